@@ -1,0 +1,179 @@
+//! Where the time goes: by region, by rank and by call path.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use proftool_trace::{CounterId, Definitions, Error, Outcome, RegionId, Selection, Source, run};
+
+use crate::counters::{CounterPass, CounterSums, SCALE};
+use crate::flat::{FlatPass, FlatRow};
+use crate::times::total;
+use crate::tree::TreePass;
+use crate::{CallPath, Times};
+
+/// The regions that ran, with their calls and times.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Profile {
+    /// By exclusive time, the largest first.
+    pub regions: Vec<RegionProfile>,
+    /// The ranks that ran any region, in order.
+    pub ranks: Vec<u32>,
+    /// The counters that were charged to regions.
+    pub counters: Vec<CounterId>,
+    /// The call paths, depth first. Only [`profile_with_tree`] fills it.
+    pub tree: Vec<CallPath>,
+}
+
+/// One region, over all locations.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RegionProfile {
+    /// The region.
+    pub region: RegionId,
+    /// The sums over all locations.
+    pub total: Times,
+    /// In the order of [`Profile::counters`].
+    pub counters: Vec<CounterTotal>,
+    /// The ranks that ran it, in order.
+    pub ranks: Vec<RankProfile>,
+    /// How its exclusive time is spread over [`Profile::ranks`], if there are any.
+    pub spread: Option<Spread>,
+}
+
+/// One region on one rank.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RankProfile {
+    /// The rank, or `None` for the locations that have none.
+    pub rank: Option<u32>,
+    /// The sums over the rank's locations.
+    pub times: Times,
+    /// How many of its locations ran the region.
+    pub locations: usize,
+    /// In the order of [`Profile::counters`].
+    pub counters: Vec<CounterTotal>,
+}
+
+/// How much a counter grew while a region ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CounterTotal {
+    /// With the regions that it called.
+    pub inclusive: f64,
+    /// Without them.
+    pub exclusive: f64,
+}
+
+/// The exclusive time of a region across ranks. A rank that never ran it counts as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Spread {
+    /// The least of any rank.
+    pub min_ns: u64,
+    /// The mean, rounded down.
+    pub mean_ns: u64,
+    /// The most of any rank.
+    pub max_ns: u64,
+    /// The first rank with that much.
+    pub max_rank: u32,
+}
+
+impl Spread {
+    /// How far the maximum is above the mean, as a fraction of the mean. 0 is perfect balance.
+    pub fn imbalance(&self) -> f64 {
+        (self.max_ns - self.mean_ns) as f64 / self.mean_ns.max(1) as f64
+    }
+
+    fn new(ranks: &[RankProfile], rank_count: usize) -> Option<Self> {
+        let times = || ranks.iter().filter_map(|row| Some((row.times.exclusive_ns, Reverse(row.rank?))));
+        let (max_ns, Reverse(max_rank)) = times().max()?;
+        let min_ns = if times().count() < rank_count { 0 } else { times().min()?.0 };
+        let sum: u128 = times().map(|(ns, _)| u128::from(ns)).sum();
+        Some(Self { min_ns, mean_ns: (sum / rank_count as u128) as u64, max_ns, max_rank })
+    }
+}
+
+/// Profiles a trace by region and rank, in memory that does not grow with the number of events.
+///
+/// `progress` is as for [`run`].
+pub fn profile(
+    source: &dyn Source,
+    selection: &Selection,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Profile>, Error> {
+    run_profile(source, selection, None, progress)
+}
+
+/// Like [`profile`], with the call tree too. Memory grows with the number of distinct call paths.
+pub fn profile_with_tree(
+    source: &dyn Source,
+    selection: &Selection,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Profile>, Error> {
+    run_profile(source, selection, Some(TreePass), progress)
+}
+
+fn run_profile(
+    source: &dyn Source,
+    selection: &Selection,
+    tree: Option<TreePass>,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Profile>, Error> {
+    let definitions = source.definitions();
+    let passes = (FlatPass(definitions), (CounterPass::new(definitions), tree));
+    Ok(run(source, selection, &passes, progress)?.map(|(rows, (sums, tree)), _| Profile {
+        tree: tree.into_paths(definitions),
+        ..Profile::new(definitions, rows, &sums)
+    }))
+}
+
+impl Profile {
+    /// The time in any region, added over all locations.
+    pub fn total_ns(&self) -> u64 {
+        total(self.regions.iter().map(|row| row.total.exclusive_ns))
+    }
+
+    pub(crate) fn new(definitions: &Definitions, mut rows: Vec<FlatRow>, sums: &CounterSums) -> Self {
+        rows.sort_unstable_by_key(|row| (row.region, row.rank));
+        let ranks = Vec::from_iter(BTreeSet::from_iter(rows.iter().filter_map(|row| row.rank)));
+        let counters = Vec::from_iter(BTreeSet::from_iter(sums.keys().map(|&(.., counter)| counter)));
+        let mut profile = Self { ranks, counters, ..Self::default() };
+        profile.regions =
+            rows.chunk_by(|a, b| a.region == b.region).map(|rows| profile.region(rows, sums)).collect();
+        profile.regions.sort_by_key(|row| (Reverse(row.total.exclusive_ns), &definitions[row.region].name));
+        profile
+    }
+
+    fn region(&self, rows: &[FlatRow], sums: &CounterSums) -> RegionProfile {
+        let (total, counters) = self.add_up(rows, sums);
+        let by_rank = rows.chunk_by(|a, b| a.rank == b.rank).map(|rows| {
+            let (times, counters) = self.add_up(rows, sums);
+            RankProfile { rank: rows[0].rank, times, locations: rows.len(), counters }
+        });
+        let ranks: Vec<_> = by_rank.collect();
+        RegionProfile {
+            region: rows[0].region,
+            total,
+            counters,
+            spread: Spread::new(&ranks, self.ranks.len()),
+            ranks,
+        }
+    }
+
+    /// Adds up rows of one region that are sorted by rank.
+    fn add_up(&self, rows: &[FlatRow], sums: &CounterSums) -> (Times, Vec<CounterTotal>) {
+        let mut times = Times::default();
+        rows.iter().for_each(|row| times += row.times);
+        let counter_total = |&counter: &CounterId| {
+            let keys =
+                rows.chunk_by(|a, b| a.rank == b.rank).map(|rows| (rows[0].region, rows[0].rank, counter));
+            let sum = keys.filter_map(|key| sums.get(&key)).fold([0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
+            // In two parts, so that a whole count stays whole.
+            let [inclusive, exclusive] =
+                sum.map(|sum| (sum / SCALE as i128) as f64 + (sum % SCALE as i128) as f64 / SCALE);
+            CounterTotal { inclusive, exclusive }
+        };
+        (times, self.counters.iter().map(counter_total).collect())
+    }
+}

@@ -1,0 +1,99 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{Compression, Substrate};
+
+/// The result of an operation on an archive.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation on an archive failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum Error {
+    /// The operating system refused a read or a write.
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+
+    /// The file is no anchor, or the folder holds none.
+    #[error("{}: not an OTF2 anchor file (NAME.otf2), nor a folder that holds one", path.display())]
+    NotAnArchive { path: PathBuf },
+
+    /// The folder has event files and no anchor.
+    #[error(
+        "{}: has OTF2 event files but no anchor (NAME.otf2); the anchor is written last, \
+         so the job was stopped before it finished its trace, or the copy is incomplete",
+        path.display()
+    )]
+    Unfinished { path: PathBuf },
+
+    /// The folder holds more than one anchor.
+    #[error("{}: holds several archives ({}); name one of them", path.display(), names.join(", "))]
+    SeveralArchives { path: PathBuf, names: Vec<String> },
+
+    /// The records are in a newer format than this crate knows.
+    #[error("{}: trace format {format} is newer than 2, the latest that can be read", path.display())]
+    UnsupportedFormat { path: PathBuf, format: u8 },
+
+    /// The archive does not keep one plain file for each location.
+    #[error(
+        "{}: the archive uses the {substrate} substrate, and only POSIX can be read; record it \
+         again with one file per location (Score-P: SCOREP_TRACING_USE_SION=false)",
+        path.display()
+    )]
+    UnsupportedSubstrate { path: PathBuf, substrate: Substrate },
+
+    /// The anchor says that the files are compressed.
+    #[error(
+        "{}: the archive declares {compression} compression; no OTF2 release implements zlib or \
+         any other kind, so write it again uncompressed",
+        path.display()
+    )]
+    UnsupportedCompression { path: PathBuf, compression: Compression },
+
+    /// The file ends before its end marker, as a killed job leaves it.
+    #[error("{}: cut off at byte {offset}, before its end marker", path.display())]
+    Truncated { path: PathBuf, offset: u64 },
+
+    /// The bytes at `offset` break the format.
+    #[error("{}: byte {offset}: {cause}", path.display())]
+    Damaged { path: PathBuf, offset: u64, cause: String },
+
+    /// libotf2's `PROPERTY_NAME_INVALID`.
+    #[error(
+        "invalid property name {name:?}: use two or more parts of letters, digits and `_`, \
+         joined by `::`, as in MYTOOL::VERSION"
+    )]
+    PropertyNameInvalid { name: String },
+
+    /// libotf2's `PROPERTY_EXISTS`.
+    #[error("the property {name:?} is already set")]
+    PropertyExists { name: String },
+
+    /// libotf2's `PROPERTY_NOT_FOUND`.
+    #[error("there is no property {name:?}")]
+    PropertyNotFound { name: String },
+
+    /// libotf2's `PROPERTY_VALUE_INVALID`.
+    #[error("the property {name:?} is {value:?}, which is neither true nor false")]
+    PropertyValueInvalid { name: String, value: String },
+}
+
+impl Error {
+    /// Whether the error is a file that does not exist.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+}
+
+/// Turns a missing optional file into `None`.
+pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_not_found() => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,22 @@
+use std::path::PathBuf;
+
+/// Why an input could not be opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum Error {
+    /// The input is in no known format.
+    #[error(
+        "{}: not a trace that proftool can read; it reads OTF2 archives (the anchor NAME.otf2, or its folder)",
+        path.display()
+    )]
+    Unrecognised { path: PathBuf },
+
+    /// No path was given, or several that do not make one trace.
+    #[error("{count} paths were given, and a trace in these formats is opened from exactly one")]
+    PathCount { count: usize },
+
+    /// An OTF2 archive cannot be read.
+    #[error(transparent)]
+    Otf2(#[from] proftool_otf2::Error),
+}

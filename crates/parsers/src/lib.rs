@@ -1,0 +1,17 @@
+//! Detects a profiler's output and opens it as a trace.
+//!
+//! ```no_run
+//! let trace = proftool_parsers::open(&["scorep-run"], &Default::default())?;
+//! for location in trace.definitions().locations() {
+//!     println!("{} works for rank {:?}", location.name, location.rank);
+//! }
+//! # Ok::<(), proftool_parsers::Error>(())
+//! ```
+
+mod demangle;
+mod detect;
+mod error;
+mod otf2;
+
+pub use detect::{Options, open};
+pub use error::Error;

@@ -1,0 +1,190 @@
+//! Turns one location's OTF2 events into the trace model's.
+
+use proftool_otf2::{self as otf2, CommRef, Event, Events, LocationRef, MetricRef, MetricValue, def};
+use proftool_trace::{Cursor, Direction, Error, Flow, Message, RegionId, Sink, Wants};
+use rustc_hash::FxHashMap;
+
+use super::lookup::Lookup;
+use super::{Otf2Source, problems};
+
+/// Bounds a call of `fill` where few records become events, so that progress still moves.
+const RECORDS_PER_FILL: u64 = 1 << 16;
+
+pub(super) struct Otf2Cursor<'a> {
+    events: Events,
+    translator: Translator<'a>,
+    /// The events that the definition promises and that were not read yet, unless damage explains them.
+    events_due: Option<u64>,
+}
+
+impl<'a> Otf2Cursor<'a> {
+    pub(super) fn new(source: &'a Otf2Source, location: &def::Location, events: Events) -> Self {
+        let translator = Translator {
+            source,
+            location: location.id,
+            peers: FxHashMap::default(),
+            probed: FxHashMap::default(),
+            posted: FxHashMap::default(),
+        };
+        Self { events, translator, events_due: Some(location.event_count).filter(|&count| count != u64::MAX) }
+    }
+
+    #[cold]
+    fn report(&mut self, error: &otf2::Error, sink: &mut Sink<'_>) {
+        sink.problem(problems::of_error(error), || error.to_string());
+        sink.end_open_regions();
+        self.events_due = None;
+    }
+}
+
+impl Cursor for Otf2Cursor<'_> {
+    fn fill(&mut self, sink: &mut Sink<'_>) -> Result<Flow, Error> {
+        let translation = &self.translator.source.translation;
+        let mut count = 0;
+        let flow = loop {
+            if sink.is_full() || count == RECORDS_PER_FILL {
+                break Flow::More;
+            }
+            let record = match self.events.next_event() {
+                Ok(Some(record)) => record,
+                Ok(None) => break Flow::Finished,
+                Err(error) => {
+                    self.report(&error, sink);
+                    break Flow::More;
+                }
+            };
+            count += 1;
+            sink.record(translation.clock.ns(record.time));
+            match record.event {
+                Event::Enter { region } => {
+                    let region = self.translator.region(&translation.regions, region.0, sink);
+                    sink.enter(region);
+                }
+                Event::Leave { region } => {
+                    let region = self.translator.region(&translation.regions, region.0, sink);
+                    sink.leave(region);
+                }
+                ref other => self.translator.add(other, sink),
+            }
+        };
+        self.events_due = self.events_due.map(|due| due.saturating_sub(count));
+        if let (Flow::Finished, Some(missing @ 1..)) = (flow, self.events_due) {
+            let file = self.translator.source.archive.event_file(self.translator.location);
+            sink.problem(problems::MISSING_EVENTS, || format!("{} has {missing} fewer", file.display()));
+        }
+        sink.set_progress(self.events.offset());
+        Ok(flow)
+    }
+}
+
+/// Who a message is from or to, and how it is matched: a rank, its communicator and a tag.
+type Envelope = (u32, CommRef, u32);
+
+struct Translator<'a> {
+    source: &'a Otf2Source,
+    location: LocationRef,
+    peers: FxHashMap<(CommRef, u32), Option<u32>>,
+    /// Messages that a matched probe found, by message id.
+    probed: FxHashMap<u64, Envelope>,
+    /// Probed messages whose receive was posted, by request id.
+    posted: FxHashMap<u64, Envelope>,
+}
+
+impl Translator<'_> {
+    #[inline(always)]
+    fn region(&self, lookup: &Lookup<RegionId>, id: u32, sink: &mut Sink<'_>) -> RegionId {
+        lookup.get(id).copied().unwrap_or_else(|| {
+            sink.problem_here(problems::UNDEFINED_REGION, || format!("id {id}"));
+            self.source.translation.undefined_region
+        })
+    }
+
+    #[inline(never)]
+    fn add(&mut self, event: &Event<'_>, sink: &mut Sink<'_>) {
+        let contexts = &self.source.translation.contexts;
+        match *event {
+            Event::CallingContextEnter { .. } | Event::CallingContextLeave { .. }
+                if self.has_old_sampling() =>
+            {
+                sink.problem_here(problems::UNUSED_SAMPLE, || "a sample of OTF2 1.5".into());
+            }
+            Event::CallingContextEnter { context, .. } => {
+                let region = self.region(contexts, context.0, sink);
+                sink.enter(region);
+            }
+            Event::CallingContextLeave { context } => {
+                let region = self.region(contexts, context.0, sink);
+                sink.leave(region);
+            }
+            Event::CallingContextSample { .. } => {
+                sink.problem_here(problems::UNUSED_SAMPLE, || "a sample".into())
+            }
+            Event::Metric { metric, values } if sink.wants().contains(Wants::READINGS) => {
+                self.add_readings(metric, values, sink);
+            }
+            Event::Unknown { kind, .. } => {
+                sink.problem_here(problems::UNKNOWN_EVENT, || format!("type {kind}"))
+            }
+            _ if sink.wants().contains(Wants::MESSAGES) => {
+                self.message(event).into_iter().for_each(|message| sink.message(message));
+            }
+            _ => {}
+        }
+    }
+
+    /// OTF2 2.0 gave new meanings to the records of the experimental sampling before it.
+    fn has_old_sampling(&self) -> bool {
+        self.source.archive.anchor().version.major < 2
+    }
+
+    fn add_readings(&self, metric: MetricRef, values: &[MetricValue], sink: &mut Sink<'_>) {
+        let counters = self.source.translation.metrics.get(metric.0).map_or(&[][..], Vec::as_slice);
+        let mut added = 0;
+        for (&(counter, scale), value) in counters.iter().zip(values) {
+            let value = match *value {
+                MetricValue::U64(value) => value as f64,
+                MetricValue::I64(value) => value as f64,
+                MetricValue::F64(value) => value,
+                _ => continue,
+            };
+            sink.reading(counter, value * scale);
+            added += 1;
+        }
+        if added < values.len() {
+            sink.problem_here(problems::UNDEFINED_METRIC, || format!("metric {}", metric.0));
+        }
+    }
+
+    fn message(&mut self, event: &Event<'_>) -> Option<Message> {
+        const UNKNOWN: Envelope = (u32::MAX, CommRef::UNDEFINED, u32::MAX);
+        let (direction, (rank, comm, tag), bytes) = match *event {
+            Event::MpiSend { receiver, comm, tag, length }
+            | Event::MpiIsend { receiver, comm, tag, length, .. } => {
+                (Direction::Send, (receiver, comm, tag), length)
+            }
+            Event::MpiRecv { sender, comm, tag, length }
+            | Event::MpiIrecv { sender, comm, tag, length, .. } => {
+                (Direction::Receive, (sender, comm, tag), length)
+            }
+            Event::MpiMrecv { message, length } => {
+                (Direction::Receive, self.probed.remove(&message).unwrap_or(UNKNOWN), length)
+            }
+            Event::MpiImrecv { request, length } => {
+                (Direction::Receive, self.posted.remove(&request).unwrap_or(UNKNOWN), length)
+            }
+            Event::MpiProbe { sender, comm, tag, message } => {
+                self.probed.insert(message, (sender, comm, tag));
+                return None;
+            }
+            Event::MpiImrecvRequest { message, request } => {
+                self.posted.insert(request, self.probed.remove(&message)?);
+                return None;
+            }
+            _ => return None,
+        };
+        let Otf2Source { records, translation, .. } = self.source;
+        let find_peer = || translation.ranks.of(records.peer(comm, rank, self.location)?);
+        let peer = *self.peers.entry((comm, rank)).or_insert_with(find_peer);
+        Some(Message::new(direction, peer, comm.0, tag, if bytes == u64::MAX { 0 } else { bytes }))
+    }
+}

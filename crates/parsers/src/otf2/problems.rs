@@ -1,0 +1,89 @@
+//! What can be wrong with an archive, and the checks that need no events.
+
+use proftool_otf2::{Archive, Definition, Definitions, Error};
+use proftool_trace::{ProblemKind, Problems};
+
+const fn kind(name: &'static str, meaning: &'static str) -> ProblemKind {
+    ProblemKind { name, meaning }
+}
+
+pub(super) const MISSING_FILE: ProblemKind =
+    kind("missing_file", "event files are missing, and their locations are left out");
+const TRUNCATED_FILE: ProblemKind =
+    kind("truncated_file", "files are cut off, as a killed job leaves them, and were read up to the cut");
+const DAMAGED_FILE: ProblemKind = kind("damaged_file", "parts of files cannot be read, and were skipped");
+pub(super) const DAMAGED_DEFINITIONS: ProblemKind = kind(
+    "damaged_definitions",
+    "definitions cannot be read, so names, ranks or whole locations may be missing",
+);
+const MISSING_LOCAL_DEFINITIONS: ProblemKind = kind(
+    "missing_local_definitions",
+    "locations lack the mapping tables and clock offsets that others have, so their regions and times may be wrong",
+);
+const UNLISTED_FILE: ProblemKind =
+    kind("unlisted_file", "event files have no location definition, and were not read");
+const CONFLICTING_DEFINITION: ProblemKind = kind(
+    "conflicting_definition",
+    "ids are defined twice with different contents, and the later definition counts",
+);
+pub(super) const MISSING_CLOCK: ProblemKind =
+    kind("missing_clock", "the archive does not say how fast its clock ticks, so a tick is taken as 1 ns");
+pub(super) const MISSING_EVENTS: ProblemKind =
+    kind("missing_events", "event files hold fewer events than their location's definition says");
+pub(super) const UNDEFINED_REGION: ProblemKind =
+    kind("undefined_region", "events refer to regions that have no definition, and share one row");
+pub(super) const UNDEFINED_METRIC: ProblemKind =
+    kind("undefined_metric", "readings do not fit the definition of their metric, and are left out");
+pub(super) const UNKNOWN_EVENT: ProblemKind =
+    kind("unknown_event", "events are of types that this version does not know, and are only counted");
+pub(super) const UNUSED_SAMPLE: ProblemKind =
+    kind("unused_sample", "call stack samples are only counted, so times come from enters and leaves alone");
+
+pub(super) fn of_error(error: &Error) -> ProblemKind {
+    match error {
+        Error::Truncated { .. } => TRUNCATED_FILE,
+        _ => DAMAGED_FILE,
+    }
+}
+
+pub(super) fn check_files(archive: &Archive, records: &Definitions, problems: &mut Problems) {
+    let (listed, unlisted): (Vec<_>, Vec<_>) =
+        archive.locations_on_disk().into_iter().partition(|&id| records.location(id).is_some());
+    for id in unlisted {
+        problems.add(UNLISTED_FILE, || archive.event_file(id).display().to_string());
+    }
+    let (present, absent): (Vec<_>, Vec<_>) =
+        listed.into_iter().partition(|&id| archive.local_definition_file(id).exists());
+    let has_corrections = |&id: &_| archive.local_definitions(id).is_ok_and(|records| !records.is_empty());
+    if !absent.is_empty() && present.iter().any(has_corrections) {
+        for id in absent {
+            problems
+                .add(MISSING_LOCAL_DEFINITIONS, || archive.local_definition_file(id).display().to_string());
+        }
+    }
+}
+
+/// Only the kinds that decide what a figure is called or whose it is.
+pub(super) fn check_duplicates(records: &Definitions, problems: &mut Problems) {
+    for definition in records.all() {
+        let (noun, id) = match definition {
+            Definition::StringDef(string) if records.text(string.id) != Some(&string.text) => {
+                ("string", string.id.0.into())
+            }
+            Definition::Region(region)
+                if records
+                    .region(region.id)
+                    .is_some_and(|last| records.text(last.name) != records.text(region.name)) =>
+            {
+                ("region", region.id.0.into())
+            }
+            Definition::Location(location)
+                if records.location(location.id).is_some_and(|last| last.group != location.group) =>
+            {
+                ("location", location.id.0)
+            }
+            _ => continue,
+        };
+        problems.add(CONFLICTING_DEFINITION, || format!("{noun} {id}"));
+    }
+}

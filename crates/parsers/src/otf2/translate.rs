@@ -1,0 +1,175 @@
+//! Turns OTF2's global definitions into the trace model's.
+
+use std::num::NonZeroU64;
+
+use proftool_otf2::{
+    self as otf2, Archive, Base, Definition, LocationType, MetricMode, MetricOccurrence, MetricRef, Paradigm,
+    RegionRole, StringRef, def,
+};
+use proftool_trace::{
+    Clock, Counter, CounterId, CounterKind, Definitions, Location, LocationKind, Region, RegionId, RegionKind,
+};
+use rustc_hash::FxHashMap;
+
+use super::lookup::Lookup;
+use super::problems::MISSING_CLOCK;
+use crate::demangle::demangle;
+
+const NANOSECONDS: NonZeroU64 = NonZeroU64::new(1_000_000_000).unwrap();
+
+/// The trace's definitions, and how to get from OTF2's ids to theirs.
+pub(super) struct Translation {
+    pub(super) definitions: Definitions,
+    pub(super) clock: Clock,
+    /// Indexed like the trace's locations.
+    pub(super) locations: Vec<def::Location>,
+    pub(super) has_event_counts: bool,
+    pub(super) ranks: otf2::Ranks,
+    pub(super) regions: Lookup<RegionId>,
+    pub(super) contexts: Lookup<RegionId>,
+    pub(super) undefined_region: RegionId,
+    /// For each member of a metric: its counter, and the factor to that counter's unit.
+    pub(super) metrics: Lookup<Vec<(CounterId, f64)>>,
+}
+
+impl Translation {
+    pub(super) fn new(archive: &Archive, records: &otf2::Definitions) -> Self {
+        let mut definitions = Definitions::new("otf2");
+        let ranks = records.ranks();
+        definitions.creator =
+            Some(archive.anchor().creator.to_string()).filter(|creator| !creator.is_empty());
+        definitions.has_peer_ranks = ranks.paradigm().is_some();
+
+        let rate = records.clock().and_then(|clock| NonZeroU64::new(clock.ticks_per_second));
+        if rate.is_none() {
+            definitions.problems.add(MISSING_CLOCK, || archive.path().display().to_string());
+        }
+        let clock =
+            Clock::new(rate.unwrap_or(NANOSECONDS), records.clock().map_or(0, |clock| clock.global_offset));
+
+        let mut locations: Vec<_> = records.locations().cloned().collect();
+        locations.sort_by_key(|location| ranks.of(location.id).unwrap_or(u32::MAX));
+        for record in &locations {
+            definitions.add_location(location(archive, records, record, ranks.of(record.id)));
+        }
+
+        let mut translation = Self {
+            undefined_region: definitions.add_region(Region::new("<undefined region>", RegionKind::Work)),
+            definitions,
+            clock,
+            has_event_counts: locations.iter().any(|location| location.event_count > 0),
+            locations,
+            ranks,
+            regions: Lookup::default(),
+            contexts: Lookup::default(),
+            metrics: Lookup::default(),
+        };
+        translation.add_regions(records);
+        translation.add_metrics(records);
+        translation
+    }
+
+    fn add_regions(&mut self, records: &otf2::Definitions) {
+        for definition in records.all() {
+            if let Definition::Region(record) = definition {
+                self.regions.insert(record.id.0, self.definitions.add_region(region(records, record)));
+            }
+        }
+        for definition in records.all() {
+            if let Definition::CallingContext(context) = definition
+                && let Some(&region) = self.regions.get(context.region.0)
+            {
+                self.contexts.insert(context.id.0, region);
+            }
+        }
+    }
+
+    fn add_metrics(&mut self, records: &otf2::Definitions) {
+        // Producers that do not unify their definitions repeat a counter for each rank.
+        let mut known = FxHashMap::default();
+        for definition in records.all() {
+            let (&Definition::MetricClass(def::MetricClass { id, .. })
+            | &Definition::MetricInstance(def::MetricInstance { id, .. })) = definition
+            else {
+                continue;
+            };
+            let Some(members) = counters(records, id) else { continue };
+            let ids = members.into_iter().map(|(counter, scale)| {
+                let key = (counter.name.clone(), counter.is_synchronous);
+                (*known.entry(key).or_insert_with(|| self.definitions.add_counter(counter)), scale)
+            });
+            self.metrics.insert(id.0, ids.collect());
+        }
+    }
+}
+
+fn non_empty(records: &otf2::Definitions, string: StringRef) -> Option<String> {
+    records.string(string).filter(|text| !text.is_empty()).map(String::from)
+}
+
+fn location(
+    archive: &Archive,
+    records: &otf2::Definitions,
+    record: &def::Location,
+    rank: Option<u32>,
+) -> Location {
+    let name = non_empty(records, record.name).unwrap_or_else(|| format!("location {}", record.id.0));
+    let kind = match record.location_type {
+        LocationType::ACCELERATOR_STREAM => LocationKind::Stream,
+        LocationType::METRIC => LocationKind::Meter,
+        _ => LocationKind::Thread,
+    };
+    let mut location = Location::new(name, kind, rank);
+    location.input_id = Some(record.id.0);
+    location.size = archive.event_file(record.id).metadata().map_or(0, |file| file.len());
+    location
+}
+
+fn region(records: &otf2::Definitions, record: &def::Region) -> Region {
+    let name = non_empty(records, record.name).or_else(|| non_empty(records, record.canonical_name));
+    let name = name.map_or_else(|| format!("<region {}>", record.id.0), |name| demangle(&name));
+    let kind = region_kind(record, &name);
+    let mut region = Region::new(name, kind);
+    region.file = non_empty(records, record.source_file);
+    region.line = Some(record.begin_line).filter(|line| (1..u32::MAX).contains(line));
+    region
+}
+
+fn region_kind(record: &def::Region, name: &str) -> RegionKind {
+    // EZTrace and TAU mark MPI calls, and device waits everywhere, as ordinary functions.
+    let is_mpi_call = name.starts_with("MPI_") || (name.starts_with("mpi_") && name.ends_with('_'));
+    let is_device_wait =
+        ["cu", "hip"].iter().any(|api| name.starts_with(api)) && name.contains("Synchronize");
+    match (record.paradigm, record.role) {
+        (Paradigm::MPI | Paradigm::SHMEM | Paradigm::GASPI, _) => RegionKind::Communication,
+        _ if is_mpi_call => RegionKind::Communication,
+        (
+            _,
+            RegionRole::BARRIER
+            | RegionRole::IMPLICIT_BARRIER
+            | RegionRole::TASK_WAIT
+            | RegionRole::THREAD_WAIT,
+        ) => RegionKind::Wait,
+        _ if is_device_wait => RegionKind::Wait,
+        _ => RegionKind::Work,
+    }
+}
+
+fn counters(records: &otf2::Definitions, metric: MetricRef) -> Option<Vec<(Counter, f64)>> {
+    let class = records.metric_class(metric)?;
+    let counter = |&id| {
+        let member = records.metric_member(id)?;
+        let kind = match member.mode {
+            MetricMode::ACCUMULATED_START | MetricMode::ACCUMULATED_POINT => CounterKind::Total,
+            MetricMode::ACCUMULATED_LAST => CounterKind::Increment,
+            _ => CounterKind::Level,
+        };
+        let name = non_empty(records, member.name).unwrap_or_else(|| format!("<counter {}>", member.id.0));
+        let mut counter = Counter::new(name, kind);
+        counter.unit = non_empty(records, member.unit).filter(|unit| unit != "#").unwrap_or_default();
+        counter.is_synchronous = class.occurrence != MetricOccurrence::ASYNCHRONOUS;
+        let base: f64 = if member.base == Base::BINARY { 2.0 } else { 10.0 };
+        Some((counter, base.powi(member.exponent.clamp(-300, 300) as i32)))
+    };
+    class.members.iter().map(counter).collect()
+}

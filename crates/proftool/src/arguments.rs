@@ -1,0 +1,164 @@
+//! The arguments that commands share, and the parsers of their values.
+
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use proftool_trace::{Outcome, Selection, Source};
+
+use crate::output::{Format, progress};
+
+/// The ranks and the stretch of time to work on.
+#[derive(Args)]
+#[command(next_help_heading = "Selection")]
+pub(crate) struct CutArgs {
+    /// Only these ranks, as in 0,4-7
+    #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range)]
+    pub(crate) rank: Vec<RangeInclusive<u32>>,
+
+    /// From this time after the origin of the trace, as in 1.5s, 200ms, 30us or 10ns
+    #[arg(long, value_name = "TIME", value_parser = time_ns, allow_hyphen_values = true)]
+    pub(crate) start: Option<i64>,
+
+    /// Up to this time
+    #[arg(long, value_name = "TIME", value_parser = time_ns, allow_hyphen_values = true)]
+    pub(crate) end: Option<i64>,
+}
+
+/// The size of the thread pool.
+#[derive(Args)]
+pub(crate) struct ThreadArgs {
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Resources")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl ThreadArgs {
+    /// Sizes rayon's global pool. Call it once, before any parallel work.
+    pub(crate) fn apply(&self) -> Result<()> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get));
+        pool.build_global().context("cannot start the worker threads; try fewer with --threads")
+    }
+}
+
+/// The arguments of every command that reads a trace.
+#[derive(Args)]
+pub(crate) struct TraceArgs {
+    /// The trace: a file, an anchor or a folder
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) format: Format,
+
+    #[command(flatten)]
+    cut: CutArgs,
+
+    /// Only this training step, in traces that mark them
+    #[arg(long, value_name = "N", help_heading = "Selection")]
+    step: Option<u64>,
+
+    #[command(flatten)]
+    threads: ThreadArgs,
+
+    /// Memory for putting unordered events in order, as in 512M or 2G; OTF2 needs none
+    #[arg(long, value_name = "SIZE", value_parser = size_bytes, help_heading = "Resources")]
+    memory: Option<u64>,
+}
+
+/// The shape that the analyses of `proftool-analysis` share.
+type Analysis<T> =
+    fn(&dyn Source, &Selection, &(dyn Fn(u64, u64) + Sync)) -> Result<Outcome<T>, proftool_trace::Error>;
+
+impl TraceArgs {
+    /// Opens the trace and runs `analysis` over the selection, showing progress.
+    pub(crate) fn analyse<T>(&self, analysis: Analysis<T>) -> Result<(Box<dyn Source>, Outcome<T>)> {
+        self.threads.apply()?;
+        let mut options = proftool_parsers::Options::default();
+        options.memory_budget = self.memory.unwrap_or(options.memory_budget);
+        let source = proftool_parsers::open(&self.paths, &options)?;
+
+        let mut selection = Selection::default();
+        selection.ranks.clone_from(&self.cut.rank);
+        (selection.step, selection.start_ns, selection.end_ns) = (self.step, self.cut.start, self.cut.end);
+        let outcome = progress::show("reading", |report| analysis(&*source, &selection, report));
+        Ok((source, outcome.with_context(|| self.paths[0].display().to_string())?))
+    }
+}
+
+fn rank_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("expected a rank or a rising range of ranks, as in 3 or 4-7"),
+    }
+}
+
+fn time_ns(text: &str) -> Result<i64, &'static str> {
+    const SECOND: i128 = 1_000_000_000;
+    let (sign, magnitude) = text.strip_prefix('-').map_or((1, text), |magnitude| (-1, magnitude));
+    let ns = quantity(magnitude, |unit| match unit {
+        "ns" => Some(1),
+        "us" | "µs" | "μs" => Some(1_000),
+        "ms" => Some(1_000_000),
+        "s" => Some(SECOND),
+        "min" => Some(60 * SECOND),
+        "h" => Some(3600 * SECOND),
+        "" if magnitude == "0" => Some(0),
+        _ => None,
+    });
+    ns.and_then(|ns| (sign * ns).try_into().ok())
+        .ok_or("expected a number and a unit (ns, us, ms, s, min or h), as in 1.5s")
+}
+
+fn size_bytes(text: &str) -> Result<u64, &'static str> {
+    let bytes = quantity(text, |unit| {
+        let unit = unit.to_ascii_uppercase();
+        let prefix = unit.trim_end_matches('B').trim_end_matches('I');
+        ["", "K", "M", "G", "T"].iter().position(|known| *known == prefix).map(|power| 1 << (10 * power))
+    });
+    bytes.and_then(|bytes| bytes.try_into().ok()).ok_or("expected a size, as in 512M or 2G")
+}
+
+/// A decimal number times its unit, computed in integers so that no digit is lost.
+fn quantity(text: &str, unit_factor: impl Fn(&str) -> Option<i128>) -> Option<i128> {
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
+    Some(digits.checked_mul(unit_factor(unit.trim())?)? / 10i128.checked_pow(fraction.len() as u32)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_need_a_unit_and_keep_every_digit() {
+        assert_eq!(time_ns("1.5s"), Ok(1_500_000_000));
+        assert_eq!(time_ns("1736408883688177.930 us"), Ok(1_736_408_883_688_177_930));
+        assert_eq!(time_ns("-2ms"), Ok(-2_000_000));
+        assert_eq!(time_ns("0"), Ok(0));
+        for bad in ["15", "s", "1,5s", "1.2.3s", "1e3s", "99999999999h", ""] {
+            assert!(time_ns(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn sizes_are_binary() {
+        for text in ["512M", "512MiB", "512mb", "0.5G", "536870912"] {
+            assert_eq!(size_bytes(text), Ok(512 << 20), "{text}");
+        }
+        assert!(size_bytes("lots").is_err());
+    }
+
+    #[test]
+    fn ranks_are_single_or_ranges() {
+        assert_eq!(rank_range("3"), Ok(3..=3));
+        assert_eq!(rank_range("4-7"), Ok(4..=7));
+        assert!(rank_range("7-4").is_err());
+    }
+}

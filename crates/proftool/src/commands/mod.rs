@@ -1,0 +1,43 @@
+//! The subcommands. Each turns arguments into library calls, and the result into output.
+
+mod info;
+mod overview;
+mod profile;
+mod regions;
+mod summary;
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// What is wrong with this run?
+    Summary(summary::Arguments),
+    /// What is in this trace?
+    Info(info::Arguments),
+    /// Where does the time go?
+    Profile(profile::Arguments),
+    /// Print a script that completes proftool's arguments in a shell
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn run(self, out: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Summary(arguments) => summary::run(&arguments, out),
+            Self::Info(arguments) => info::run(&arguments, out),
+            Self::Profile(arguments) => profile::run(&arguments, out),
+            Self::Completions { shell } => {
+                // clap_complete panics when a write fails, so it gets a buffer.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "proftool", &mut script);
+                Ok(out.write_all(&script)?)
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The `proftool` command: arguments, progress and printing over the workspace's libraries.
+
+mod arguments;
+mod commands;
+mod output;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+
+/// Says which rank, which operation and which line made a parallel job slow, and at what cost.
+#[derive(Parser)]
+#[command(
+    version,
+    before_help = "Try:\n  \
+        proftool summary scorep-run/            what is wrong with this run?\n  \
+        proftool profile scorep-run/ --tree     where does the time go?\n  \
+        proftool info scorep-run/traces.otf2    what is in here?"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let result = command.run(&mut out);
+    match result.and(out.flush().map_err(anyhow::Error::from)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::notify("error", format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

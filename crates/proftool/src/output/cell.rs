@@ -1,0 +1,98 @@
+//! One value of a table, in its three spellings.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::{terminal, units};
+
+const BAR_WIDTH: usize = 10;
+
+/// A value that knows its unit. It serializes as the plain number or text.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Cell<'a> {
+    Empty,
+    Text(Cow<'a, str>),
+    /// A number that names something, such as a rank.
+    Id(u64),
+    Count(u64),
+    /// A length of time in nanoseconds.
+    Time(u64),
+    /// A point in time, in nanoseconds from the origin.
+    Instant(i64),
+    /// A fraction, with a bar on the terminal.
+    Share(f64),
+    /// A fraction by which something is larger.
+    Excess(f64),
+    /// A counter's value.
+    Amount(#[serde(serialize_with = "serialize_amount")] f64),
+    /// Structure that only JSON can hold.
+    Object(#[serde(serialize_with = "serialize_object")] Vec<(&'a str, Cell<'a>)>),
+}
+
+fn serialize_amount<S: serde::Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    match *value as i64 {
+        whole if whole as f64 == *value => serializer.serialize_i64(whole),
+        _ => serializer.serialize_f64(*value),
+    }
+}
+
+fn serialize_object<S: serde::Serializer>(
+    fields: &[(&str, Cell<'_>)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(fields.iter().map(|(key, value)| (key, value)))
+}
+
+impl<'a> Cell<'a> {
+    pub(crate) fn text(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub(crate) fn id(id: impl Into<u64>) -> Self {
+        Self::Id(id.into())
+    }
+
+    pub(super) fn for_terminal(&self) -> String {
+        match *self {
+            Self::Empty | Self::Object(_) => "-".into(),
+            Self::Text(ref text) => terminal::escape(text).into(),
+            Self::Id(id) => id.to_string(),
+            Self::Count(count) => units::count(count),
+            Self::Time(ns) => units::time(ns),
+            Self::Instant(ns) => units::instant(ns),
+            Self::Share(share) => format!("{:5.1}% {:BAR_WIDTH$}", 100.0 * share, bar(share)),
+            Self::Excess(excess) => format!("+{:.0}%", 100.0 * excess),
+            Self::Amount(value) => units::amount(value),
+        }
+    }
+
+    pub(super) fn for_csv(&self) -> String {
+        match *self {
+            Self::Empty | Self::Object(_) => String::new(),
+            Self::Text(ref text) => spreadsheet_text(text),
+            Self::Id(number) | Self::Count(number) | Self::Time(number) => number.to_string(),
+            Self::Instant(ns) => ns.to_string(),
+            Self::Share(number) | Self::Excess(number) | Self::Amount(number) => number.to_string(),
+        }
+    }
+}
+
+impl<'a> From<Option<Cell<'a>>> for Cell<'a> {
+    fn from(cell: Option<Cell<'a>>) -> Self {
+        cell.unwrap_or(Self::Empty)
+    }
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+pub(super) fn spreadsheet_text(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{}", if is_formula { "'" } else { "" }, terminal::escape(text))
+}
+
+fn bar(share: f64) -> String {
+    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let eighths = (share.clamp(0.0, 1.0) * (8 * BAR_WIDTH) as f64).round() as usize;
+    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
+}

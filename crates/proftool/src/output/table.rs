@@ -1,0 +1,150 @@
+//! Rows and columns, described once for the terminal, CSV and JSON.
+
+use std::io::{self, Write};
+
+use serde::ser::{Serialize, Serializer};
+use unicode_width::UnicodeWidthStr;
+
+use super::cell::spreadsheet_text;
+use super::{Cell, terminal};
+
+const GAP: &str = "  ";
+/// Optional columns give way until the last column has this much room, or all that it needs.
+const MIN_LAST_WIDTH: usize = 24;
+
+/// A table over rows of `T`. It serializes as an array of objects.
+pub(crate) struct Table<'a, T> {
+    rows: &'a [T],
+    columns: Vec<Column<'a, T>>,
+}
+
+struct Column<'a, T> {
+    /// The name in JSON and CSV, or empty if it is in neither.
+    key: String,
+    /// The heading on the terminal, or empty if it is not shown there.
+    title: String,
+    in_json: bool,
+    in_csv: bool,
+    /// Of the optional columns, those with the highest number give way first.
+    expendability: u8,
+    cell: Box<dyn Fn(&'a T) -> Cell<'a> + 'a>,
+}
+
+impl<'a, T> Table<'a, T> {
+    pub(crate) fn new(rows: &'a [T]) -> Self {
+        Self { rows, columns: Vec::new() }
+    }
+
+    /// Adds a column, called `key` in JSON and CSV and `title` on the terminal. An empty name leaves
+    /// it out there. On the terminal the last column is the one that is shortened to fit.
+    pub(crate) fn column<C: Into<Cell<'a>>>(
+        mut self,
+        key: &str,
+        title: &str,
+        cell: impl Fn(&'a T) -> C + 'a,
+    ) -> Self {
+        self.columns.push(Column {
+            key: key.into(),
+            title: title.into(),
+            in_json: !key.is_empty(),
+            in_csv: !key.is_empty(),
+            expendability: 0,
+            cell: Box::new(move |row| cell(row).into()),
+        });
+        self
+    }
+
+    /// Lets a narrow terminal drop the column just added, before those with a lower number.
+    pub(crate) fn optional(self, expendability: u8) -> Self {
+        self.with_last(|column| column.expendability = expendability)
+    }
+
+    /// Leaves the column just added out of CSV.
+    pub(crate) fn not_in_csv(self) -> Self {
+        self.with_last(|column| column.in_csv = false)
+    }
+
+    /// Leaves the column just added out of JSON.
+    pub(crate) fn not_in_json(self) -> Self {
+        self.with_last(|column| column.in_json = false)
+    }
+
+    fn with_last(mut self, change: impl FnOnce(&mut Column<'a, T>)) -> Self {
+        self.columns.last_mut().map(change);
+        self
+    }
+
+    pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let columns = || self.columns.iter().filter(|column| column.in_csv);
+        let mut writer = csv::Writer::from_writer(out);
+        // The conversion that csv offers hides the kind of error, and with it a closed pipe.
+        let unwrap_io = |error: csv::Error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        };
+        writer.write_record(columns().map(|column| spreadsheet_text(&column.key))).map_err(unwrap_io)?;
+        for row in self.rows {
+            writer.write_record(columns().map(|column| (column.cell)(row).for_csv())).map_err(unwrap_io)?;
+        }
+        writer.flush()
+    }
+
+    pub(crate) fn write_terminal(&self, out: &mut dyn Write) -> io::Result<()> {
+        let shown = self.columns.iter().filter(|column| !column.title.is_empty());
+        let mut columns: Vec<_> = shown.map(|column| Rendered::new(column, self.rows)).collect();
+        let Some(last) = columns.pop() else { return Ok(()) };
+        let room = |columns: &[Rendered]| {
+            let used = columns.iter().map(|column| column.width + GAP.len()).sum();
+            terminal::width().unwrap_or(usize::MAX).saturating_sub(used)
+        };
+        while room(&columns) < last.width.min(MIN_LAST_WIDTH)
+            && let Some(index) = (0..columns.len()).max_by_key(|&index| columns[index].expendability)
+            && columns[index].expendability > 0
+        {
+            columns.remove(index);
+        }
+        let room = room(&columns).max(8);
+        for line in 0..=self.rows.len() {
+            for column in &columns {
+                let text = &column.lines[line];
+                let padding = " ".repeat(column.width - text.width());
+                match column.is_left_aligned {
+                    true => write!(out, "{text}{padding}{GAP}")?,
+                    false => write!(out, "{padding}{text}{GAP}")?,
+                }
+            }
+            writeln!(out, "{}", terminal::shorten(&last.lines[line], room))?;
+        }
+        Ok(())
+    }
+}
+
+/// A column as text: its title, then its cells.
+struct Rendered {
+    lines: Vec<String>,
+    width: usize,
+    is_left_aligned: bool,
+    expendability: u8,
+}
+
+impl Rendered {
+    fn new<'a, T>(column: &Column<'a, T>, rows: &'a [T]) -> Self {
+        let cells: Vec<_> = rows.iter().map(&column.cell).collect();
+        let title = terminal::escape(&column.title).into_owned();
+        let lines: Vec<_> = [title].into_iter().chain(cells.iter().map(Cell::for_terminal)).collect();
+        Self {
+            width: lines.iter().map(|line| line.width()).max().unwrap_or(0),
+            lines,
+            is_left_aligned: cells.iter().any(|cell| matches!(cell, Cell::Text(_) | Cell::Share(_))),
+            expendability: column.expendability,
+        }
+    }
+}
+
+impl<T> Serialize for Table<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let columns = || self.columns.iter().filter(|column| column.in_json);
+        let object = |row| Cell::Object(columns().map(|column| (&*column.key, (column.cell)(row))).collect());
+        serializer.collect_seq(self.rows.iter().map(object))
+    }
+}

@@ -1,0 +1,71 @@
+//! Text on a terminal: its width, and keeping what came from a file from acting on it.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// The columns that output may use: `COLUMNS`, or the terminal's. A pipe has no limit.
+pub(crate) fn width() -> Option<usize> {
+    let from_environment = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let from_terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
+    from_environment.or_else(from_terminal).filter(|&width| width > 0)
+}
+
+/// Spells out the characters that move the cursor, change colours or reorder text.
+pub(crate) fn escape(text: &str) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Shortens `text` to `width` columns by leaving out its middle: C++ names differ at either end.
+pub(crate) fn shorten(text: &str, width: usize) -> Cow<'_, str> {
+    if text.width() <= width {
+        return text.into();
+    }
+    let fits = |mut room: usize| {
+        move |c: &char| room.checked_sub(c.width().unwrap_or(0)).inspect(|&left| room = left).is_some()
+    };
+    let tail: Vec<char> = text.chars().rev().take_while(fits(width / 3)).collect();
+    let head = text.chars().take_while(fits(width.saturating_sub(width / 3 + 1)));
+    head.chain(['…']).chain(tail.into_iter().rev()).collect()
+}
+
+/// Writes `text` after `label`, wrapped to the terminal, with later lines indented to match.
+pub(crate) fn write_paragraph(out: &mut dyn Write, label: &str, text: &str) -> io::Result<()> {
+    let room = width().unwrap_or(usize::MAX).saturating_sub(label.width()).max(20);
+    let mut used = 0;
+    out.write_all(label.as_bytes())?;
+    for word in escape(text).split(' ').map(|word| shorten(word, room)) {
+        if used > 0 && used + 1 + word.width() > room {
+            write!(out, "\n{}", " ".repeat(label.width()))?;
+            used = 0;
+        } else if used > 0 {
+            out.write_all(b" ")?;
+            used += 1;
+        }
+        out.write_all(word.as_bytes())?;
+        used += word.width();
+    }
+    writeln!(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelt_out() {
+        assert_eq!(escape("a\u{1b}[31m\nb\u{202e}é"), "a\\u{1b}[31m\\nb\\u{202e}é");
+    }
+
+    #[test]
+    fn shortening_counts_columns_not_characters() {
+        assert_eq!(shorten("abcdefghijkl", 9), "abcde…jkl");
+        assert_eq!(shorten("通信通信通信", 9), "通信…信");
+    }
+}

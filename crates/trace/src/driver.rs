@@ -1,0 +1,96 @@
+//! Runs a pass over the locations of a source, in parallel.
+
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use crate::{Coverage, Error, Flow, LocationId, Pass, ProblemKind, Problems, Selection, Sink, Source};
+
+const EMPTY_SELECTION: ProblemKind =
+    ProblemKind { name: "empty_selection", meaning: "the selected stretch of time holds no events" };
+
+/// The result of a run, with what it rests on.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome<T> {
+    /// What the pass computed.
+    pub output: T,
+    /// What was read.
+    pub coverage: Coverage,
+    /// What was wrong with the input, on opening and on reading.
+    pub problems: Problems,
+}
+
+impl<T> Outcome<T> {
+    /// Replaces the output by something computed from it and from the coverage.
+    pub fn map<U>(self, convert: impl FnOnce(T, &Coverage) -> U) -> Outcome<U> {
+        Outcome {
+            output: convert(self.output, &self.coverage),
+            coverage: self.coverage,
+            problems: self.problems,
+        }
+    }
+}
+
+/// Reads the selected part of `source` once and runs `pass` over it, on the current rayon pool.
+///
+/// The outcome is the same at any thread count. `progress` is called from the workers with the
+/// amount done and the total.
+pub fn run<P: Pass>(
+    source: &dyn Source,
+    selection: &Selection,
+    pass: &P,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<P::Output>, Error> {
+    let definitions = source.definitions();
+    let selected = selection.resolve(definitions)?;
+    let total = selected.iter().map(|(location, _)| definitions[*location].size).sum();
+    let done = AtomicU64::new(0);
+    let advance = |amount| progress(done.fetch_add(amount, Ordering::Relaxed) + amount, total);
+
+    let merge = |mut left: Outcome<P::Output>, right: Outcome<P::Output>| {
+        left.coverage.locations.extend(right.coverage.locations);
+        left.problems.append(right.problems);
+        Ok(Outcome { output: pass.merge(left.output, right.output), ..left })
+    };
+    let opened = Outcome { problems: definitions.problems.clone(), ..Outcome::default() };
+    let read = selected
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|(location, window)| read_location(source, location, window, pass, &advance))
+        .try_reduce(Outcome::default, merge)?;
+    let mut outcome = merge(opened, read)?;
+    if outcome.coverage.span().is_none() && (selection.start_ns.is_some() || selection.end_ns.is_some()) {
+        outcome.problems.add(EMPTY_SELECTION, || "times count from the origin of the trace".into());
+    }
+    Ok(outcome)
+}
+
+fn read_location<P: Pass>(
+    source: &dyn Source,
+    location: LocationId,
+    window: RangeInclusive<i64>,
+    pass: &P,
+    advance: &dyn Fn(u64),
+) -> Result<Outcome<P::Output>, Error> {
+    let mut cursor = source.cursor(location)?;
+    let mut sink = Sink::new(source.definitions(), location, window, pass.wants());
+    let mut state = pass.begin(location);
+    let mut reported = 0;
+    loop {
+        let flow = cursor.fill(&mut sink)?;
+        if flow == Flow::Finished {
+            sink.end_open_regions();
+        }
+        sink.drain(|batch| pass.consume(&mut state, batch));
+        if flow == Flow::Finished || sink.is_past_window() {
+            break;
+        }
+        advance(sink.progress.saturating_sub(reported));
+        reported = reported.max(sink.progress);
+    }
+    advance(source.definitions()[location].size.saturating_sub(reported));
+    let (covered, problems) = sink.finish();
+    Ok(Outcome { output: pass.finish(state), coverage: Coverage { locations: vec![covered] }, problems })
+}

@@ -1,0 +1,79 @@
+//! Damage that was survived, counted by name.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// Enough to list the ranks that a job lost, and a bound on memory for a trace that is all damage.
+const PLACES_KEPT: usize = 1000;
+const PLACES_SHOWN: usize = 5;
+
+/// A kind of damage. The code that can meet it declares it as a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProblemKind {
+    /// A stable name in snake case, for scripts.
+    pub name: &'static str,
+    /// What happened and what it does to the figures, as a sentence without a full stop.
+    pub meaning: &'static str,
+}
+
+/// All cases of one kind of damage. It displays as its meaning and its first places.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// What kind it is.
+    pub kind: ProblemKind,
+    /// How often it was met.
+    pub count: u64,
+    /// Where it was met, for the first cases: a file and position, or a location and time.
+    pub places: Vec<String>,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = &self.places[..self.places.len().min(PLACES_SHOWN)];
+        write!(f, "{}: {}", self.kind.meaning, shown.join("; "))?;
+        match self.count.saturating_sub(shown.len() as u64) {
+            0 => Ok(()),
+            more => write!(f, "; and {more} more"),
+        }
+    }
+}
+
+/// Problems, gathered by kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Problems(BTreeMap<&'static str, Problem>);
+
+impl Problems {
+    /// Counts one case. `place` is called only if its text will be kept.
+    pub fn add(&mut self, kind: ProblemKind, place: impl FnOnce() -> String) {
+        let problem = self.entry(kind);
+        problem.count += 1;
+        if problem.places.len() < PLACES_KEPT {
+            problem.places.push(place());
+        }
+    }
+
+    /// Adds the cases of `later` after these.
+    pub fn append(&mut self, later: Self) {
+        for later in later.0.into_values() {
+            let problem = self.entry(later.kind);
+            problem.count += later.count;
+            let room = PLACES_KEPT - problem.places.len();
+            problem.places.extend(later.places.into_iter().take(room));
+        }
+    }
+
+    /// The problems, in the order of their names.
+    pub fn iter(&self) -> impl Iterator<Item = &Problem> {
+        self.0.values()
+    }
+
+    /// Whether nothing was wrong.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn entry(&mut self, kind: ProblemKind) -> &mut Problem {
+        self.0.entry(kind.name).or_insert(Problem { kind, count: 0, places: Vec::new() })
+    }
+}

@@ -1,0 +1,78 @@
+//! The part of a trace to read.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use crate::{Definitions, Error, LocationId};
+
+/// The ranks and the stretch of time to read. The default is everything.
+///
+/// A region that crosses an end of the stretch is cut there, and counts as one call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Selection {
+    /// The ranks, or empty for all.
+    pub ranks: Vec<RangeInclusive<u32>>,
+    /// The training step.
+    pub step: Option<u64>,
+    /// The first nanosecond, from the trace's origin.
+    pub start_ns: Option<i64>,
+    /// The last nanosecond.
+    pub end_ns: Option<i64>,
+}
+
+impl Selection {
+    /// The selected locations, each with its stretch of time.
+    pub(crate) fn resolve(
+        &self,
+        definitions: &Definitions,
+    ) -> Result<Vec<(LocationId, RangeInclusive<i64>)>, Error> {
+        self.check(definitions).map_err(Error::Selection)?;
+        let (start, end) = (self.start_ns.unwrap_or(i64::MIN), self.end_ns.unwrap_or(i64::MAX));
+        let window = |rank: Option<u32>| {
+            let Some(number) = self.step else { return Some(start..=end) };
+            let mut steps = definitions.steps.iter().filter(|step| step.number == number);
+            let step = steps.find(|step| step.rank.is_none() || step.rank == rank)?;
+            Some(start.max(*step.span.start())..=end.min(*step.span.end()))
+                .filter(|window| !window.is_empty())
+        };
+        let has_rank = |rank: Option<u32>| {
+            self.ranks.is_empty()
+                || rank.is_some_and(|rank| self.ranks.iter().any(|range| range.contains(&rank)))
+        };
+        let selected = (0..).zip(definitions.locations()).filter(|(_, location)| has_rank(location.rank));
+        Ok(selected
+            .filter_map(|(index, location)| Some((LocationId(index), window(location.rank)?)))
+            .collect())
+    }
+
+    fn check(&self, definitions: &Definitions) -> Result<(), String> {
+        if let (Some(start), Some(end)) = (self.start_ns, self.end_ns)
+            && start > end
+        {
+            return Err(format!("the start ({start} ns) is after the end ({end} ns)"));
+        }
+        let ranks: BTreeSet<u32> =
+            definitions.locations().iter().filter_map(|location| location.rank).collect();
+        if let Some(range) = self.ranks.iter().find(|range| !ranks.iter().any(|rank| range.contains(rank))) {
+            return Err(absent("rank", *range.start(), &ranks));
+        }
+        let steps: BTreeSet<u64> = definitions.steps.iter().map(|step| step.number).collect();
+        match self.step {
+            Some(step) if !steps.contains(&step) => Err(absent("step", step, &steps)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn absent<T: std::fmt::Display + Ord>(noun: &str, wanted: T, present: &BTreeSet<T>) -> String {
+    match (present.first(), present.last()) {
+        (Some(only), _) if present.len() == 1 => {
+            format!("there is no {noun} {wanted}; the trace has only {noun} {only}")
+        }
+        (Some(first), Some(last)) => {
+            format!("there is no {noun} {wanted}; the trace has {noun}s {first} to {last}")
+        }
+        _ => format!("there is no {noun} {wanted}; the trace marks no {noun}s"),
+    }
+}

@@ -1,0 +1,272 @@
+//! Turns what a cursor reads into ordered, properly nested events within the selected time.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Batch, CounterId, Definitions, Event, EventKind, LocationCoverage, LocationId, Message, ProblemKind,
+    Problems, Reading, RegionId, Wants,
+};
+
+/// 16 KiB of events, so that a pass finds the batch in the L1 cache.
+const BATCH_SIZE: usize = 1024;
+/// Bounds the search for a leave's enter, which a trace of nothing but strays would make quadratic.
+const MAX_SKIPPED_ENTERS: usize = 1024;
+
+const ENTER_WITHOUT_LEAVE: ProblemKind = ProblemKind {
+    name: "enter_without_leave",
+    meaning: "regions were entered and never left, and count until the last event read on their location",
+};
+const MISNESTED_LEAVE: ProblemKind = ProblemKind {
+    name: "misnested_leave",
+    meaning: "regions were still open when the region around them was left, and end with it",
+};
+const LEAVE_WITHOUT_ENTER: ProblemKind = ProblemKind {
+    name: "leave_without_enter",
+    meaning: "regions were left that were not open, and their time counts for the region around them",
+};
+const TIME_GOES_BACKWARDS: ProblemKind = ProblemKind {
+    name: "time_goes_backwards",
+    meaning: "events are earlier than the one before them, and are taken to be at its time",
+};
+
+/// Receives one location's records from a [`Cursor`](crate::Cursor).
+///
+/// Set the time with [`record`](Self::record) or [`seek`](Self::seek), then add what happened. The
+/// sink repairs order and nesting and reports each repair, so that no parser and no pass has to.
+#[derive(Debug)]
+pub struct Sink<'a> {
+    batch: Batch,
+    open: Vec<RegionId>,
+    now: i64,
+    /// The last time that needs no change of phase.
+    phase_end: i64,
+    phase: Phase,
+    window: RangeInclusive<i64>,
+    first: i64,
+    records: u64,
+    /// Regions that were ended with their parent, and whose own leave may still come.
+    ended_early: FxHashMap<RegionId, u32>,
+    problems: Problems,
+    wants: Wants,
+    pub(crate) progress: u64,
+    definitions: &'a Definitions,
+    location: LocationId,
+}
+
+/// Events are added alike in every phase, which keeps the window off the path of each event. Those
+/// outside it are dropped when the batch is drained.
+#[derive(Clone, Copy, Debug)]
+enum Phase {
+    BeforeWindow,
+    InWindow,
+    PastWindow { events: usize, readings: usize, messages: usize, records: u64, is_covered: bool },
+}
+
+impl<'a> Sink<'a> {
+    pub(crate) fn new(
+        definitions: &'a Definitions,
+        location: LocationId,
+        window: RangeInclusive<i64>,
+        wants: Wants,
+    ) -> Self {
+        Self {
+            batch: Batch::default(),
+            open: Vec::new(),
+            now: i64::MIN,
+            phase_end: window.start().saturating_sub(1),
+            phase: Phase::BeforeWindow,
+            window,
+            first: 0,
+            records: 0,
+            ended_early: FxHashMap::default(),
+            problems: Problems::default(),
+            wants,
+            progress: 0,
+            definitions,
+            location,
+        }
+    }
+
+    /// The side tables that the passes read.
+    #[inline]
+    pub fn wants(&self) -> Wants {
+        self.wants
+    }
+
+    /// Whether the cursor should return. Adding more does no harm.
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.batch.events.len() >= BATCH_SIZE
+    }
+
+    /// Says how much of the location's [size](crate::Location::size) has been read.
+    pub fn set_progress(&mut self, amount: u64) {
+        self.progress = amount;
+    }
+
+    /// Moves to `time_ns` and counts one record of the input there.
+    #[inline(always)]
+    pub fn record(&mut self, time_ns: i64) {
+        self.seek(time_ns);
+        self.records += 1;
+    }
+
+    /// Moves to `time_ns` without counting a record, as for the end of a span.
+    #[inline(always)]
+    pub fn seek(&mut self, time_ns: i64) {
+        if time_ns < self.now || time_ns > self.phase_end {
+            self.seek_with_checks(time_ns);
+        } else {
+            self.now = time_ns;
+        }
+    }
+
+    /// Begins a region.
+    #[inline(always)]
+    pub fn enter(&mut self, region: RegionId) {
+        self.open.push(region);
+        self.push(EventKind::Enter(region));
+    }
+
+    /// Ends a region, and with it any that is still open inside it.
+    #[inline(always)]
+    pub fn leave(&mut self, region: RegionId) {
+        if self.open.last() == Some(&region) {
+            self.open.pop();
+            self.push(EventKind::Leave(region));
+        } else {
+            self.leave_misnested(region);
+        }
+    }
+
+    /// Adds the value of a counter.
+    #[inline]
+    pub fn reading(&mut self, counter: CounterId, value: f64) {
+        self.push(EventKind::Reading(self.batch.readings.len() as u32));
+        self.batch.readings.push(Reading { counter, value });
+    }
+
+    /// Adds one end of a message.
+    #[inline]
+    pub fn message(&mut self, message: Message) {
+        self.push(EventKind::Message(self.batch.messages.len() as u32));
+        self.batch.messages.push(message);
+    }
+
+    /// Reports damage at a place in the input, such as a file and position.
+    pub fn problem(&mut self, kind: ProblemKind, place: impl FnOnce() -> String) {
+        self.problems.add(kind, place);
+    }
+
+    /// Reports damage at the current time, unless that is outside the selection.
+    #[cold]
+    pub fn problem_here(&mut self, kind: ProblemKind, what: impl FnOnce() -> String) {
+        if !matches!(self.phase, Phase::InWindow) {
+            return;
+        }
+        let (location, seconds) = (&self.definitions[self.location], self.now as f64 / 1e9);
+        self.problems.add(kind, || match location.rank {
+            Some(rank) => format!("{} on rank {rank} ({}) at {seconds:.6} s", what(), location.name),
+            None => format!("{} on {} at {seconds:.6} s", what(), location.name),
+        });
+    }
+
+    /// Ends all open regions now and reports each. A cursor calls this where input was lost, so that
+    /// the gap is charged to none of them.
+    pub fn end_open_regions(&mut self) {
+        self.end_regions_above(0, ENTER_WITHOUT_LEAVE);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: EventKind) {
+        self.batch.events.push(Event { time: self.now, kind });
+    }
+
+    #[cold]
+    fn leave_misnested(&mut self, region: RegionId) {
+        if let Some(skipped) =
+            self.open.iter().rev().take(MAX_SKIPPED_ENTERS).position(|&open| open == region)
+        {
+            self.end_regions_above(self.open.len() - skipped, MISNESTED_LEAVE);
+            return self.leave(region);
+        }
+        match self.ended_early.get_mut(&region) {
+            Some(count @ 1..) => *count -= 1,
+            _ => self.region_problem(LEAVE_WITHOUT_ENTER, region),
+        }
+    }
+
+    fn end_regions_above(&mut self, depth: usize, kind: ProblemKind) {
+        for region in self.open.split_off(depth).into_iter().rev() {
+            self.region_problem(kind, region);
+            *self.ended_early.entry(region).or_default() += 1;
+            self.push(EventKind::Leave(region));
+        }
+    }
+
+    fn region_problem(&mut self, kind: ProblemKind, region: RegionId) {
+        let definitions = self.definitions;
+        self.problem_here(kind, || format!("`{}`", definitions[region].name));
+    }
+
+    #[cold]
+    fn seek_with_checks(&mut self, time: i64) {
+        if time < self.now {
+            let step = self.now.abs_diff(time);
+            return self.problem_here(TIME_GOES_BACKWARDS, || format!("by {step} ns"));
+        }
+        let (start, end) = (*self.window.start(), *self.window.end());
+        let mut is_covered = true;
+        if matches!(self.phase, Phase::BeforeWindow) {
+            is_covered = time <= end || !self.open.is_empty();
+            self.first = if self.open.is_empty() { time } else { start };
+            self.batch.clear();
+            let reopened =
+                self.open.iter().map(|&region| Event { time: start, kind: EventKind::Enter(region) });
+            self.batch.events.extend(reopened);
+            (self.phase, self.phase_end, self.records) = (Phase::InWindow, end, 0);
+        }
+        if time > end {
+            let closed =
+                self.open.iter().rev().map(|&region| Event { time: end, kind: EventKind::Leave(region) });
+            self.batch.events.extend(closed);
+            let Batch { events, readings, messages } = &self.batch;
+            let (events, readings, messages) = (events.len(), readings.len(), messages.len());
+            self.phase = Phase::PastWindow { events, readings, messages, records: self.records, is_covered };
+            self.phase_end = i64::MAX;
+        }
+        self.now = time;
+    }
+
+    pub(crate) fn is_past_window(&self) -> bool {
+        matches!(self.phase, Phase::PastWindow { .. })
+    }
+
+    /// Hands the events within the window to `consume`, and empties the batch.
+    pub(crate) fn drain(&mut self, consume: impl FnOnce(&Batch)) {
+        match self.phase {
+            Phase::BeforeWindow => {}
+            Phase::InWindow => consume(&self.batch),
+            Phase::PastWindow { events, readings, messages, .. } => {
+                self.batch.events.truncate(events);
+                self.batch.readings.truncate(readings);
+                self.batch.messages.truncate(messages);
+                consume(&self.batch);
+            }
+        }
+        self.batch.clear();
+    }
+
+    pub(crate) fn finish(self) -> (LocationCoverage, Problems) {
+        let (records, span) = match self.phase {
+            Phase::BeforeWindow => (0, None),
+            Phase::InWindow => (self.records, Some((self.first, self.now))),
+            Phase::PastWindow { records, is_covered, .. } => {
+                (records, is_covered.then_some((self.first, *self.window.end())))
+            }
+        };
+        (LocationCoverage { location: self.location, records, span }, self.problems)
+    }
+}

@@ -1,0 +1,58 @@
+//! The benchmark's trace: 200 regions nested five deep at random, with sends and receives.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+pub(crate) const ENTER: u8 = 0;
+pub(crate) const LEAVE: u8 = 1;
+pub(crate) const SEND: u8 = 2;
+pub(crate) const RECEIVE: u8 = 3;
+
+const REGIONS: u64 = 200;
+const MAX_DEPTH: usize = 5;
+const MESSAGE_PERCENT: u64 = 14;
+
+/// One event: its kind, its region or peer, and the ticks since the event before, little-endian.
+pub(crate) type Step = [u8; 4];
+
+/// What each location does, drawn beforehand so that no writer is timed drawing it.
+pub(crate) struct Plan {
+    pub(crate) locations: u64,
+    /// The same number of steps for each location, one location after another.
+    pub(crate) steps: Vec<Step>,
+    /// The steps as a file, for the C driver.
+    pub(crate) file: PathBuf,
+}
+
+impl Plan {
+    pub(crate) fn new(folder: &Path, locations: u64, events: usize) -> Result<Self> {
+        let mut state = 0x9E37_79B9_7F4A_7C15u64;
+        let mut random = |bound: u64| {
+            state ^= state << 13;
+            state ^= state >> 7;
+            state ^= state << 17;
+            (state >> 16) % bound
+        };
+        let mut steps = Vec::with_capacity(events);
+        let mut open = Vec::new();
+        for left in (0..locations).flat_map(|_| (1..=events / locations as usize).rev()) {
+            let (kind, operand) = if left > open.len()
+                && (left == open.len() + 1 || random(100) < MESSAGE_PERCENT)
+            {
+                ([SEND, RECEIVE][random(2) as usize], random(locations.min(256)) as u8)
+            } else if left > open.len() && (open.is_empty() || (open.len() < MAX_DEPTH && random(2) == 0)) {
+                open.push(random(REGIONS) as u8);
+                (ENTER, open[open.len() - 1])
+            } else {
+                (LEAVE, open.pop().unwrap_or(0))
+            };
+            let [low, high] = (1 + random(2000) as u16).to_le_bytes();
+            steps.push([kind, operand, low, high]);
+        }
+        let file = folder.join(format!("plan-{locations}-{events}"));
+        fs::write(&file, steps.as_flattened())?;
+        Ok(Self { locations, steps, file })
+    }
+}

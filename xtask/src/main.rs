@@ -1,0 +1,120 @@
+//! `cargo xtask`: the project's checks and benchmarks.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+/// The project's checks and benchmarks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Unit, property, doc and end-to-end tests; needs only Rust
+    Test,
+    /// Formatting, clippy, rustdoc, and the linter and type checker of the Python scripts
+    Lint,
+    /// Real files against their known answers
+    Corpus {
+        /// The folder of sample data [default: ../shared/data]
+        dir: Option<PathBuf>,
+    },
+    /// Other tools read what we write, and we read what they write
+    Interop,
+    /// Speed and memory, as ratios to the peers
+    Bench {
+        /// The benchmarks to run [default: all]
+        #[arg(value_parser = BENCHMARKS.to_vec())]
+        names: Vec<String>,
+    },
+}
+
+/// The binaries of `xtask/bench`.
+const BENCHMARKS: &[&str] = &["otf2"];
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test => run(&mut cargo("test --workspace --locked")),
+        Task::Lint => lint(),
+        Task::Corpus { dir } => corpus(&dir.unwrap_or_else(|| root().join("../shared/data"))),
+        Task::Interop => {
+            require_otf2_peers()?;
+            run(&mut cargo("test --workspace --locked --test interop"))
+        }
+        Task::Bench { names } => bench(&names),
+    }
+}
+
+fn lint() -> Result<()> {
+    require("ruff", &["--version"], "pip install ruff")?;
+    require("mypy", &["--version"], "pip install mypy")?;
+    run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo("clippy --workspace --locked --all-targets --test corpus --test interop -- -D warnings"))?;
+    run(cargo("doc --workspace --locked --no-deps --lib").env("RUSTDOCFLAGS", "-D warnings"))?;
+    run(&mut command("ruff", "check tests"))?;
+    run(&mut command("ruff", "format --check tests"))?;
+    run(&mut command("mypy", "--strict --ignore-missing-imports --cache-dir target/mypy tests"))
+}
+
+fn corpus(dir: &Path) -> Result<()> {
+    let dir = dir.canonicalize().with_context(|| {
+        format!("no sample data at {}; give its folder, as in `cargo xtask corpus DIR`", dir.display())
+    })?;
+    require("otf2-print", &["--version"], "apt-get install otf2-tools")?;
+    require("xz", &["--version"], "apt-get install xz-utils")?;
+    run(cargo("test --workspace --locked --test corpus").env("PROFTOOL_CORPUS", dir))
+}
+
+fn bench(names: &[String]) -> Result<()> {
+    require("time", &["--version"], "apt-get install time")?;
+    run(&mut cargo("build --release --locked --package proftool"))?;
+    for &name in BENCHMARKS.iter().filter(|&name| names.is_empty() || names.iter().any(|asked| asked == name))
+    {
+        if name == "otf2" {
+            require_otf2_peers()?;
+        }
+        run(cargo("run --quiet --release --locked --package proftool-bench --bin").arg(name))?;
+    }
+    Ok(())
+}
+
+fn require_otf2_peers() -> Result<()> {
+    require("otf2-print", &["--version"], "apt-get install otf2-tools")?;
+    require(
+        "python3",
+        &["-c", "import otf2; assert otf2.__version__.startswith('3.2')"],
+        "pip install otf2==3.2",
+    )
+}
+
+/// Fails with the way to install a tool, unless a probe of it succeeds.
+fn require(program: &str, probe: &[&str], install: &str) -> Result<()> {
+    let status = Command::new(program).args(probe).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    ensure!(status.is_ok_and(|status| status.success()), "a tool is missing; install it with `{install}`");
+    Ok(())
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn command(program: &str, arguments: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments.split(' ')).current_dir(root());
+    command
+}
+
+fn cargo(arguments: &str) -> Command {
+    command(env!("CARGO"), arguments)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let words: Vec<_> = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args())
+        .map(|word| word.to_string_lossy())
+        .collect();
+    let line = words.join(" ");
+    ensure!(command.status().with_context(|| format!("cannot start `{line}`"))?.success(), "`{line}` failed");
+    Ok(())
+}
