@@ -1,1 +1,3 @@
-//! x
+//! Real files against their known answers. `cargo xtask corpus` runs this.
+
+mod otf2;

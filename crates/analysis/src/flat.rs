@@ -15,21 +15,13 @@ pub(crate) struct FlatRow {
 
 pub(crate) struct FlatState {
     rank: Option<u32>,
-    /// The slot of each region, or 0. A location uses few of a large program's regions, and the
-    /// untouched pages of this cost nothing.
-    slot_of: Vec<u32>,
-    /// Slot 0 takes the time outside all regions.
-    slots: Vec<Slot>,
-    regions: Vec<RegionId>,
-    callers: Vec<u32>,
-    current: u32,
-    now: i64,
-}
-
-#[derive(Clone, Default)]
-struct Slot {
-    times: Times,
-    depth: u64,
+    /// A tally for each region, and a last one for the caller of the outermost regions. A location
+    /// uses few of a large program's regions, and the untouched pages of a zeroed array cost nothing.
+    tallies: Vec<[u64; 4]>,
+    entered: Vec<RegionId>,
+    /// That last tally, those of the `depth` open regions, and spare room.
+    stack: Vec<usize>,
+    depth: usize,
 }
 
 impl Pass for FlatPass<'_> {
@@ -37,50 +29,52 @@ impl Pass for FlatPass<'_> {
     type Output = Vec<FlatRow>;
 
     fn begin(&self, location: LocationId) -> FlatState {
+        let regions = self.0.regions().len();
+        let tallies = vec![[0; 4]; regions + 1];
         FlatState {
             rank: self.0[location].rank,
-            slot_of: vec![0; self.0.regions().len()],
-            slots: vec![Slot::default()],
-            regions: Vec::new(),
-            callers: Vec::new(),
-            current: 0,
-            now: 0,
+            tallies,
+            entered: Vec::new(),
+            stack: vec![regions],
+            depth: 0,
         }
     }
 
     fn consume(&self, state: &mut FlatState, batch: &Batch) {
-        let (mut current, mut now) = (state.current, state.now);
+        let mut depth = state.depth;
+        state.stack.resize(state.stack.len().max(depth + batch.events().len() + 1), 0);
+        let (tallies, stack) = (state.tallies.as_mut_slice(), state.stack.as_mut_slice());
+        // A time is the sum of its ends less the sum of its starts. Enters and leaves then differ only
+        // in a sign, and there is no branch between them to mispredict.
         for event in batch.events() {
-            let time = event.time as u64;
-            let running = &mut state.slots[current as usize];
-            running.times.exclusive_ns =
-                running.times.exclusive_ns.wrapping_add(time.wrapping_sub(now as u64));
-            now = event.time;
-            // Inclusive time is the sum of the outermost leaves less that of the outermost enters.
-            match event.kind {
-                EventKind::Enter(region) => {
-                    state.callers.push(current);
-                    current = state.slot(region);
-                    let Slot { times, depth } = &mut state.slots[current as usize];
-                    times.calls += 1;
-                    times.inclusive_ns = times.inclusive_ns.wrapping_sub(if *depth == 0 { time } else { 0 });
-                    *depth += 1;
-                }
-                EventKind::Leave(_) => {
-                    let Slot { times, depth } = running;
-                    *depth -= 1;
-                    times.inclusive_ns = times.inclusive_ns.wrapping_add(if *depth == 0 { time } else { 0 });
-                    current = state.callers.pop().unwrap_or(0);
-                }
-                _ => {}
+            let (EventKind::Enter(region) | EventKind::Leave(region)) = event.kind else { continue };
+            let leaves = u64::from(matches!(event.kind, EventKind::Leave(_)));
+            let time = (2 * leaves).wrapping_sub(1).wrapping_mul(event.time as u64);
+
+            depth -= leaves as usize;
+            stack[depth + 1] = region.index();
+            let [_, _, callers_exclusive, _] = &mut tallies[stack[depth]];
+            *callers_exclusive = callers_exclusive.wrapping_sub(time);
+            depth += 1 - leaves as usize;
+
+            let [enters, inclusive, exclusive, left] = &mut tallies[region.index()];
+            if *enters == 0 {
+                note_first_call(&mut state.entered, region);
             }
+            *left += leaves;
+            *inclusive = inclusive.wrapping_add(if *enters == *left { time } else { 0 });
+            *enters += 1 - leaves;
+            *exclusive = exclusive.wrapping_add(time);
         }
-        (state.current, state.now) = (current, now);
+        state.depth = depth;
     }
 
     fn finish(&self, state: FlatState) -> Vec<FlatRow> {
-        let rows = state.regions.into_iter().zip(&state.slots[1..]);
-        rows.map(|(region, slot)| FlatRow { region, rank: state.rank, times: slot.times }).collect()
+        let row = |region: RegionId| {
+            let [calls, inclusive_ns, exclusive_ns, _] = state.tallies[region.index()];
+            FlatRow { region, rank: state.rank, times: Times { calls, inclusive_ns, exclusive_ns } }
+        };
+        state.entered.iter().copied().map(row).collect()
     }
 
     fn merge(&self, mut left: Vec<FlatRow>, right: Vec<FlatRow>) -> Vec<FlatRow> {
@@ -89,15 +83,8 @@ impl Pass for FlatPass<'_> {
     }
 }
 
-impl FlatState {
-    #[inline(always)]
-    fn slot(&mut self, region: RegionId) -> u32 {
-        let slot = &mut self.slot_of[region.index()];
-        if *slot == 0 {
-            *slot = self.slots.len() as u32;
-            self.slots.push(Slot::default());
-            self.regions.push(region);
-        }
-        *slot
-    }
+#[cold]
+#[inline(never)]
+fn note_first_call(entered: &mut Vec<RegionId>, region: RegionId) {
+    entered.push(region);
 }

@@ -16,6 +16,7 @@ pub(crate) mod tag {
 }
 
 pub(crate) const CHUNK_HEADER_SIZE: usize = 18;
+pub(crate) const TIMESTAMP_SIZE: usize = 9;
 pub(crate) const CHUNK_SIZES: std::ops::RangeInclusive<u64> = 256 << 10..=16 << 20;
 pub(crate) const THUMBNAIL_CHUNK_SIZE: u64 = 1 << 20;
 /// As a size byte, all bits set; as a length byte, eight bytes of length follow.
@@ -83,7 +84,8 @@ pub(crate) struct Lists {
 /// Reads the fields of one record.
 ///
 /// A failed read gives zero and is remembered for [`finish`](Self::finish), which keeps error
-/// branches out of the per-field code.
+/// branches out of the per-field code. All that events use is inlined, so that the decoder never
+/// leaves the registers.
 pub(crate) struct Decoder<'a> {
     /// May reach past the record, so that an integer is one wide load whatever its size.
     rest: &'a [u8],
@@ -137,6 +139,7 @@ impl<'a> Decoder<'a> {
         taken
     }
 
+    #[inline(always)]
     pub(crate) fn take_remaining(&mut self) -> &'a [u8] {
         self.take(self.remaining())
     }
@@ -144,20 +147,19 @@ impl<'a> Decoder<'a> {
     /// An integer of `size` bytes, at most eight.
     #[inline(always)]
     pub(crate) fn fixed(&mut self, size: usize) -> u64 {
-        if let (Some(word), ByteOrder::Little) = (self.rest.first_chunk::<8>(), self.order) {
-            self.rest = &self.rest[size..];
-            return u64::from_le_bytes(*word) & LOW_BYTES[size];
-        }
-        match (self.take(size), self.order) {
-            ([], _) => 0,
-            (bytes, ByteOrder::Little) => LittleEndian::read_uint(bytes, size),
-            (bytes, ByteOrder::Big) => BigEndian::read_uint(bytes, size),
-        }
+        read_uint(self.take(size), self.order)
     }
 
     /// A size byte and that many bytes, at most `width`.
     #[inline(always)]
     fn compressed(&mut self, width: u8) -> u64 {
+        if let Some(&[size, ref word @ ..]) = self.rest.first_chunk::<9>()
+            && size <= width
+            && self.order == ByteOrder::Little
+        {
+            self.rest = &self.rest[1 + usize::from(size)..];
+            return u64::from_le_bytes(*word) & LOW_BYTES[usize::from(size)];
+        }
         match u8::decode(self) {
             size if size <= width => self.fixed(size.into()),
             ESCAPE => u64::MAX,
@@ -176,7 +178,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Checks a count from the file before it sizes anything: every entry takes a byte or more.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn checked_count(&mut self, count: u64) -> usize {
         if count > self.remaining() as u64 {
             self.fail(Fault::ListLength);
@@ -185,17 +187,28 @@ impl<'a> Decoder<'a> {
         count as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn list_into<T: Field<'a>>(&mut self, count: u64, list: &mut Vec<T>) {
         list.clear();
         let count = self.checked_count(count);
-        list.extend((0..count).map(|_| T::decode(self)));
+        for _ in 0..count {
+            list.push(T::decode(self));
+        }
     }
 
     pub(crate) fn list<T: Field<'a>>(&mut self, count: u64) -> Vec<T> {
         let mut list = Vec::new();
         self.list_into(count, &mut list);
         list
+    }
+}
+
+#[inline(never)]
+fn read_uint(bytes: &[u8], order: ByteOrder) -> u64 {
+    match (bytes.len(), order) {
+        (0, _) => 0,
+        (size, ByteOrder::Little) => LittleEndian::read_uint(bytes, size),
+        (size, ByteOrder::Big) => BigEndian::read_uint(bytes, size),
     }
 }
 
@@ -265,13 +278,13 @@ impl<'a> Encoder<'a> {
         self.bytes.push(0);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn list<'b, T: Field<'b>>(&mut self, list: &[T]) {
         self.compressed(list.len() as u64);
         list.iter().for_each(|entry| entry.encode(self));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn short_list<'b, T: Field<'b>>(&mut self, list: &[T]) {
         if list.len() > u8::MAX.into() {
             self.refusal = Some("a list has more than 255 entries");
@@ -312,6 +325,7 @@ impl<'a, T: Field<'a>> Encoding<'a, T> for Usual {
 pub(crate) struct Time;
 
 impl Encoding<'_, u64> for Time {
+    #[inline(always)]
     fn decode(input: &mut Decoder<'_>) -> u64 {
         let raw = input.fixed(8);
         input.corrections.time(raw)
@@ -375,6 +389,7 @@ scalars! {
 }
 
 impl<'a, A: Field<'a>, B: Field<'a>> Field<'a> for (A, B) {
+    #[inline(always)]
     fn decode(input: &mut Decoder<'a>) -> Self {
         (A::decode(input), B::decode(input))
     }
@@ -397,6 +412,7 @@ impl<'a, T: Field<'a>> Field<'a> for Vec<T> {
 }
 
 impl<'a> Field<'a> for &'a [StringRef] {
+    #[inline(always)]
     fn decode(input: &mut Decoder<'a>) -> Self {
         let count = u32::decode(input);
         let Some(lists) = input.lists.take() else { return &[] };
@@ -410,7 +426,7 @@ impl<'a> Field<'a> for &'a [StringRef] {
 }
 
 impl<'a> Field<'a> for &'a [MetricValue] {
-    #[inline]
+    #[inline(always)]
     fn decode(input: &mut Decoder<'a>) -> Self {
         let count = u8::decode(input);
         let Some(lists) = input.lists.take() else { return &[] };
@@ -418,7 +434,7 @@ impl<'a> Field<'a> for &'a [MetricValue] {
         &lists.metric_values
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode(&self, output: &mut Encoder<'_>) {
         output.short_list(self);
     }

@@ -25,12 +25,12 @@ macro_rules! constants {
         }
 
         impl Field<'_> for $name {
-            #[inline]
+            #[inline(always)]
             fn decode(input: &mut Decoder<'_>) -> Self {
                 Self(<$int>::decode(input))
             }
 
-            #[inline]
+            #[inline(always)]
             fn encode(&self, output: &mut Encoder<'_>) {
                 self.0.encode(output);
             }

@@ -170,7 +170,7 @@ impl MetricValue {
 }
 
 impl Field<'_> for MetricValue {
-    #[inline]
+    #[inline(always)]
     fn decode(input: &mut Decoder<'_>) -> Self {
         match Field::decode(input) {
             (Type::UINT64, bits) => Self::U64(bits),
@@ -180,7 +180,7 @@ impl Field<'_> for MetricValue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode(&self, output: &mut Encoder<'_>) {
         self.to_bits().encode(output);
     }

@@ -11,9 +11,10 @@ const MAX_NS: i128 = (1 << 62) - 1;
 pub struct Clock {
     origin: u64,
     ticks_per_second: u64,
-    /// Nanoseconds per tick, as a whole part and a binary fraction.
+    /// Nanoseconds per tick: a whole part, and the two words of a binary fraction that is rounded up.
+    /// Its error is too small to reach the next nanosecond within 2^64 ticks.
     whole: u64,
-    fraction: u64,
+    fraction: [u64; 2],
     /// The ticks below which the product cannot overflow.
     fast_limit: u64,
 }
@@ -23,10 +24,11 @@ impl Clock {
     pub fn new(ticks_per_second: NonZeroU64, origin: u64) -> Self {
         let ticks_per_second = ticks_per_second.get();
         let whole = NS_PER_SECOND / ticks_per_second;
-        let fraction = (u128::from(NS_PER_SECOND % ticks_per_second) << 64) / u128::from(ticks_per_second);
-        let fast_limit = if ticks_per_second > u64::MAX / 2 { 0 } else { MAX_NS as u64 / (whole + 1) };
-        let fast_limit = fast_limit.min(u64::MAX - origin);
-        Self { origin, ticks_per_second, whole, fraction: fraction as u64, fast_limit }
+        let (rate, remainder) =
+            (u128::from(ticks_per_second), u128::from(NS_PER_SECOND % ticks_per_second) << 64);
+        let fraction = [(remainder / rate) as u64, ((remainder % rate) << 64).div_ceil(rate) as u64];
+        let fast_limit = (MAX_NS as u64 / (whole + 1)).min(u64::MAX - origin);
+        Self { origin, ticks_per_second, whole, fraction, fast_limit }
     }
 
     /// The nanoseconds from the origin to `ticks`, limited to about 146 years either way.
@@ -36,13 +38,9 @@ impl Clock {
         if elapsed >= self.fast_limit {
             return self.ns_by_division(ticks);
         }
-        // A 128-bit division costs more than decoding the event. The estimate is at most one too
-        // low, and the remainder, which fits 64 bits, tells whether it is.
-        let estimate =
-            elapsed * self.whole + ((u128::from(elapsed) * u128::from(self.fraction)) >> 64) as u64;
-        let remainder =
-            elapsed.wrapping_mul(NS_PER_SECOND).wrapping_sub(estimate.wrapping_mul(self.ticks_per_second));
-        (estimate + u64::from(remainder >= self.ticks_per_second)) as i64
+        // A 128-bit division would cost more than decoding the event.
+        let [high, low] = self.fraction.map(|word| u128::from(word) * u128::from(elapsed));
+        (elapsed * self.whole + ((high + (low >> 64)) >> 64) as u64) as i64
     }
 
     #[cold]

@@ -64,6 +64,7 @@ mod coverage;
 mod definitions;
 mod driver;
 mod error;
+mod open_regions;
 mod pass;
 mod problems;
 mod selection;

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
+use crate::open_regions::OpenRegions;
 use crate::{
     Batch, CounterId, Definitions, Event, EventKind, LocationCoverage, LocationId, Message, ProblemKind,
     Problems, Reading, RegionId, Wants,
@@ -38,7 +39,7 @@ const TIME_GOES_BACKWARDS: ProblemKind = ProblemKind {
 #[derive(Debug)]
 pub struct Sink<'a> {
     batch: Batch,
-    open: Vec<RegionId>,
+    open: OpenRegions,
     now: i64,
     /// The last time that needs no change of phase.
     phase_end: i64,
@@ -73,7 +74,7 @@ impl<'a> Sink<'a> {
     ) -> Self {
         Self {
             batch: Batch::default(),
-            open: Vec::new(),
+            open: OpenRegions::default(),
             now: i64::MIN,
             phase_end: window.start().saturating_sub(1),
             phase: Phase::BeforeWindow,
@@ -126,16 +127,20 @@ impl<'a> Sink<'a> {
     /// Begins a region.
     #[inline(always)]
     pub fn enter(&mut self, region: RegionId) {
-        self.open.push(region);
-        self.push(EventKind::Enter(region));
+        self.enter_or_leave(true, region);
     }
 
     /// Ends a region, and with it any that is still open inside it.
     #[inline(always)]
     pub fn leave(&mut self, region: RegionId) {
-        if self.open.last() == Some(&region) {
-            self.open.pop();
-            self.push(EventKind::Leave(region));
+        self.enter_or_leave(false, region);
+    }
+
+    /// Begins or ends a region without branching on which. A processor cannot predict that.
+    #[inline(always)]
+    pub fn enter_or_leave(&mut self, is_enter: bool, region: RegionId) {
+        if self.open.step(is_enter, region) {
+            self.push(if is_enter { EventKind::Enter(region) } else { EventKind::Leave(region) });
         } else {
             self.leave_misnested(region);
         }
@@ -187,9 +192,9 @@ impl<'a> Sink<'a> {
     #[cold]
     fn leave_misnested(&mut self, region: RegionId) {
         if let Some(skipped) =
-            self.open.iter().rev().take(MAX_SKIPPED_ENTERS).position(|&open| open == region)
+            self.open.as_slice().iter().rev().take(MAX_SKIPPED_ENTERS).position(|&open| open == region)
         {
-            self.end_regions_above(self.open.len() - skipped, MISNESTED_LEAVE);
+            self.end_regions_above(self.open.as_slice().len() - skipped, MISNESTED_LEAVE);
             return self.leave(region);
         }
         match self.ended_early.get_mut(&region) {
@@ -220,17 +225,24 @@ impl<'a> Sink<'a> {
         let (start, end) = (*self.window.start(), *self.window.end());
         let mut is_covered = true;
         if matches!(self.phase, Phase::BeforeWindow) {
-            is_covered = time <= end || !self.open.is_empty();
-            self.first = if self.open.is_empty() { time } else { start };
+            is_covered = time <= end || !self.open.as_slice().is_empty();
+            self.first = if self.open.as_slice().is_empty() { time } else { start };
             self.batch.clear();
-            let reopened =
-                self.open.iter().map(|&region| Event { time: start, kind: EventKind::Enter(region) });
+            let reopened = self
+                .open
+                .as_slice()
+                .iter()
+                .map(|&region| Event { time: start, kind: EventKind::Enter(region) });
             self.batch.events.extend(reopened);
             (self.phase, self.phase_end, self.records) = (Phase::InWindow, end, 0);
         }
         if time > end {
-            let closed =
-                self.open.iter().rev().map(|&region| Event { time: end, kind: EventKind::Leave(region) });
+            let closed = self
+                .open
+                .as_slice()
+                .iter()
+                .rev()
+                .map(|&region| Event { time: end, kind: EventKind::Leave(region) });
             self.batch.events.extend(closed);
             let Batch { events, readings, messages } = &self.batch;
             let (events, readings, messages) = (events.len(), readings.len(), messages.len());

@@ -49,7 +49,7 @@ impl MergedEvents {
         }
         self.served = self.tournament.winner();
         match self.served {
-            Some(winner) => self.readers[winner].take().map(Some),
+            Some(winner) => self.readers[winner].take(),
             None => Ok(None),
         }
     }

@@ -97,6 +97,12 @@ impl Stream {
         self.window.get(self.position..)?.first_chunk()
     }
 
+    /// The bytes at hand, or none in a big-endian chunk.
+    #[inline(always)]
+    pub(crate) fn little_endian_window(&self) -> &[u8] {
+        self.window.get(self.position..).filter(|_| self.order == ByteOrder::Little).unwrap_or(&[])
+    }
+
     #[inline(always)]
     pub(crate) fn skip(&mut self, count: usize) {
         self.position += count;

@@ -2,10 +2,8 @@
 
 use super::Corrections;
 use super::stream::{Frame, Stream};
-use crate::codec::{Decoder, Field, Lists, tag};
+use crate::codec::{Decoder, Field, Lists, TIMESTAMP_SIZE, tag};
 use crate::{Attribute, Error, Result};
-
-const TIMESTAMP_SIZE: usize = 9;
 
 #[derive(Debug)]
 pub(crate) struct Timeline {

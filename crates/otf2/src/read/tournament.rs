@@ -6,14 +6,14 @@
 #[derive(Debug)]
 pub(crate) struct Tournament {
     /// The winner, then the loser of each match in heap order.
-    nodes: Vec<u128>,
+    nodes: Vec<i128>,
 }
 
 /// Sorts after every real time.
-const FINISHED: u128 = 1 << 127;
+const FINISHED: i128 = 1 << 96;
 
-fn entry(stream: usize, time: Option<u64>) -> u128 {
-    time.map_or(FINISHED, |time| u128::from(time) << 32) | stream as u128
+fn entry(stream: usize, time: Option<u64>) -> i128 {
+    time.map_or(FINISHED, |time| i128::from(time) << 32) | stream as i128
 }
 
 impl Tournament {
@@ -47,9 +47,11 @@ impl Tournament {
         let mut node = (self.nodes.len() + winner) / 2;
         while node > 0 {
             let resting = self.nodes[node];
-            let is_beaten = resting < rising;
-            self.nodes[node] = std::hint::select_unpredictable(is_beaten, rising, resting);
-            rising = std::hint::select_unpredictable(is_beaten, resting, rising);
+            // As a mask, because the compiler turns a choice between wide values into a branch.
+            let is_beaten = ((resting - rising) >> 64) as i64 >> 63;
+            let swap = (resting ^ rising) & i128::from(is_beaten);
+            self.nodes[node] = resting ^ swap;
+            rising ^= swap;
             node /= 2;
         }
         self.nodes[0] = rising;

@@ -53,6 +53,8 @@ macro_rules! events {
         #[derive(Clone, Copy, Debug, PartialEq)]
         #[non_exhaustive]
         #[allow(missing_docs, reason = "fields are described with their event")]
+        // With the tag in a word of its own, a copy reads whole words, just as they were stored.
+        #[repr(u64)]
         pub enum Event<'a> {
             $($(#[doc = $doc])+ $name $({ $($field: $ty),* })?,)*
             /// An event from a newer OTF2, with its undecoded fields.

@@ -1,5 +1,7 @@
 //! Turns one location's OTF2 events into the trace model's.
 
+use std::ops::ControlFlow;
+
 use proftool_otf2::{self as otf2, CommRef, Event, Events, LocationRef, MetricRef, MetricValue, def};
 use proftool_trace::{Cursor, Direction, Error, Flow, Message, RegionId, Sink, Wants};
 use rustc_hash::FxHashMap;
@@ -7,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::lookup::Lookup;
 use super::{Otf2Source, problems};
 
-/// Bounds a call of `fill` where few records become events, so that progress still moves.
-const RECORDS_PER_FILL: u64 = 1 << 16;
+/// About one batch. Counting records is cheaper than asking the sink after each.
+const RECORDS_PER_FILL: u64 = 1024;
 
 pub(super) struct Otf2Cursor<'a> {
     events: Events,
@@ -41,30 +43,28 @@ impl Cursor for Otf2Cursor<'_> {
     fn fill(&mut self, sink: &mut Sink<'_>) -> Result<Flow, Error> {
         let translation = &self.translator.source.translation;
         let mut count = 0;
-        let flow = loop {
-            if sink.is_full() || count == RECORDS_PER_FILL {
-                break Flow::More;
-            }
-            let record = match self.events.next_event() {
-                Ok(Some(record)) => record,
-                Ok(None) => break Flow::Finished,
-                Err(error) => {
-                    self.report(&error, sink);
-                    break Flow::More;
+        let translator = &mut self.translator;
+        let read = self.events.try_for_each(
+            #[inline(always)]
+            |record| {
+                sink.record(translation.clock.ns(record.time));
+                match record.event {
+                    Event::Enter { region } | Event::Leave { region } => {
+                        let region = translator.region(&translation.regions, region.0, sink);
+                        sink.enter_or_leave(matches!(record.event, Event::Enter { .. }), region);
+                    }
+                    ref other => translator.add(other, sink),
                 }
-            };
-            count += 1;
-            sink.record(translation.clock.ns(record.time));
-            match record.event {
-                Event::Enter { region } => {
-                    let region = self.translator.region(&translation.regions, region.0, sink);
-                    sink.enter(region);
-                }
-                Event::Leave { region } => {
-                    let region = self.translator.region(&translation.regions, region.0, sink);
-                    sink.leave(region);
-                }
-                ref other => self.translator.add(other, sink),
+                count += 1;
+                if count == RECORDS_PER_FILL { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            },
+        );
+        let flow = match read {
+            Ok(ControlFlow::Continue(())) => Flow::Finished,
+            Ok(ControlFlow::Break(())) => Flow::More,
+            Err(error) => {
+                self.report(&error, sink);
+                Flow::More
             }
         };
         self.events_due = self.events_due.map(|due| due.saturating_sub(count));

@@ -1,5 +1,7 @@
 //! Decoding and profiling, beside libotf2's readers.
 
+use std::convert::Infallible;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Command;
 
@@ -41,6 +43,18 @@ fn read_each(anchor: &Path, locations: u64) -> Result<Tally> {
 }
 
 #[inline(never)]
+fn visit_each(anchor: &Path, locations: u64) -> Result<Tally> {
+    let (archive, mut tally) = (Archive::open(anchor)?, Tally::default());
+    for location in (0..locations).map(LocationRef) {
+        let ControlFlow::Continue(()) = archive.events(location)?.try_for_each(|record| {
+            tally.add(record);
+            ControlFlow::<Infallible>::Continue(())
+        })?;
+    }
+    Ok(tally)
+}
+
+#[inline(never)]
 fn read_merged(anchor: &Path, locations: u64) -> Result<Tally> {
     let (mut events, mut tally) =
         (Archive::open(anchor)?.merged_events((0..locations).map(LocationRef)), Tally::default());
@@ -67,9 +81,10 @@ pub(crate) fn speed(peer: &Peer, anchor: &Path, locations: u64, target: Target) 
             })
         })
     };
-    let [each, local, merged, global, whole] = race(
+    let [visited, each, local, merged, global, whole] = race(
         ROUNDS,
         [
+            &mut checked("local", visit_each)?,
             &mut checked("local", read_each)?,
             &mut || Ok(peer.read("local", anchor, locations)?.0),
             &mut checked("global", read_merged)?,
@@ -77,8 +92,9 @@ pub(crate) fn speed(peer: &Peer, anchor: &Path, locations: u64, target: Target) 
             &mut || wall_seconds(&mut profile(anchor)?),
         ],
     )?;
-    report_speedup("decode by location, one thread", each, local, target);
-    report_speedup("decode in time order, one thread", merged, global, target);
+    report_speedup("decode by location, try_for_each", visited, local, target);
+    report_speedup("decode by location, next_event", each, local, target);
+    report_speedup("decode in time order", merged, global, target);
     report_speedup("profile on two cores, to libotf2 only reading", whole, local, target);
     Ok(())
 }
