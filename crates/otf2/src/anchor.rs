@@ -1,14 +1,17 @@
 //! The anchor file, which names an archive and says how its other files are laid out.
 
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{Read, Write};
 use std::path::Path;
 
-use crate::codec::{Decoder, Field, tag};
+use crate::codec::{Decoder, Encoder, Field, tag};
 use crate::{ByteOrder, Compression, Error, Properties, Result, Substrate, Text};
 
 const MAGIC: &[u8] = b"OTF2\0";
+/// The latest anchor format.
+const FORMAT: u8 = 3;
 const PREAMBLE_SIZE: usize = 2 + MAGIC.len();
 /// libotf2 reads no more than this.
 const MAX_SIZE: usize = 256 << 10;
@@ -64,6 +67,8 @@ pub struct Anchor {
     pub snapshot_count: u32,
     /// The number of thumbnails.
     pub thumbnail_count: u32,
+    /// The number of an anchor format after 3, and the bytes that it appends.
+    newer_format: Option<(u8, Vec<u8>)>,
 }
 
 impl Anchor {
@@ -78,7 +83,7 @@ impl Anchor {
         let anchor = Self::decode(format, order, &mut input);
         let offset = (bytes.len() - input.remaining()) as u64;
         // Later formats may append fields, and earlier writers did not always end the file.
-        let is_ended = format != 3 || u8::decode(&mut input) == tag::END_OF_FILE;
+        let is_ended = format != FORMAT || u8::decode(&mut input) == tag::END_OF_FILE;
         match input.finish() {
             Err(_) => Err(Error::Truncated { path: path.into(), offset: bytes.len() as u64 }),
             Ok(()) if is_ended => Ok(anchor),
@@ -115,8 +120,89 @@ impl Anchor {
             trace_id: if format >= 2 { input.fixed(8) } else { 0 },
             snapshot_count: if format >= 3 { input.fixed(4) as u32 } else { 0 },
             thumbnail_count: if format >= 3 { input.fixed(4) as u32 } else { 0 },
+            newer_format: (format > FORMAT).then(|| (format, input.take_remaining().to_vec())),
         }
     }
+
+    /// The anchor of an empty archive, as this crate writes it.
+    pub(crate) fn new() -> Self {
+        Self {
+            byte_order: ByteOrder::Little,
+            trace_format: 2,
+            version: Version { major: 3, minor: 2, bugfix: 0 },
+            event_chunk_size: 1 << 20,
+            definition_chunk_size: 4 << 20,
+            substrate: Substrate::POSIX,
+            compression: Compression::NONE,
+            location_count: 0,
+            definition_count: 0,
+            machine_name: Text::default(),
+            creator: Text::default(),
+            description: Text::default(),
+            properties: Properties::default(),
+            trace_id: fresh_trace_id(),
+            snapshot_count: 0,
+            thumbnail_count: 0,
+            newer_format: None,
+        }
+    }
+
+    /// Writes or replaces an anchor file in one step, so that no reader sees half of it.
+    ///
+    /// A replaced file keeps its permissions, and a link keeps pointing at it. Anchors in formats 1
+    /// and 2 become format 3.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, bytes) = (path.as_ref(), self.encode()?);
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let replace = || {
+            let folder = target.parent().unwrap_or(&target);
+            let mut file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+            file.write_all(&bytes)?;
+            if let Ok(old) = fs::metadata(&target) {
+                file.as_file().set_permissions(old.permissions())?;
+                file.as_file().sync_all()?;
+            }
+            file.persist(&target)?;
+            Ok(())
+        };
+        replace().map_err(Error::io(path))
+    }
+
+    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
+        let (format, ending) = match &self.newer_format {
+            Some((format, appended)) => (*format, appended.as_slice()),
+            None => (FORMAT, [tag::END_OF_FILE, tag::END_OF_BUFFER, 0].as_slice()),
+        };
+        let Version { major, minor, bugfix } = self.version;
+        let preamble = [tag::CHUNK_HEADER, self.byte_order.mark()];
+        let mut bytes = [&preamble, MAGIC, &[format, self.trace_format, major, minor, bugfix]].concat();
+        let mut output = Encoder::new(&mut bytes, self.byte_order);
+        output.fixed(self.event_chunk_size, 8);
+        output.fixed(self.definition_chunk_size, 8);
+        (self.substrate, self.compression).encode(&mut output);
+        output.fixed(self.location_count, 8);
+        output.fixed(self.definition_count, 8);
+        [&self.machine_name, &self.creator, &self.description]
+            .iter()
+            .for_each(|text| text.encode(&mut output));
+        output.fixed(self.properties.len() as u64, 4);
+        self.properties.0.iter().for_each(|property| property.encode(&mut output));
+        output.fixed(self.trace_id, 8);
+        output.fixed(self.snapshot_count.into(), 4);
+        output.fixed(self.thumbnail_count.into(), 4);
+        output.bytes.extend_from_slice(ending);
+        match output.refusal {
+            Some(reason) => Err(Error::InvalidRecord { reason }),
+            None if bytes.len() > MAX_SIZE => {
+                Err(Error::InvalidRecord { reason: "the anchor would exceed 256 KiB" })
+            }
+            None => Ok(bytes),
+        }
+    }
+}
+
+pub(crate) fn fresh_trace_id() -> u64 {
+    RandomState::new().hash_one(std::time::SystemTime::now())
 }
 
 /// Whether `path` is a file that starts as anchors do.

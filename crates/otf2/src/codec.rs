@@ -11,6 +11,8 @@ pub(crate) mod tag {
     pub(crate) const END_OF_BUFFER: u8 = 1;
     pub(crate) const END_OF_FILE: u8 = 2;
     pub(crate) const CHUNK_HEADER: u8 = 3;
+    /// No record has this type or a lower one.
+    pub(crate) const LAST_RESERVED: u8 = 4;
     pub(crate) const TIMESTAMP: u8 = 5;
     pub(crate) const ATTRIBUTE_LIST: u8 = 6;
 }
@@ -261,6 +263,20 @@ impl<'a> Encoder<'a> {
         match self.order {
             ByteOrder::Little => value.to_le_bytes(),
             ByteOrder::Big => value.unbounded_shl(64 - 8 * size as u32).to_be_bytes(),
+        }
+    }
+
+    /// A record: its type, the length of what `fields` appends, and that.
+    #[inline(always)]
+    pub(crate) fn record(&mut self, kind: u8, has_length: bool, fields: impl FnOnce(&mut Self)) {
+        let start = self.bytes.len() + 1 + usize::from(has_length);
+        self.bytes.extend_from_slice(&[kind, ESCAPE]);
+        self.bytes.truncate(start);
+        fields(self);
+        match self.bytes.len() - start {
+            _ if !has_length => {}
+            length if length < ESCAPE.into() => self.bytes[start - 1] = length as u8,
+            length => drop(self.bytes.splice(start..start, self.order.u64_bytes(length as u64))),
         }
     }
 

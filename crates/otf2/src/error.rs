@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Compression, Substrate};
+use crate::{Compression, LocationRef, Substrate};
 
 /// The result of an operation on an archive.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -58,6 +58,50 @@ pub enum Error {
     /// The bytes at `offset` break the format.
     #[error("{}: byte {offset}: {cause}", path.display())]
     Damaged { path: PathBuf, offset: u64, cause: String },
+
+    /// A chunk size is outside the format's range.
+    #[error("the chunk size {size} is not between 256 KiB and 16 MiB")]
+    ChunkSize { size: u64 },
+
+    /// Files of an archive are in the way, and overwriting was not asked for.
+    #[error("{}: exists already", path.display())]
+    ArchiveExists { path: PathBuf },
+
+    /// A copy would replace its own source.
+    #[error("{}: is the archive that is being copied; choose another name", path.display())]
+    CopyOntoSource { path: PathBuf },
+
+    /// An event is earlier than the one before it. Nothing was written, and the writer can go on.
+    #[error("location {}: the time {time} is before {previous}, that of its last event", location.0)]
+    TimeGoesBackwards { location: LocationRef, time: u64, previous: u64 },
+
+    /// A record does not fit a chunk. Nothing was written, and the writer can go on.
+    #[error("a record of {size} bytes does not fit a chunk of {chunk_size}; choose a larger chunk size")]
+    RecordTooLarge { size: u64, chunk_size: u64 },
+
+    /// The format cannot hold a record. Nothing was written, and the writer can go on.
+    #[error("the record cannot be written: {reason}")]
+    InvalidRecord { reason: &'static str },
+
+    /// The flush hook declined to flush a full buffer. Nothing was written, and the writer can go on.
+    #[error("location {}: its buffer of {limit} bytes is full, and the flush hook declined to flush", location.0)]
+    BufferFull { location: LocationRef, limit: u64 },
+
+    /// A second event writer was asked for a location.
+    #[error("location {}: has had an event writer already", location.0)]
+    DuplicateWriter { location: LocationRef },
+
+    /// The archive cannot be finished, because an event writer is still open or failed to close.
+    #[error("location {}: its event writer is still open or has failed; finish it before the archive", location.0)]
+    UnfinishedWriter { location: LocationRef },
+
+    /// The selection names something that the archive does not have.
+    #[error("{}: {cause}", path.display())]
+    Selection { path: PathBuf, cause: String },
+
+    /// A listing could not be written to its destination.
+    #[error("cannot write the listing")]
+    Output(#[source] io::Error),
 
     /// libotf2's `PROPERTY_NAME_INVALID`.
     #[error(

@@ -24,7 +24,7 @@ impl Layout {
             return named;
         }
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let is_unclaimed = |layout: &Self| match Anchor::read(layout.with_suffix(".otf2")) {
+        let is_unclaimed = |layout: &Self| match Anchor::read(layout.anchor()) {
             Ok(other) => other == *anchor,
             Err(_) => true,
         };
@@ -40,6 +40,52 @@ impl Layout {
         let mut path = self.0.clone().into_os_string();
         path.push(suffix);
         path.into()
+    }
+
+    /// The layout of an archive to write. libotf2 opens only anchors that end in `.otf2`, so any
+    /// other path is taken as the name before that ending.
+    pub(crate) fn for_new(path: &Path) -> Self {
+        if has_extension(path, "otf2") { Self::named_by(path) } else { Self(path.components().collect()) }
+    }
+
+    /// The folder that holds the anchor.
+    pub(crate) fn parent(&self) -> &Path {
+        self.0.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// The folder of the files of each location.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// The same archive in another folder.
+    pub(crate) fn moved_to(&self, parent: &Path) -> Self {
+        Self(parent.join(self.0.file_name().unwrap_or_default()))
+    }
+
+    /// The files of the archive that exist, the anchor first. Others in its folders are not listed.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let thumbnails = (0..).map(|index| self.thumbnail(index)).take_while(|file| file.exists());
+        let global =
+            [self.anchor(), self.definitions(), self.markers()].into_iter().filter(|file| file.exists());
+        let local = entries(&self.0).filter(|file| is_location_file(file) && location_of(file).is_some());
+        global.chain(thumbnails).chain(local).collect()
+    }
+
+    /// Fails if any file of the archive exists.
+    pub(crate) fn check_vacant(&self) -> Result<()> {
+        self.files().into_iter().next().map_or(Ok(()), |path| Err(Error::ArchiveExists { path }))
+    }
+
+    /// Removes the archive's files and makes its folders. The anchor goes first, so that what is
+    /// left after an interruption does not look complete.
+    pub(crate) fn clear(&self) -> Result<()> {
+        self.files().iter().try_for_each(|file| fs::remove_file(file).map_err(Error::io(file)))?;
+        fs::create_dir_all(&self.0).map_err(Error::io(&self.0))
+    }
+
+    pub(crate) fn anchor(&self) -> PathBuf {
+        self.with_suffix(".otf2")
     }
 
     pub(crate) fn definitions(&self) -> PathBuf {
@@ -70,7 +116,7 @@ impl Layout {
     pub(crate) fn locations_on_disk(&self) -> Vec<LocationRef> {
         let mut locations: Vec<_> = entries(&self.0)
             .filter(|file| has_extension(file, "evt"))
-            .filter_map(|file| file.file_stem()?.to_str()?.parse().ok().map(LocationRef))
+            .filter_map(|file| location_of(&file))
             .collect();
         locations.sort_unstable();
         locations
@@ -85,9 +131,9 @@ pub fn find_anchor(path: impl AsRef<Path>) -> Result<PathBuf> {
         return Ok(path.into());
     }
     fs::read_dir(path).map_err(Error::io(path))?;
-    let beside = Layout(path.components().collect()).with_suffix(".otf2");
-    let is_data = |file: &PathBuf| ["evt", "def", "snap"].iter().any(|ending| has_extension(file, ending));
-    let mut anchors: Vec<_> = entries(path).filter(|file| !is_data(file) && is_anchor(file)).collect();
+    let beside = Layout(path.components().collect()).anchor();
+    let mut anchors: Vec<_> =
+        entries(path).filter(|file| !is_location_file(file) && is_anchor(file)).collect();
     // A backup such as `traces.otf2.bak` does not make the folder ambiguous.
     if anchors.iter().any(|file| has_extension(file, "otf2")) {
         anchors.retain(|file| has_extension(file, "otf2"));
@@ -117,4 +163,12 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension() == Some(OsStr::new(extension))
+}
+
+fn is_location_file(path: &Path) -> bool {
+    ["evt", "def", "snap"].iter().any(|extension| has_extension(path, extension))
+}
+
+fn location_of(file: &Path) -> Option<LocationRef> {
+    file.file_stem()?.to_str()?.parse().ok().map(LocationRef)
 }

@@ -15,6 +15,9 @@ impl Properties {
     /// Replacing a value needs `overwrite` and keeps the property's position. As in libotf2,
     /// removing an absent property is an error unless there are no properties at all.
     pub fn set(&mut self, name: &str, value: &str, overwrite: bool) -> Result<()> {
+        if value.contains('\0') {
+            return Err(Error::InvalidRecord { reason: "a string holds a NUL byte" });
+        }
         match (self.position(name)?, value.is_empty()) {
             (Some(index), true) => drop(self.0.remove(index)),
             (Some(index), false) if overwrite => self.0[index].1 = value.into(),

@@ -6,6 +6,7 @@ use std::fmt;
 use crate::codec::{Decoder, Encoder, Fault, Field};
 use crate::constants::Type;
 use crate::ids::*;
+use crate::print::{Line, Show};
 
 /// A string as stored: any bytes but NUL, usually UTF-8.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,6 +76,15 @@ macro_rules! values {
                 match self {
                     $(Self::$variant(_) => Type::$tag,)*
                     Self::Other(value_type, _) => *value_type,
+                }
+            }
+        }
+
+        impl Show for Value {
+            fn show(&self, line: &mut Line<'_>) {
+                match self {
+                    $(Self::$variant(value) => value.show(line),)*
+                    Self::Other(_, bits) => format!("INVALID <{bits}>").show(line),
                 }
             }
         }

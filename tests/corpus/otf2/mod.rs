@@ -1,5 +1,6 @@
 //! The sample OTF2 archives.
 
+mod copies;
 mod profiles;
 mod reading;
 

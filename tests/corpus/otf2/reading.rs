@@ -1,7 +1,7 @@
 //! What the reader finds in the samples.
 
-use proftool_otf2::{Anchor, Archive, ByteOrder};
-use proftool_tests::listing::{event_lines, otf2_print};
+use proftool_otf2::{Anchor, ByteOrder};
+use proftool_tests::listing::assert_same_listing;
 use proftool_tests::{corpus, proftool};
 
 use super::samples;
@@ -16,17 +16,12 @@ fn every_archive_has_its_listed_counts() {
 }
 
 #[test]
-fn merged_events_have_the_order_and_ticks_of_otf2_print() {
+fn listings_are_those_of_otf2_print() {
     for sample in samples() {
-        let archive = Archive::open(&sample.anchor).unwrap();
-        let mut events =
-            archive.merged_events(archive.definitions().unwrap().locations().map(|location| location.id));
-        for line in event_lines(&otf2_print(&[], &sample.anchor)) {
-            let record = events.next_event().unwrap().expect("as many events as otf2-print lists");
-            assert_eq!((record.location.0, record.time), (line.location, line.time), "{}", sample.name);
-            assert!(line.name == record.event.name() || line.name == "UNKNOWN", "{}: {line:?}", sample.name);
-        }
-        assert_eq!(events.next_event().unwrap(), None, "{}", sample.name);
+        // In one, otf2-print objects to the types of properties. In the other, it takes the role of a
+        // region from the bytes after the record.
+        let has_odd_definitions = ["all-records", "otf2-1.1-multichunk"].contains(&&*sample.name);
+        assert_same_listing(if has_odd_definitions { &[] } else { &["-A", "-M", "-C"] }, &sample.anchor);
     }
 }
 
@@ -38,7 +33,9 @@ fn old_and_big_endian_anchors_are_read() {
         ("little-endian-format1", ByteOrder::Little, "1.0.0", 0),
     ];
     for (name, order, version, trace_id) in cases {
-        let anchor = Anchor::read(corpus(&format!("otf2/anchors-only/{name}.otf2"))).unwrap();
+        let path = corpus(&format!("otf2/anchors-only/{name}.otf2"));
+        assert_same_listing(&["-I"], &path);
+        let anchor = Anchor::read(path).unwrap();
         assert_eq!(
             (anchor.byte_order, &*anchor.version.to_string(), anchor.trace_id),
             (order, version, trace_id)

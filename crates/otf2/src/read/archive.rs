@@ -41,7 +41,7 @@ impl Archive {
         }
         for (offset, size) in [(12, anchor.event_chunk_size), (20, anchor.definition_chunk_size)] {
             if !CHUNK_SIZES.contains(&size) {
-                let cause = format!("the chunk size {size} is not between 256 KiB and 16 MiB");
+                let cause = Error::ChunkSize { size }.to_string();
                 return Err(Error::Damaged { path, offset, cause });
             }
         }

@@ -7,9 +7,9 @@ mod events;
 mod merged;
 mod ranks;
 mod records;
-mod stream;
-mod timeline;
-mod tournament;
+pub(crate) mod stream;
+pub(crate) mod timeline;
+pub(crate) mod tournament;
 
 pub use archive::Archive;
 pub(crate) use corrections::Corrections;

@@ -81,9 +81,7 @@ impl Definitions {
             GroupType::COMM_GROUP if !group.flags.contains(GroupFlags::GLOBAL_MEMBERS) => {
                 *group.members.get(rank as usize)?
             }
-            GroupType::COMM_GROUP | GroupType::COMM_LOCATIONS | GroupType::COMM_LOCATION_GROUPS => {
-                rank.into()
-            }
+            GroupType::COMM_GROUP => rank.into(),
             _ => return None,
         };
         self.participant_at(group.paradigm, index)

@@ -118,7 +118,7 @@ impl Stream {
                 State::InChunk => match self.require(1)?[0] {
                     tag::END_OF_CHUNK => self.leave_chunk(State::BetweenChunks)?,
                     tag::END_OF_FILE => self.leave_chunk(State::Ended)?,
-                    kind if kind < tag::TIMESTAMP => {
+                    kind @ ..=tag::LAST_RESERVED => {
                         return Err(self.damaged(format_args!("{kind} is not a record type")));
                     }
                     kind => return Ok(Some(kind)),
@@ -192,6 +192,11 @@ impl Stream {
     #[inline(always)]
     pub(crate) fn decoder(&self, frame: Frame) -> Decoder<'_> {
         Decoder::new(&self.window[frame.start..], frame.length, self.order)
+    }
+
+    /// A record's fields as they are on disk.
+    pub(crate) fn raw_fields(&self, frame: Frame) -> &[u8] {
+        &self.window[frame.start..][..frame.length]
     }
 
     /// The next `count` bytes or more.

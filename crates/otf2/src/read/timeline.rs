@@ -13,7 +13,7 @@ pub(crate) struct Timeline {
     pub(crate) corrections: Corrections,
     /// Reported before the first record.
     pub(crate) pending_error: Option<Error>,
-    attributes: Vec<Attribute>,
+    pub(crate) attributes: Vec<Attribute>,
     lists: Lists,
 }
 

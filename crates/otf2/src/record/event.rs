@@ -170,13 +170,13 @@ events! {
 
     /// The location entered a context's region. The innermost `unwind_distance - 1` frames are new.
     66 CallingContextEnter { context: CallingContextRef, unwind_distance: u32 } => "CALLING_CONTEXT_ENTER"
-        ["Calling Context": context, "Unwind Distance": unwind_distance];
+        ["Calling Context": context, "Unwind Distance": Unless(&u32::MAX, unwind_distance)];
     /// The location left a context's region.
     67 CallingContextLeave { context: CallingContextRef } => "CALLING_CONTEXT_LEAVE" ["Calling Context": context];
     /// An interrupt found the location in a context.
     68 CallingContextSample { context: CallingContextRef, unwind_distance: u32, generator: InterruptGeneratorRef }
         => "CALLING_CONTEXT_SAMPLE"
-        ["Calling Context": context, "Unwind Distance": unwind_distance, "Interrupt Generator": generator];
+        ["Calling Context": context, "Unwind Distance": Unless(&u32::MAX, unwind_distance), "Interrupt Generator": generator];
 
     /// A handle was opened.
     69 IoCreateHandle {
@@ -228,7 +228,7 @@ events! {
     83 ProgramBegin { name: StringRef, arguments: &'a [StringRef] } => "PROGRAM_BEGIN"
         ["Name": name, "": Counted("Argument", arguments)];
     /// The program ended. The status is `i64::MIN` when it is not known.
-    84 ProgramEnd { exit_status: i64 } => "PROGRAM_END" ["Exit status": exit_status];
+    84 ProgramEnd { exit_status: i64 } => "PROGRAM_END" ["Exit status": Unless(&i64::MIN, exit_status)];
 
     /// A non-blocking collective began.
     85 NonBlockingCollectiveRequest { request: u64 } => "NON_BLOCKING_COLLECTIVE_REQUEST" ["Request": request];

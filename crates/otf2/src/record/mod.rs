@@ -5,13 +5,19 @@
 //! that the line leaves out is an unused variable, so the three cannot drift apart.
 
 use crate::codec::{Decoder, Encoder};
+use crate::print::Line;
 
 /// A record of a file that has no timestamps.
 pub(crate) trait Record: Sized {
     fn decode(kind: u8, input: &mut Decoder<'_>) -> Self;
     fn kind(&self) -> u8;
     fn encode(&self, output: &mut Encoder<'_>);
+    /// The name and id under which it is listed.
+    fn heading(&self) -> (&'static str, Option<u64>);
+    fn show_fields(&self, line: &mut Line<'_>);
 }
+
+const KNOWN_AS_UNKNOWN: &str = "an `Unknown` record has a type byte that is known or reserved";
 
 macro_rules! encoding {
     () => {
@@ -104,7 +110,18 @@ macro_rules! events {
                     $(Self::$name $({ $($field),* })? => {
                         $($(encode_field!(output, $field, $ty $(as $encoding)?);)*)?
                     })*
+                    Self::Unknown { kind: ..=$crate::codec::tag::ATTRIBUTE_LIST $(| $kind)*, .. } => {
+                        output.refusal = Some($crate::record::KNOWN_AS_UNKNOWN);
+                    }
                     Self::Unknown { bytes, .. } => output.bytes.extend_from_slice(bytes),
+                }
+            }
+
+            pub(crate) fn show_fields(&self, line: &mut $crate::print::Line<'_>) {
+                use $crate::print::forms::*;
+                match self {
+                    $(Self::$name $({ $($field),* })? => { $(line.field($caption, &$shown);)* })*
+                    Self::Unknown { .. } => {}
                 }
             }
         }
@@ -180,7 +197,30 @@ macro_rules! records {
                         $(encode_field!(output, &$legacy_value, $legacy_ty);)?
                         encode_field!(output, $field, $ty $(as $encoding)?);
                     )*})*
+                    Self::Unknown { kind: ..=$crate::codec::tag::LAST_RESERVED $(| $kind)*, .. } => {
+                        output.refusal = Some($crate::record::KNOWN_AS_UNKNOWN);
+                    }
                     Self::Unknown { bytes, .. } => output.bytes.extend_from_slice(bytes),
+                }
+            }
+
+            #[allow(unused_variables, reason = "the id is one field of many")]
+            fn heading(&self) -> (&'static str, Option<u64>) {
+                match self {
+                    $(Self::$name($name { $($field),* }) => ($label, None$(.or(Some(u64::from($id))))?),)*
+                    Self::Unknown { .. } => ("UNKNOWN", None),
+                }
+            }
+
+            fn show_fields(&self, line: &mut $crate::print::Line<'_>) {
+                #[allow(unused_imports)]
+                use $crate::print::forms::*;
+                match self {
+                    $(Self::$name($name { $($field),* }) => {
+                        $(let _in_heading = $id;)?
+                        $(line.field($caption, &$shown);)*
+                    })*
+                    Self::Unknown { .. } => {}
                 }
             }
         }

@@ -1,6 +1,8 @@
 //! The subcommands. Each turns arguments into library calls, and the result into output.
 
+mod convert;
 mod info;
+mod otf2;
 mod overview;
 mod profile;
 mod regions;
@@ -19,6 +21,11 @@ pub(crate) enum Command {
     Info(info::Arguments),
     /// Where does the time go?
     Profile(profile::Arguments),
+    /// Copy a trace, whole or cut down to some ranks and a stretch of time
+    Convert(convert::Arguments),
+    /// List or edit an OTF2 archive
+    #[command(subcommand)]
+    Otf2(otf2::Command),
     /// Print a script that completes proftool's arguments in a shell
     Completions {
         /// The shell to complete in
@@ -32,6 +39,8 @@ impl Command {
             Self::Summary(arguments) => summary::run(&arguments, out),
             Self::Info(arguments) => info::run(&arguments, out),
             Self::Profile(arguments) => profile::run(&arguments, out),
+            Self::Convert(arguments) => convert::run(&arguments, out),
+            Self::Otf2(command) => command.run(out),
             Self::Completions { shell } => {
                 // clap_complete panics when a write fails, so it gets a buffer.
                 let mut script = Vec::new();

@@ -9,7 +9,7 @@ use super::{terminal, units};
 const BAR_WIDTH: usize = 10;
 
 /// A value that knows its unit. It serializes as the plain number or text.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub(crate) enum Cell<'a> {
     Empty,

@@ -3,6 +3,7 @@
 mod peer;
 mod reading;
 mod workload;
+mod writing;
 
 use anyhow::Result;
 use proftool_bench::Target;
@@ -35,6 +36,8 @@ fn main() -> Result<()> {
         .sum();
     println!("OTF2: {EVENTS} events on {LOCATIONS} locations, {} MB", bytes / 1_000_000);
     reading::speed(&peer, &plain, LOCATIONS, Target::AtLeast(2.0))?;
+    writing::speed(&peer, &plan, folder)?;
+    writing::listing(&archive("listed", &Plan::new(folder, LOCATIONS, EVENTS / 10)?, 1, false)?)?;
     reading::scaling(&plain, &archive("tenfold", &plan, 10, false)?)?;
     reading::few_open_files(&archive("wide", &Plan::new(folder, 2_000, 200_000)?, 1, false)?, 200_000)?;
 

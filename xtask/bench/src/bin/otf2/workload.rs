@@ -8,9 +8,9 @@ use anyhow::Result;
 pub(crate) const ENTER: u8 = 0;
 pub(crate) const LEAVE: u8 = 1;
 pub(crate) const SEND: u8 = 2;
-pub(crate) const RECEIVE: u8 = 3;
+const RECEIVE: u8 = 3;
 
-const REGIONS: u64 = 200;
+pub(crate) const REGIONS: u64 = 200;
 const MAX_DEPTH: usize = 5;
 const MESSAGE_PERCENT: u64 = 14;
 
