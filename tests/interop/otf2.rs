@@ -6,7 +6,7 @@ use std::process::Command;
 
 use proftool_otf2::*;
 use proftool_tests::listing::{assert_same_listing, event_lines, otf2_print};
-use proftool_tests::{assert_contains, data, proftool, run, scratch_copy};
+use proftool_tests::{assert_contains, assert_same_text, data, proftool, run, scratch_copy};
 
 const EVERYTHING: &[&str] = &["-A", "-M", "-C"];
 
@@ -44,7 +44,7 @@ fn rewrite(original: &Path, options: WriteOptions, path: &Path) -> PathBuf {
 fn we_list_every_record_type_as_otf2_print_does() {
     let folder = tempfile::tempdir().unwrap();
     let anchor = written_by_peer(folder.path(), "1");
-    let flag_sets: [&[&str]; 9] = [
+    let flag_sets: [&[&str]; 8] = [
         &[],
         EVERYTHING,
         &["-G"],
@@ -53,12 +53,12 @@ fn we_list_every_record_type_as_otf2_print_does() {
         &["-C"],
         &["--silent"],
         &["-L", "2", "--time", "20000", "30000"],
-        &["--timestamps=offset", "-L", "0"],
     ];
     for flags in flag_sets {
         assert_same_listing(flags, &anchor);
     }
     assert_same_listing(&["-A"], &data("otf2/planted-snapshots-markers/traces.otf2"));
+    assert_same_listing(&["--timestamps=offset"], &data("otf2/planted-imbalance/traces.otf2"));
 }
 
 #[test]
@@ -75,9 +75,9 @@ fn both_peers_read_every_record_type_that_we_write_in_either_byte_order() {
             WriteOptions::new().byte_order(order),
             &folder.path().join(format!("{order:?}.otf2")),
         );
-        assert!(python("dump", &[ours.as_ref()]) == dump, "{order:?}");
+        assert_same_text(&python("dump", &[ours.as_ref()]), &dump, order);
         for flags in [&[][..], &["-G"]] {
-            assert!(otf2_print(flags, &ours) == otf2_print(flags, &original), "{order:?} {flags:?}");
+            assert_same_text(&otf2_print(flags, &ours), &otf2_print(flags, &original), (order, flags));
         }
         assert_same_listing(EVERYTHING, &ours);
     }
@@ -92,7 +92,7 @@ fn a_copy_prints_the_same_as_its_original() {
     for original in [from_peer, big_endian, data("otf2/planted-snapshots-markers/traces.otf2")] {
         let copy = folder.path().join("copy.otf2");
         proftool!("convert", original, "-o", copy, "--force").success();
-        assert!(otf2_print(EVERYTHING, &copy) == otf2_print(EVERYTHING, &original), "{}", original.display());
+        assert_same_text(&otf2_print(EVERYTHING, &copy), &otf2_print(EVERYTHING, &original), &original);
     }
 }
 

@@ -171,7 +171,7 @@ def write_definitions(writer: Any, values: Values) -> None:
     sharing_ids.append(("IoRegularFile", "IoDirectory"))
     for values.round in range(ROUNDS):
         skipped = [pair[values.round % 4 != 3] for pair in sharing_ids]
-        for name, function in functions.items():
+        for name, function in sorted(functions.items(), key=lambda item: "Cart" in item[0]):
             if name not in skipped:
                 arguments = values.arguments(function)
                 for position, value in constraints(name, values).items():
@@ -225,7 +225,7 @@ def write(folder: str, seed: int) -> None:
 def plain(value: Any, value_type: int = 4) -> Any:
     """A comparable form of what a callback is given, without the unused bytes of a union."""
     if isinstance(value, list):
-        return [plain(entry) for entry in value]
+        return [plain(entry, value_type) for entry in value]
     if isinstance(value, ctypes.Union):
         size = {1: 1, 5: 1, 2: 2, 6: 2, 4: 8, 8: 8, DOUBLE: 8, 13: 8}.get(value_type, 4)
         return bytes(value)[:size].hex()
@@ -235,7 +235,7 @@ def plain(value: Any, value_type: int = 4) -> Any:
 @functools.cache  # The C library does not keep its callbacks alive.
 def printer(name: str) -> Callable[..., None]:
     def show(*arguments: Any) -> None:
-        shown, value_type = [], 4
+        shown, value_type = [], STRING if name == "IoParadigm" else 4
         for argument in arguments:
             if isinstance(argument, ctypes.POINTER(lib.AttributeList)):
                 for _ in range(lib.AttributeList_GetNumberOfElements(argument)):

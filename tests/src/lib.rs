@@ -84,6 +84,13 @@ pub fn assert_contains(text: &str, parts: &[&str]) {
     }
 }
 
+/// Asserts that two long texts are equal, and shows only the first line in which they are not.
+#[track_caller]
+pub fn assert_same_text(actual: &str, expected: &str, context: impl std::fmt::Debug) {
+    let difference = actual.lines().zip(expected.lines()).find(|(actual, expected)| actual != expected);
+    assert_eq!((difference, actual.len()), (None, expected.len()), "{context:?}");
+}
+
 /// The entry of a JSON array that has this `name`.
 #[track_caller]
 pub fn named<'a>(entries: &'a Value, name: &str) -> &'a Value {

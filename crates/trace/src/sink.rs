@@ -60,9 +60,9 @@ pub struct Sink<'a> {
 /// outside it are dropped when the batch is drained.
 #[derive(Clone, Copy, Debug)]
 enum Phase {
-    BeforeWindow,
-    InWindow,
-    PastWindow { events: usize, readings: usize, messages: usize, records: u64, is_covered: bool },
+    Before,
+    Within,
+    Past { events: usize, readings: usize, messages: usize, records: u64, is_covered: bool },
 }
 
 impl<'a> Sink<'a> {
@@ -77,7 +77,7 @@ impl<'a> Sink<'a> {
             open: OpenRegions::default(),
             now: i64::MIN,
             phase_end: window.start().saturating_sub(1),
-            phase: Phase::BeforeWindow,
+            phase: Phase::Before,
             window,
             first: 0,
             records: 0,
@@ -168,7 +168,7 @@ impl<'a> Sink<'a> {
     /// Reports damage at the current time, unless that is outside the selection.
     #[cold]
     pub fn problem_here(&mut self, kind: ProblemKind, what: impl FnOnce() -> String) {
-        if !matches!(self.phase, Phase::InWindow) {
+        if !matches!(self.phase, Phase::Within) {
             return;
         }
         let (location, seconds) = (&self.definitions[self.location], self.now as f64 / 1e9);
@@ -224,7 +224,7 @@ impl<'a> Sink<'a> {
         }
         let (start, end) = (*self.window.start(), *self.window.end());
         let mut is_covered = true;
-        if matches!(self.phase, Phase::BeforeWindow) {
+        if matches!(self.phase, Phase::Before) {
             is_covered = time <= end || !self.open.as_slice().is_empty();
             self.first = if self.open.as_slice().is_empty() { time } else { start };
             self.batch.clear();
@@ -234,7 +234,7 @@ impl<'a> Sink<'a> {
                 .iter()
                 .map(|&region| Event { time: start, kind: EventKind::Enter(region) });
             self.batch.events.extend(reopened);
-            (self.phase, self.phase_end, self.records) = (Phase::InWindow, end, 0);
+            (self.phase, self.phase_end, self.records) = (Phase::Within, end, 0);
         }
         if time > end {
             let closed = self
@@ -246,22 +246,22 @@ impl<'a> Sink<'a> {
             self.batch.events.extend(closed);
             let Batch { events, readings, messages } = &self.batch;
             let (events, readings, messages) = (events.len(), readings.len(), messages.len());
-            self.phase = Phase::PastWindow { events, readings, messages, records: self.records, is_covered };
+            self.phase = Phase::Past { events, readings, messages, records: self.records, is_covered };
             self.phase_end = i64::MAX;
         }
         self.now = time;
     }
 
     pub(crate) fn is_past_window(&self) -> bool {
-        matches!(self.phase, Phase::PastWindow { .. })
+        matches!(self.phase, Phase::Past { .. })
     }
 
     /// Hands the events within the window to `consume`, and empties the batch.
     pub(crate) fn drain(&mut self, consume: impl FnOnce(&Batch)) {
         match self.phase {
-            Phase::BeforeWindow => {}
-            Phase::InWindow => consume(&self.batch),
-            Phase::PastWindow { events, readings, messages, .. } => {
+            Phase::Before => {}
+            Phase::Within => consume(&self.batch),
+            Phase::Past { events, readings, messages, .. } => {
                 self.batch.events.truncate(events);
                 self.batch.readings.truncate(readings);
                 self.batch.messages.truncate(messages);
@@ -273,9 +273,9 @@ impl<'a> Sink<'a> {
 
     pub(crate) fn finish(self) -> (LocationCoverage, Problems) {
         let (records, span) = match self.phase {
-            Phase::BeforeWindow => (0, None),
-            Phase::InWindow => (self.records, Some((self.first, self.now))),
-            Phase::PastWindow { records, is_covered, .. } => {
+            Phase::Before => (0, None),
+            Phase::Within => (self.records, Some((self.first, self.now))),
+            Phase::Past { records, is_covered, .. } => {
                 (records, is_covered.then_some((self.first, *self.window.end())))
             }
         };

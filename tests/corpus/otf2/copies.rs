@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proftool_tests::listing::{event_lines, otf2_print};
-use proftool_tests::{problem_kinds, proftool};
+use proftool_tests::{assert_same_text, problem_kinds, proftool};
 use serde_json::Value;
 
 use super::samples;
@@ -21,7 +21,7 @@ fn a_copy_prints_the_same_as_its_original() {
             sample.name
         );
         let flags = ["-A", "-M", "-C"];
-        assert!(otf2_print(&flags, &copy) == otf2_print(&flags, &sample.anchor), "{}", sample.name);
+        assert_same_text(&otf2_print(&flags, &copy), &otf2_print(&flags, &sample.anchor), &sample.name);
     }
 }
 
@@ -31,7 +31,8 @@ fn a_cut_has_the_events_and_the_profile_of_its_window() {
     let mut checked = 0;
     for sample in samples() {
         let info = proftool!("info", sample.anchor, "--format", "json").json();
-        if !problem_kinds(&info).is_empty() {
+        // `scorep-long-names` runs nothing in its middle third.
+        if !problem_kinds(&info).is_empty() || sample.name == "scorep-long-names" {
             continue;
         }
         let third = |count| {
@@ -58,7 +59,7 @@ fn a_cut_has_the_events_and_the_profile_of_its_window() {
 
         let listing = otf2_print(&[], &cut);
         let times = || event_lines(&listing).map(|line| line.time);
-        let [first, last] = [times().min(), times().max()].map(|time| time.unwrap().to_string());
+        let [first, last] = [times().min(), times().max()].map(|time| time.expect(&sample.name).to_string());
         let original = otf2_print(&["--time", &first, &last], &sample.anchor);
         let mut in_cut = event_lines(&listing);
         assert!(event_lines(&original).all(|line| in_cut.any(|copied| copied == line)), "{}", sample.name);
@@ -85,5 +86,5 @@ fn a_cut_has_the_events_and_the_profile_of_its_window() {
         assert!((cut_ns / window_ns - 1.0).abs() < 1e-6, "{}", sample.name);
         checked += 1;
     }
-    assert!(checked >= 16);
+    assert!(checked >= 15);
 }

@@ -117,6 +117,7 @@ impl Events {
     }
 
     #[inline(never)]
+    #[expect(clippy::redundant_closure, reason = "a function passed by name is not inlined")]
     fn take_any(&mut self) -> Result<EventRecord<'_>> {
         let frame = self.timeline.frame(Event::is_bare)?;
         let time = self.timeline.time;

@@ -26,10 +26,8 @@ pub(super) struct Shorthand {
 impl Shorthand {
     pub(super) fn note(&mut self, definition: &Definition) {
         match definition {
-            Definition::StringDef(string) => {
-                drop(self.strings.entry(string.text.clone()).or_insert(string.id))
-            }
-            Definition::Region(region) => drop(self.regions.entry(region.name).or_insert(region.id)),
+            Definition::StringDef(string) => _ = self.strings.entry(string.text.clone()).or_insert(string.id),
+            Definition::Region(region) => _ = self.regions.entry(region.name).or_insert(region.id),
             Definition::SystemTreeNode(node) => self.machine = Some(node.id),
             Definition::InterComm(comm) => self.note(&def::Comm { id: comm.id, ..Default::default() }.into()),
             _ => {}

@@ -116,7 +116,7 @@ proptest! {
         let (mut events, mut expected) = (archive.events(LocationRef(0)).unwrap(), written.iter());
         let mut visit = |record: &EventRecord<'_>| {
             assert_eq!(Some(&(record.time, record.event, record.attributes)), expected.next());
-            if record.time % 2 == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if record.time.is_multiple_of(2) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         while events.try_for_each(&mut visit).unwrap().is_break() {}
         prop_assert_eq!(expected.next(), None);
