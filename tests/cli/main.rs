@@ -1,9 +1,15 @@
 //! The commands, run as a user would, on data that the project made.
 
+mod ascend;
+mod chrome;
 mod convert;
 mod damage;
+mod diagnosis;
+mod export;
 mod figures;
 mod opening;
 mod otf2;
 mod output;
 mod planted;
+mod stack;
+mod tensor;

@@ -1,3 +1,9 @@
 //! Real files against their known answers. `cargo xtask corpus` runs this.
 
+mod ascend;
+mod chrome;
+mod diagnosis;
+mod export;
 mod otf2;
+mod stack;
+mod tensor;

@@ -1,3 +1,6 @@
 //! Other tools read what we write, and we read what they write. `cargo xtask interop` runs this.
 
+mod export;
 mod otf2;
+mod stack;
+mod tensor;

@@ -20,7 +20,11 @@ enum Task {
         dir: Option<PathBuf>,
     },
     /// Other tools read what we write, and we read what they write
-    Interop,
+    Interop {
+        /// Instead, run the checks against one peer that is too large for CI
+        #[arg(long, value_parser = ["tensorflow", "spark", "pprof"])]
+        large: Option<String>,
+    },
     /// Speed and memory, as ratios to the peers
     Bench {
         /// The benchmarks to run [default: all]
@@ -30,14 +34,17 @@ enum Task {
 }
 
 /// The binaries of `xtask/bench`.
-const BENCHMARKS: &[&str] = &["otf2"];
+const BENCHMARKS: &[&str] = &["otf2", "ascend", "stack", "tensor", "chrome", "export"];
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Test => run(&mut cargo("test --workspace --locked")),
         Task::Lint => lint(),
         Task::Corpus { dir } => corpus(&dir.unwrap_or_else(|| root().join("../shared/data"))),
-        Task::Interop => {
+        Task::Interop { large: Some(peer) } => {
+            run(cargo("test --workspace --locked --test interop -- --ignored").arg(peer))
+        }
+        Task::Interop { large: None } => {
             require_otf2_peers()?;
             run(&mut cargo("test --workspace --locked --test interop"))
         }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use proftool_otf2::Archive;
-use proftool_trace::Source;
+use proftool_trace::{Shard, Source, Wants};
 
-use crate::Error;
 use crate::otf2::Otf2Source;
+use crate::{Error, ascend, chrome, dataset};
 
 /// How to open a trace.
 #[derive(Clone, Debug)]
@@ -15,20 +15,45 @@ pub struct Options {
     /// The bytes of events that a parser may hold to put them in order. OTF2 is in order already,
     /// and is streamed in less than 1 MiB for each thread.
     pub memory_budget: u64,
+    /// The side tables that passes will want. A parser that reads its input up front keeps no others.
+    pub wants: Wants,
+    /// The share to read, where a run is a set of files that are read up front. The parser then sets
+    /// [`holds_one_shard`](proftool_trace::Definitions::holds_one_shard).
+    pub shard: Option<Shard>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { memory_budget: 64 << 20 }
+        Self { memory_budget: 1 << 30, wants: Wants::ALL, shard: None }
     }
 }
 
 /// Opens what a profiler left behind: a file, an anchor or a folder.
-pub fn open(paths: &[impl AsRef<Path>], _options: &Options) -> Result<Box<dyn Source>, Error> {
-    let [path] = paths else { return Err(Error::PathCount { count: paths.len() }) };
-    match Archive::open(path) {
-        Ok(archive) => Ok(Box::new(Otf2Source::new(archive)?)),
-        Err(proftool_otf2::Error::NotAnArchive { path }) => Err(Error::Unrecognised { path }),
-        Err(error) => Err(error.into()),
+///
+/// Formats whose events are not in order are read here, and call `progress` with the amount done
+/// and the total.
+pub fn open(
+    paths: &[impl AsRef<Path>],
+    options: &Options,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Box<dyn Source>, Error> {
+    let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+    if let [path] = paths[..] {
+        match Archive::open(path) {
+            Ok(archive) => return Ok(Box::new(Otf2Source::new(archive)?)),
+            Err(proftool_otf2::Error::NotAnArchive { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    if let Some(source) = dataset::open(&paths, options, progress)? {
+        return Ok(source);
+    }
+    if let Some(source) = ascend::open(&paths, options, progress)? {
+        return Ok(source);
+    }
+    match (chrome::open(&paths, options, progress)?, &paths[..]) {
+        (Some(source), _) => Ok(source),
+        (None, [path]) => Err(Error::Unrecognised { path: path.into() }),
+        (None, _) => Err(Error::PathCount { count: paths.len() }),
     }
 }

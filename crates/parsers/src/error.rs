@@ -16,6 +16,18 @@ pub enum Error {
     #[error("{count} paths were given, and a trace in these formats is opened from exactly one")]
     PathCount { count: usize },
 
+    /// Ascend's output cannot be read.
+    #[error(transparent)]
+    Ascend(#[from] crate::ascend::Error),
+
+    /// A Chrome trace cannot be read.
+    #[error(transparent)]
+    Chrome(#[from] crate::chrome::Error),
+
+    /// A Parquet dataset cannot be read.
+    #[error(transparent)]
+    Dataset(#[from] crate::dataset::Error),
+
     /// An OTF2 archive cannot be read.
     #[error(transparent)]
     Otf2(#[from] proftool_otf2::Error),

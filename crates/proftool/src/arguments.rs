@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use proftool_trace::{Outcome, Selection, Source};
+use proftool_trace::{Outcome, Selection, Shard, Source, Wants};
 
 use crate::output::{Format, progress};
 
@@ -36,8 +37,12 @@ pub(crate) struct ThreadArgs {
 }
 
 impl ThreadArgs {
-    /// Sizes rayon's global pool. Call it once, before any parallel work.
+    /// Sizes rayon's global pool. Call it before any parallel work; later calls do nothing.
     pub(crate) fn apply(&self) -> Result<()> {
+        static IS_APPLIED: AtomicBool = AtomicBool::new(false);
+        if IS_APPLIED.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get));
         pool.build_global().context("cannot start the worker threads; try fewer with --threads")
     }
@@ -55,37 +60,67 @@ pub(crate) struct TraceArgs {
     pub(crate) format: Format,
 
     #[command(flatten)]
-    cut: CutArgs,
+    pub(crate) scope: ScopeArgs,
+}
+
+/// What part of a trace to read, and with what resources.
+#[derive(Args)]
+pub(crate) struct ScopeArgs {
+    #[command(flatten)]
+    pub(crate) cut: CutArgs,
 
     /// Only this training step, in traces that mark them
     #[arg(long, value_name = "N", help_heading = "Selection")]
-    step: Option<u64>,
+    pub(crate) step: Option<u64>,
 
     #[command(flatten)]
-    threads: ThreadArgs,
+    pub(crate) threads: ThreadArgs,
 
-    /// Memory for putting unordered events in order, as in 512M or 2G; OTF2 needs none
+    /// Memory for sorting events and matching messages, as in 512M; the rest goes to TMPDIR [default: 1G]
     #[arg(long, value_name = "SIZE", value_parser = size_bytes, help_heading = "Resources")]
     memory: Option<u64>,
 }
 
-/// The shape that the analyses of `proftool-analysis` share.
-type Analysis<T> =
-    fn(&dyn Source, &Selection, &(dyn Fn(u64, u64) + Sync)) -> Result<Outcome<T>, proftool_trace::Error>;
+/// Tells how much of how much is done.
+type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 impl TraceArgs {
-    /// Opens the trace and runs `analysis` over the selection, showing progress.
-    pub(crate) fn analyse<T>(&self, analysis: Analysis<T>) -> Result<(Box<dyn Source>, Outcome<T>)> {
+    /// Opens the trace and runs `analysis`, which `wants` these side tables, over the selection.
+    pub(crate) fn analyse<T>(
+        &self,
+        wants: Wants,
+        analysis: impl FnOnce(&dyn Source, &Selection, Progress<'_>) -> Result<Outcome<T>, proftool_trace::Error>,
+    ) -> Result<(Box<dyn Source>, Outcome<T>)> {
+        let source = self.scope.open(&self.paths, wants, None)?;
+        let selection = self.scope.selection();
+        let outcome = progress::show("reading", |report| analysis(&*source, &selection, report));
+        Ok((source, outcome.with_context(|| self.paths[0].display().to_string())?))
+    }
+}
+
+impl ScopeArgs {
+    /// Opens a trace for passes that want these side tables, showing progress.
+    pub(crate) fn open(
+        &self,
+        paths: &[PathBuf],
+        wants: Wants,
+        shard: Option<Shard>,
+    ) -> Result<Box<dyn Source>> {
         self.threads.apply()?;
         let mut options = proftool_parsers::Options::default();
-        options.memory_budget = self.memory.unwrap_or(options.memory_budget);
-        let source = proftool_parsers::open(&self.paths, &options)?;
+        (options.memory_budget, options.wants, options.shard) = (self.memory_budget(), wants, shard);
+        Ok(progress::show("opening", |report| proftool_parsers::open(paths, &options, report))?)
+    }
 
+    pub(crate) fn memory_budget(&self) -> u64 {
+        self.memory.unwrap_or(proftool_parsers::Options::default().memory_budget)
+    }
+
+    pub(crate) fn selection(&self) -> Selection {
         let mut selection = Selection::default();
         selection.ranks.clone_from(&self.cut.rank);
         (selection.step, selection.start_ns, selection.end_ns) = (self.step, self.cut.start, self.cut.end);
-        let outcome = progress::show("reading", |report| analysis(&*source, &selection, report));
-        Ok((source, outcome.with_context(|| self.paths[0].display().to_string())?))
+        selection
     }
 }
 
@@ -97,7 +132,7 @@ fn rank_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     }
 }
 
-fn time_ns(text: &str) -> Result<i64, &'static str> {
+pub(crate) fn time_ns(text: &str) -> Result<i64, &'static str> {
     const SECOND: i128 = 1_000_000_000;
     let (sign, magnitude) = text.strip_prefix('-').map_or((1, text), |magnitude| (-1, magnitude));
     let ns = quantity(magnitude, |unit| match unit {

@@ -29,8 +29,9 @@ fn main() -> ExitCode {
     let command = Cli::parse().command;
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let result = command.run(&mut out);
-    match result.and(out.flush().map_err(anyhow::Error::from)) {
-        Ok(()) => ExitCode::SUCCESS,
+    let flushed = out.flush();
+    match result.and_then(|status| Ok(flushed.map(|()| status)?)) {
+        Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::notify("error", format_args!("{error:#}"));

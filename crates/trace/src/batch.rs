@@ -1,6 +1,8 @@
 //! Events, as passes see them.
 
-use crate::{CounterId, RegionId};
+use std::ops::Range;
+
+use crate::{Collective, CounterId, Link, Message, RegionId, Request};
 
 /// Something that happened on a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +26,16 @@ pub enum EventKind {
     Reading(u32),
     /// A send began or a receive ended: an index into [`Batch::messages`].
     Message(u32),
+    /// A non-blocking operation moved on: an index into [`Batch::requests`].
+    Request(u32),
+    /// The open region is part of a collective: an index into [`Batch::collectives`].
+    Collective(u32),
+    /// The open region is an end of an arrow: an index into [`Batch::links`].
+    Link(u32),
+    /// Something of this name happened, and took no time.
+    Instant(RegionId),
+    /// An argument of the enter or instant before it: an index for [`Batch::attribute`].
+    Attribute(u32),
 }
 
 /// The value of a counter.
@@ -35,36 +47,23 @@ pub struct Reading {
     pub value: f64,
 }
 
-/// Which end of a message an event is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// The start of the send.
-    Send,
-    /// The end of the receive.
-    Receive,
-}
-
-/// One end of a point-to-point message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The value of an attribute.
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Message {
-    /// Which end this is.
-    pub direction: Direction,
-    /// The world rank at the other end, if the input says who that is.
-    pub peer: Option<u32>,
-    /// The communicator. Both ends have the same communicator and tag.
-    pub communicator: u32,
-    /// The tag.
-    pub tag: u32,
-    /// The size of the payload.
-    pub bytes: u64,
+pub enum Value<'a> {
+    /// A whole number.
+    Integer(i64),
+    /// Any other number.
+    Float(f64),
+    /// Text. Lists and objects are their JSON.
+    Text(&'a str),
 }
 
-impl Message {
-    /// One end of a message.
-    pub fn new(direction: Direction, peer: Option<u32>, communicator: u32, tag: u32, bytes: u64) -> Self {
-        Self { direction, peer, communicator, tag, bytes }
-    }
+/// A [`Value`] whose text is in the batch.
+#[derive(Debug)]
+enum StoredValue {
+    Plain(Value<'static>),
+    Text(Range<usize>),
 }
 
 /// The side tables that a pass reads. A source can skip the work for the others.
@@ -76,8 +75,14 @@ impl Wants {
     pub const REGIONS: Self = Self(0);
     /// Counter readings.
     pub const READINGS: Self = Self(1);
-    /// Messages.
+    /// Messages, requests and collectives.
     pub const MESSAGES: Self = Self(2);
+    /// Links.
+    pub const LINKS: Self = Self(4);
+    /// Instants and attributes.
+    pub const DETAILS: Self = Self(8);
+    /// Everything.
+    pub const ALL: Self = Self(u32::MAX);
 
     /// Whether all of `other` is wanted.
     #[inline]
@@ -100,6 +105,11 @@ pub struct Batch {
     pub(crate) events: Vec<Event>,
     pub(crate) readings: Vec<Reading>,
     pub(crate) messages: Vec<Message>,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) collectives: Vec<Collective>,
+    pub(crate) links: Vec<Link>,
+    attributes: Vec<(Range<usize>, StoredValue)>,
+    text: String,
 }
 
 impl Batch {
@@ -118,9 +128,69 @@ impl Batch {
         &self.messages
     }
 
+    /// The side table of [`EventKind::Request`].
+    pub fn requests(&self) -> &[Request] {
+        &self.requests
+    }
+
+    /// The side table of [`EventKind::Collective`].
+    pub fn collectives(&self) -> &[Collective] {
+        &self.collectives
+    }
+
+    /// The side table of [`EventKind::Link`].
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// The name and value of an [`EventKind::Attribute`]. Panics on an index from another batch.
+    pub fn attribute(&self, index: u32) -> (&str, Value<'_>) {
+        let (name, value) = &self.attributes[index as usize];
+        let value = match value {
+            StoredValue::Plain(value) => *value,
+            StoredValue::Text(text) => Value::Text(&self.text[text.clone()]),
+        };
+        (&self.text[name.clone()], value)
+    }
+
+    pub(crate) fn add_attribute(&mut self, name: &str, value: Value<'_>) -> u32 {
+        let mut keep = |text| {
+            let start = self.text.len();
+            self.text.push_str(text);
+            start..self.text.len()
+        };
+        let value = match value {
+            Value::Integer(number) => StoredValue::Plain(Value::Integer(number)),
+            Value::Float(number) => StoredValue::Plain(Value::Float(number)),
+            Value::Text(text) => StoredValue::Text(keep(text)),
+        };
+        self.attributes.push((keep(name), value));
+        self.attributes.len() as u32 - 1
+    }
+
+    /// Keeps the first `count` events, and their rows of the side tables.
+    pub(crate) fn truncate(&mut self, count: usize) {
+        for event in self.events.drain(count..) {
+            match event.kind {
+                EventKind::Reading(index) => self.readings.truncate(index as usize),
+                EventKind::Message(index) => self.messages.truncate(index as usize),
+                EventKind::Request(index) => self.requests.truncate(index as usize),
+                EventKind::Collective(index) => self.collectives.truncate(index as usize),
+                EventKind::Link(index) => self.links.truncate(index as usize),
+                _ => {}
+            }
+        }
+    }
+
     pub(crate) fn clear(&mut self) {
-        self.events.clear();
-        self.readings.clear();
-        self.messages.clear();
+        let Self { events, readings, messages, requests, collectives, links, attributes, text } = self;
+        events.clear();
+        readings.clear();
+        messages.clear();
+        requests.clear();
+        collectives.clear();
+        links.clear();
+        attributes.clear();
+        text.clear();
     }
 }

@@ -1,8 +1,10 @@
 //! What a trace's events refer to.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
-use crate::Problems;
+use crate::{Group, Problems, ReportedTimes, Transfer};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -16,6 +18,12 @@ macro_rules! ids {
             pub fn index(self) -> usize {
                 self.0 as usize
             }
+
+            /// The id at a position in its list.
+            #[inline]
+            pub fn from_index(index: usize) -> Self {
+                Self(index as u32)
+            }
         }
     )*};
 }
@@ -27,6 +35,8 @@ ids! {
     LocationId;
     /// Identifies a [`Counter`].
     CounterId;
+    /// Identifies a [`Group`].
+    GroupId;
 }
 
 /// A function, kernel, operator or other named stretch of execution.
@@ -60,6 +70,40 @@ pub enum RegionKind {
     Communication,
     /// Waiting for other threads or a device of the same rank.
     Wait,
+    /// Copying or filling a device's memory.
+    Memory,
+    /// A host call into a device's runtime, as to launch a kernel.
+    Runtime,
+    /// A range that the user or the framework named, such as a training step. It is no operator.
+    Annotation,
+    /// A frame of a recorded call stack, with its file and line. It is no operator.
+    Frame,
+}
+
+impl RegionKind {
+    /// Every kind, in the order of declaration.
+    pub const ALL: &[Self] = &[
+        Self::Work,
+        Self::Communication,
+        Self::Wait,
+        Self::Memory,
+        Self::Runtime,
+        Self::Annotation,
+        Self::Frame,
+    ];
+
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Communication => "communication",
+            Self::Wait => "wait",
+            Self::Memory => "memory",
+            Self::Runtime => "runtime",
+            Self::Annotation => "annotation",
+            Self::Frame => "frame",
+        }
+    }
 }
 
 /// A sequence of events that do not overlap except by nesting.
@@ -95,15 +139,22 @@ pub enum LocationKind {
     Stream,
     /// A source of counter readings alone.
     Meter,
+    /// Annotations, or spans that repeat the time of other locations. Viewers show it, and no figure
+    /// counts it.
+    Derived,
 }
 
 impl LocationKind {
-    /// `thread`, `stream` or `meter`.
+    /// Every kind, in the order of declaration.
+    pub const ALL: &[Self] = &[Self::Thread, Self::Stream, Self::Meter, Self::Derived];
+
+    /// The name in lower case.
     pub fn name(self) -> &'static str {
         match self {
             Self::Thread => "thread",
             Self::Stream => "stream",
             Self::Meter => "meter",
+            Self::Derived => "derived",
         }
     }
 }
@@ -162,14 +213,25 @@ pub struct Definitions {
     pub creator: Option<String>,
     /// Whether the ranks are peers in one parallel job, rather than processes numbered for lack of ranks.
     pub has_peer_ranks: bool,
+    /// The Unix time of the trace's origin in nanoseconds, if the input's times count from the epoch.
+    pub origin_epoch_ns: Option<i64>,
+    /// Whether the parser has read one [`Shard`](crate::Shard) of the input, so that no selection need.
+    pub holds_one_shard: bool,
     /// The training steps, if the input marks any.
     pub steps: Vec<Step>,
+    /// The pipeline stage of each rank, if the input says. Ranks of different stages do different work.
+    pub stages: BTreeMap<u32, u32>,
+    /// The traffic between ranks, where the input sums it up.
+    pub transfers: Vec<Transfer>,
+    /// The vendor's breakdown, for ranks whose device has no whole timeline.
+    pub reported_times: Vec<ReportedTimes>,
     /// What was wrong with the input when it was opened.
     pub problems: Problems,
     regions: Vec<Region>,
     region_ids: FxHashMap<String, RegionId>,
     locations: Vec<Location>,
     counters: Vec<Counter>,
+    groups: Vec<Group>,
 }
 
 impl Definitions {
@@ -199,6 +261,17 @@ impl Definitions {
     pub fn add_counter(&mut self, counter: Counter) -> CounterId {
         self.counters.push(counter);
         CounterId(self.counters.len() as u32 - 1)
+    }
+
+    /// Adds a group.
+    pub fn add_group(&mut self, group: Group) -> GroupId {
+        self.groups.push(group);
+        GroupId(self.groups.len() as u32 - 1)
+    }
+
+    /// The groups, indexed by [`GroupId::index`].
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
     }
 
     /// The regions, indexed by [`RegionId::index`].
@@ -234,4 +307,5 @@ index_by! {
     RegionId => regions: Region;
     LocationId => locations: Location;
     CounterId => counters: Counter;
+    GroupId => groups: Group;
 }

@@ -5,6 +5,17 @@ pub enum Error {
     /// The selection names something that the trace does not have.
     #[error("{0}")]
     Selection(String),
+    /// What did not fit in memory could not be kept on disk.
+    #[error(
+        "{}: cannot keep a temporary file there: {cause}; point TMPDIR at a folder with room, or allow more memory",
+        folder.display()
+    )]
+    Spill {
+        /// The temporary folder.
+        folder: std::path::PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
     /// The source failed.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),

@@ -60,6 +60,7 @@
 
 mod batch;
 mod clock;
+mod communication;
 mod coverage;
 mod definitions;
 mod driver;
@@ -68,20 +69,27 @@ mod open_regions;
 mod pass;
 mod problems;
 mod selection;
+mod shard;
 mod sink;
 mod source;
+mod spill;
+mod tables;
 
-pub use batch::{Batch, Direction, Event, EventKind, Message, Reading, Wants};
+pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
 pub use clock::Clock;
+pub use communication::{Collective, CollectiveKind, Direction, Group, Link, Message, Request};
 pub use coverage::{Coverage, LocationCoverage};
 pub use definitions::{
-    Counter, CounterId, CounterKind, Definitions, Location, LocationId, LocationKind, Region, RegionId,
-    RegionKind, Step,
+    Counter, CounterId, CounterKind, Definitions, GroupId, Location, LocationId, LocationKind, Region,
+    RegionId, RegionKind, Step,
 };
 pub use driver::{Outcome, run};
 pub use error::Error;
 pub use pass::Pass;
 pub use problems::{Problem, ProblemKind, Problems};
 pub use selection::Selection;
+pub use shard::Shard;
 pub use sink::Sink;
 pub use source::{Cursor, Flow, Source};
+pub use spill::{Block, Spill};
+pub use tables::{ReportedTimes, Transfer};

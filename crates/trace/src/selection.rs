@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::{Definitions, Error, LocationId};
+use crate::{Definitions, Error, LocationId, Shard};
 
 /// The ranks and the stretch of time to read. The default is everything.
 ///
@@ -19,11 +19,13 @@ pub struct Selection {
     pub start_ns: Option<i64>,
     /// The last nanosecond.
     pub end_ns: Option<i64>,
+    /// The share of the locations that the other fields select.
+    pub shard: Option<Shard>,
 }
 
 impl Selection {
     /// The selected locations, each with its stretch of time.
-    pub(crate) fn resolve(
+    pub fn resolve(
         &self,
         definitions: &Definitions,
     ) -> Result<Vec<(LocationId, RangeInclusive<i64>)>, Error> {
@@ -41,9 +43,15 @@ impl Selection {
                 || rank.is_some_and(|rank| self.ranks.iter().any(|range| range.contains(&rank)))
         };
         let selected = (0..).zip(definitions.locations()).filter(|(_, location)| has_rank(location.rank));
-        Ok(selected
+        let mut selected: Vec<_> = selected
             .filter_map(|(index, location)| Some((LocationId(index), window(location.rank)?)))
-            .collect())
+            .collect();
+        if let Some(shard) = self.shard.filter(|_| !definitions.holds_one_shard) {
+            let sizes: Vec<_> = selected.iter().map(|(location, _)| definitions[*location].size).collect();
+            let mut is_ours = shard.pick(&sizes).into_iter();
+            selected.retain(|_| is_ours.next() == Some(true));
+        }
+        Ok(selected)
     }
 
     fn check(&self, definitions: &Definitions) -> Result<(), String> {

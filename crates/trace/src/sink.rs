@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::open_regions::OpenRegions;
 use crate::{
-    Batch, CounterId, Definitions, Event, EventKind, LocationCoverage, LocationId, Message, ProblemKind,
-    Problems, Reading, RegionId, Wants,
+    Batch, Collective, CounterId, Definitions, Event, EventKind, Link, LocationCoverage, LocationId, Message,
+    ProblemKind, Problems, Reading, RegionId, Request, Value, Wants,
 };
 
 /// 16 KiB of events, so that a pass finds the batch in the L1 cache.
@@ -62,7 +62,7 @@ pub struct Sink<'a> {
 enum Phase {
     Before,
     Within,
-    Past { events: usize, readings: usize, messages: usize, records: u64, is_covered: bool },
+    Past { events: usize, records: u64, is_covered: bool },
 }
 
 impl<'a> Sink<'a> {
@@ -160,6 +160,39 @@ impl<'a> Sink<'a> {
         self.batch.messages.push(message);
     }
 
+    /// Adds a stage of a non-blocking operation.
+    #[inline]
+    pub fn request(&mut self, request: Request) {
+        self.push(EventKind::Request(self.batch.requests.len() as u32));
+        self.batch.requests.push(request);
+    }
+
+    /// Marks the open region as part of a collective.
+    #[inline]
+    pub fn collective(&mut self, collective: Collective) {
+        self.push(EventKind::Collective(self.batch.collectives.len() as u32));
+        self.batch.collectives.push(collective);
+    }
+
+    /// Marks the region that was just entered as an end of an arrow.
+    #[inline]
+    pub fn link(&mut self, link: Link) {
+        self.push(EventKind::Link(self.batch.links.len() as u32));
+        self.batch.links.push(link);
+    }
+
+    /// Adds something that took no time.
+    #[inline]
+    pub fn instant(&mut self, name: RegionId) {
+        self.push(EventKind::Instant(name));
+    }
+
+    /// Adds an argument to the enter or instant before it.
+    pub fn attribute(&mut self, name: &str, value: Value<'_>) {
+        let index = self.batch.add_attribute(name, value);
+        self.push(EventKind::Attribute(index));
+    }
+
     /// Reports damage at a place in the input, such as a file and position.
     pub fn problem(&mut self, kind: ProblemKind, place: impl FnOnce() -> String) {
         self.problems.add(kind, place);
@@ -244,9 +277,7 @@ impl<'a> Sink<'a> {
                 .rev()
                 .map(|&region| Event { time: end, kind: EventKind::Leave(region) });
             self.batch.events.extend(closed);
-            let Batch { events, readings, messages } = &self.batch;
-            let (events, readings, messages) = (events.len(), readings.len(), messages.len());
-            self.phase = Phase::Past { events, readings, messages, records: self.records, is_covered };
+            self.phase = Phase::Past { events: self.batch.events.len(), records: self.records, is_covered };
             self.phase_end = i64::MAX;
         }
         self.now = time;
@@ -261,10 +292,8 @@ impl<'a> Sink<'a> {
         match self.phase {
             Phase::Before => {}
             Phase::Within => consume(&self.batch),
-            Phase::Past { events, readings, messages, .. } => {
-                self.batch.events.truncate(events);
-                self.batch.readings.truncate(readings);
-                self.batch.messages.truncate(messages);
+            Phase::Past { events, .. } => {
+                self.batch.truncate(events);
                 consume(&self.batch);
             }
         }

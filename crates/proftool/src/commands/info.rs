@@ -29,7 +29,7 @@ struct Json<'a> {
 }
 
 pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let (source, outcome) = trace.analyse(proftool_analysis::coverage)?;
+    let (source, outcome) = trace.analyse(proftool_trace::Wants::REGIONS, proftool_analysis::coverage)?;
     let definitions = source.definitions();
     let overview = Overview::new(definitions, &outcome.coverage);
     let locations = location_table(definitions, &outcome.coverage.locations, outcome.coverage.records());

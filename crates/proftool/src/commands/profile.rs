@@ -55,7 +55,7 @@ struct Json<'a> {
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { tree, per_rank, top, ref trace } = *arguments;
     let analysis = if tree { proftool_analysis::profile_with_tree } else { proftool_analysis::profile };
-    let (source, outcome) = trace.analyse(analysis)?;
+    let (source, outcome) = trace.analyse(proftool_trace::Wants::READINGS, analysis)?;
     let (definitions, profile) = (source.definitions(), &outcome.output);
     problems::warn(&outcome.problems);
 

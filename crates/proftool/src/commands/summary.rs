@@ -48,7 +48,7 @@ struct Json<'a> {
 }
 
 pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let (source, outcome) = trace.analyse(proftool_analysis::summary)?;
+    let (source, outcome) = trace.analyse(proftool_trace::Wants::MESSAGES, proftool_analysis::summary)?;
     let (definitions, summary) = (source.definitions(), &outcome.output);
     let overview = Overview::new(definitions, &outcome.coverage);
     let mut lines: Vec<_> =

@@ -1,0 +1,1 @@
+//! Write a trace for Perfetto, OTF2 tools, data frames, flame graphs and pprof.

@@ -1,0 +1,1 @@
+//! Capture, map, filter and store stack traces.

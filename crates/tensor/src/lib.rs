@@ -1,0 +1,1 @@
+//! Write, measure and compare tensor dumps.
