@@ -74,7 +74,8 @@ fn no_damaged_byte_or_cut_makes_an_analysis_panic() {
                 let with = |byte| [&clean[..offset], &[byte], &clean[offset + 1..]].concat();
                 for bytes in [with(0xFF), with(clean[offset] ^ 4), clean[..offset].to_vec()] {
                     fs::write(&file, bytes).unwrap();
-                    let Ok(trace) = proftool_parsers::open(&[copy.path()], &Default::default()) else {
+                    let Ok(trace) = proftool_parsers::open(&[copy.path()], &Default::default(), &|_, _| {})
+                    else {
                         continue;
                     };
                     proftool_analysis::summary(&*trace, &Selection::default(), &|_, _| {}).unwrap();

@@ -177,7 +177,8 @@ impl Pass for Peers {
 #[test]
 fn ranks_in_split_communicators_become_world_ranks() {
     let halo =
-        proftool_parsers::open(&[proftool_tests::data("otf2/eztrace-halo")], &Default::default()).unwrap();
+        proftool_parsers::open(&[proftool_tests::data("otf2/eztrace-halo")], &Default::default(), &|_, _| {})
+            .unwrap();
     let mut peers = proftool_trace::run(&*halo, &Selection::default(), &Peers, &|_, _| {}).unwrap().output;
     peers.retain(|&(.., bytes)| bytes == 100);
     let (send, receive) = (Direction::Send, Direction::Receive);
