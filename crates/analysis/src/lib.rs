@@ -23,7 +23,7 @@ mod traffic;
 mod tree;
 
 pub use findings::{Finding, FindingKind};
-pub use profile::{CounterTotal, Profile, RankProfile, RegionProfile, Spread, profile, profile_with_tree};
+pub use profile::*;
 pub use summary::{Summary, coverage, summary};
 pub use times::Times;
 pub use traffic::Traffic;

@@ -7,8 +7,11 @@ use rayon::prelude::*;
 
 use crate::{Coverage, Error, Flow, LocationId, Pass, ProblemKind, Problems, Selection, Sink, Source};
 
-const EMPTY_SELECTION: ProblemKind =
-    ProblemKind { name: "empty_selection", meaning: "the selected stretch of time holds no events" };
+const EMPTY_SELECTION: ProblemKind = ProblemKind::minor(
+    "empty_selection",
+    "the selected stretch of time holds no events",
+    "see the times of the trace with `proftool info`, and choose a stretch within them",
+);
 
 /// The result of a run, with what it rests on.
 #[derive(Clone, Debug, Default)]

@@ -7,13 +7,31 @@ use std::fmt;
 const PLACES_KEPT: usize = 1000;
 const PLACES_SHOWN: usize = 5;
 
-/// A kind of damage. The code that can meet it declares it as a constant.
+/// A kind of damage. The code that can meet it declares it as a constant, with [`minor`](Self::minor)
+/// or [`grave`](Self::grave).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ProblemKind {
     /// A stable name in snake case, for scripts.
     pub name: &'static str,
     /// What happened and what it does to the figures, as a sentence without a full stop.
     pub meaning: &'static str,
+    /// What the user can do about it, in the same form. It may be empty.
+    pub remedy: &'static str,
+    /// Whether events or whole ranks are lost or wrong, so that a verdict on the run may be too.
+    pub is_grave: bool,
+}
+
+impl ProblemKind {
+    /// Damage that leaves a verdict on the run standing.
+    pub const fn minor(name: &'static str, meaning: &'static str, remedy: &'static str) -> Self {
+        Self { name, meaning, remedy, is_grave: false }
+    }
+
+    /// Damage that weakens a verdict on the run.
+    pub const fn grave(name: &'static str, meaning: &'static str, remedy: &'static str) -> Self {
+        Self { name, meaning, remedy, is_grave: true }
+    }
 }
 
 /// All cases of one kind of damage. It displays as its meaning and its first places.

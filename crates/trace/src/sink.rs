@@ -15,22 +15,26 @@ const BATCH_SIZE: usize = 1024;
 /// Bounds the search for a leave's enter, which a trace of nothing but strays would make quadratic.
 const MAX_SKIPPED_ENTERS: usize = 1024;
 
-const ENTER_WITHOUT_LEAVE: ProblemKind = ProblemKind {
-    name: "enter_without_leave",
-    meaning: "regions were entered and never left, and count until the last event read on their location",
-};
-const MISNESTED_LEAVE: ProblemKind = ProblemKind {
-    name: "misnested_leave",
-    meaning: "regions were still open when the region around them was left, and end with it",
-};
-const LEAVE_WITHOUT_ENTER: ProblemKind = ProblemKind {
-    name: "leave_without_enter",
-    meaning: "regions were left that were not open, and their time counts for the region around them",
-};
-const TIME_GOES_BACKWARDS: ProblemKind = ProblemKind {
-    name: "time_goes_backwards",
-    meaning: "events are earlier than the one before them, and are taken to be at its time",
-};
+const ENTER_WITHOUT_LEAVE: ProblemKind = ProblemKind::minor(
+    "enter_without_leave",
+    "regions were entered and never left, and count until the last event read on their location",
+    "let the program return from them before recording ends, or end the selection earlier with --end",
+);
+const MISNESTED_LEAVE: ProblemKind = ProblemKind::minor(
+    "misnested_leave",
+    "regions were still open when the region around them was left, and end with it",
+    "check that manual instrumentation leaves regions in the order opposite to entering them",
+);
+const LEAVE_WITHOUT_ENTER: ProblemKind = ProblemKind::minor(
+    "leave_without_enter",
+    "regions were left that were not open, and their time counts for the region around them",
+    "start recording before these regions are entered",
+);
+const TIME_GOES_BACKWARDS: ProblemKind = ProblemKind::minor(
+    "time_goes_backwards",
+    "events are earlier than the one before them, and are taken to be at its time",
+    "record with a monotonic clock, or pin threads to cores",
+);
 
 /// Receives one location's records from a [`Cursor`](crate::Cursor).
 ///

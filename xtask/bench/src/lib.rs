@@ -1,5 +1,7 @@
 //! What the benchmarks share: timing, peak memory and the report.
 
+pub mod workload;
+
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;

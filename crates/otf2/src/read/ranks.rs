@@ -75,6 +75,23 @@ impl Definitions {
         self.member(remote, rank, caller)
     }
 
+    /// The members of a communicator or a thread team, both sides of an inter-communicator included.
+    /// A communicator of the caller alone has none.
+    pub fn members(&self, comm: CommRef) -> Vec<LocationRef> {
+        let groups = match (self.comm(comm), self.inter_comm(comm)) {
+            (Some(comm), _) => vec![comm.group],
+            (None, Some(comm)) => vec![comm.group_a, comm.group_b],
+            (None, None) => Vec::new(),
+        };
+        let groups = groups.into_iter().filter_map(|id| self.group(id));
+        groups
+            .filter(|group| group.group_type == GroupType::COMM_GROUP)
+            .flat_map(|group| {
+                group.members.iter().filter_map(|&index| self.participant_at(group.paradigm, index))
+            })
+            .collect()
+    }
+
     fn member(&self, group: &Group, rank: u32, caller: LocationRef) -> Option<LocationRef> {
         let index = match group.group_type {
             GroupType::COMM_SELF => return (rank == 0).then_some(caller),

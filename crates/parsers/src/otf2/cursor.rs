@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use proftool_otf2::{self as otf2, CommRef, Event, Events, LocationRef, MetricRef, MetricValue, def};
-use proftool_trace::{Cursor, Direction, Error, Flow, Message, RegionId, Sink, Wants};
-use rustc_hash::FxHashMap;
+use proftool_otf2::{self as otf2, Event, Events, LocationRef, MetricRef, MetricValue, def};
+use proftool_trace::{Cursor, Error, Flow, RegionId, Sink, Wants};
 
+use super::communication::Communication;
 use super::lookup::Lookup;
-use super::{Otf2Source, problems};
+use super::{Otf2Source, details, problems};
 
 /// About one batch. Counting records is cheaper than asking the sink after each.
 const RECORDS_PER_FILL: u64 = 1024;
@@ -21,13 +21,8 @@ pub(super) struct Otf2Cursor<'a> {
 
 impl<'a> Otf2Cursor<'a> {
     pub(super) fn new(source: &'a Otf2Source, location: &def::Location, events: Events) -> Self {
-        let translator = Translator {
-            source,
-            location: location.id,
-            peers: FxHashMap::default(),
-            probed: FxHashMap::default(),
-            posted: FxHashMap::default(),
-        };
+        let communication = Communication::new(source, location.id);
+        let translator = Translator { source, location: location.id, communication };
         Self { events, translator, events_due: Some(location.event_count).filter(|&count| count != u64::MAX) }
     }
 
@@ -52,6 +47,14 @@ impl Cursor for Otf2Cursor<'_> {
                     Event::Enter { region } | Event::Leave { region } => {
                         let region = translator.region(&translation.regions, region.0, sink);
                         sink.enter_or_leave(matches!(record.event, Event::Enter { .. }), region);
+                        if translator.communication.is_in_team() || !record.attributes.is_empty() {
+                            translator.annotate(
+                                matches!(record.event, Event::Enter { .. }),
+                                region,
+                                record.attributes,
+                                sink,
+                            );
+                        }
                     }
                     ref other => translator.add(other, sink),
                 }
@@ -77,17 +80,10 @@ impl Cursor for Otf2Cursor<'_> {
     }
 }
 
-/// Who a message is from or to, and how it is matched: a rank, its communicator and a tag.
-type Envelope = (u32, CommRef, u32);
-
 struct Translator<'a> {
     source: &'a Otf2Source,
     location: LocationRef,
-    peers: FxHashMap<(CommRef, u32), Option<u32>>,
-    /// Messages that a matched probe found, by message id.
-    probed: FxHashMap<u64, Envelope>,
-    /// Probed messages whose receive was posted, by request id.
-    posted: FxHashMap<u64, Envelope>,
+    communication: Communication<'a>,
 }
 
 impl Translator<'_> {
@@ -97,6 +93,23 @@ impl Translator<'_> {
             sink.problem_here(problems::UNDEFINED_REGION, || format!("id {id}"));
             self.source.translation.undefined_region
         })
+    }
+
+    #[inline(never)]
+    fn annotate(
+        &self,
+        is_enter: bool,
+        region: RegionId,
+        attributes: &[otf2::Attribute],
+        sink: &mut Sink<'_>,
+    ) {
+        if !is_enter {
+            return;
+        }
+        if sink.wants().contains(Wants::DETAILS) {
+            details::add_attributes(self.source, attributes, sink);
+        }
+        self.communication.note_enter(region, sink);
     }
 
     #[inline(never)]
@@ -125,9 +138,14 @@ impl Translator<'_> {
             Event::Unknown { kind, .. } => {
                 sink.problem_here(problems::UNKNOWN_EVENT, || format!("type {kind}"))
             }
-            _ if sink.wants().contains(Wants::MESSAGES) => {
-                self.message(event).into_iter().for_each(|message| sink.message(message));
+            Event::ParameterString { .. }
+            | Event::ParameterInt { .. }
+            | Event::ParameterUnsignedInt { .. }
+                if sink.wants().contains(Wants::DETAILS) =>
+            {
+                details::add_parameter(self.source, event, sink);
             }
+            _ if sink.wants().contains(Wants::MESSAGES) => self.communication.add(event, sink),
             _ => {}
         }
     }
@@ -153,38 +171,5 @@ impl Translator<'_> {
         if added < values.len() {
             sink.problem_here(problems::UNDEFINED_METRIC, || format!("metric {}", metric.0));
         }
-    }
-
-    fn message(&mut self, event: &Event<'_>) -> Option<Message> {
-        const UNKNOWN: Envelope = (u32::MAX, CommRef::UNDEFINED, u32::MAX);
-        let (direction, (rank, comm, tag), bytes) = match *event {
-            Event::MpiSend { receiver, comm, tag, length }
-            | Event::MpiIsend { receiver, comm, tag, length, .. } => {
-                (Direction::Send, (receiver, comm, tag), length)
-            }
-            Event::MpiRecv { sender, comm, tag, length }
-            | Event::MpiIrecv { sender, comm, tag, length, .. } => {
-                (Direction::Receive, (sender, comm, tag), length)
-            }
-            Event::MpiMrecv { message, length } => {
-                (Direction::Receive, self.probed.remove(&message).unwrap_or(UNKNOWN), length)
-            }
-            Event::MpiImrecv { request, length } => {
-                (Direction::Receive, self.posted.remove(&request).unwrap_or(UNKNOWN), length)
-            }
-            Event::MpiProbe { sender, comm, tag, message } => {
-                self.probed.insert(message, (sender, comm, tag));
-                return None;
-            }
-            Event::MpiImrecvRequest { message, request } => {
-                self.posted.insert(request, self.probed.remove(&message)?);
-                return None;
-            }
-            _ => return None,
-        };
-        let Otf2Source { records, translation, .. } = self.source;
-        let find_peer = || translation.ranks.of(records.peer(comm, rank, self.location)?);
-        let peer = *self.peers.entry((comm, rank)).or_insert_with(find_peer);
-        Some(Message::new(direction, peer, comm.0, tag, if bytes == u64::MAX { 0 } else { bytes }))
     }
 }

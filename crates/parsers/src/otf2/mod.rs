@@ -1,6 +1,8 @@
 //! An OTF2 archive as a trace.
 
+mod communication;
 mod cursor;
+mod details;
 mod lookup;
 mod problems;
 mod translate;

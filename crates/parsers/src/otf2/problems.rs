@@ -3,41 +3,71 @@
 use proftool_otf2::{Archive, Definition, Definitions, Error};
 use proftool_trace::{ProblemKind, Problems};
 
-const fn kind(name: &'static str, meaning: &'static str) -> ProblemKind {
-    ProblemKind { name, meaning }
-}
-
-pub(super) const MISSING_FILE: ProblemKind =
-    kind("missing_file", "event files are missing, and their locations are left out");
-const TRUNCATED_FILE: ProblemKind =
-    kind("truncated_file", "files are cut off, as a killed job leaves them, and were read up to the cut");
-const DAMAGED_FILE: ProblemKind = kind("damaged_file", "parts of files cannot be read, and were skipped");
-pub(super) const DAMAGED_DEFINITIONS: ProblemKind = kind(
+pub(super) const MISSING_FILE: ProblemKind = ProblemKind::grave(
+    "missing_file",
+    "event files are missing, and their locations are left out",
+    "copy the whole archive again; if the job was killed, rerun it with time left to write its trace",
+);
+const TRUNCATED_FILE: ProblemKind = ProblemKind::grave(
+    "truncated_file",
+    "files are cut off, as a killed job leaves them, and were read up to the cut",
+    "copy the archive again, or rerun the job with time and disk space left to write its trace",
+);
+const DAMAGED_FILE: ProblemKind = ProblemKind::grave(
+    "damaged_file",
+    "parts of files cannot be read, and were skipped",
+    "copy the archive again from where it was written",
+);
+pub(super) const DAMAGED_DEFINITIONS: ProblemKind = ProblemKind::grave(
     "damaged_definitions",
     "definitions cannot be read, so names, ranks or whole locations may be missing",
+    "copy the global .def file again from where it was written",
 );
-const MISSING_LOCAL_DEFINITIONS: ProblemKind = kind(
+const MISSING_LOCAL_DEFINITIONS: ProblemKind = ProblemKind::grave(
     "missing_local_definitions",
     "locations lack the mapping tables and clock offsets that others have, so their regions and times may be wrong",
+    "copy the .def files along with the .evt files",
 );
-const UNLISTED_FILE: ProblemKind =
-    kind("unlisted_file", "event files have no location definition, and were not read");
-const CONFLICTING_DEFINITION: ProblemKind = kind(
+const UNLISTED_FILE: ProblemKind = ProblemKind::minor(
+    "unlisted_file",
+    "event files have no location definition, and were not read",
+    "remove files left over from another run, or check that the tracer unified its definitions",
+);
+const CONFLICTING_DEFINITION: ProblemKind = ProblemKind::minor(
     "conflicting_definition",
     "ids are defined twice with different contents, and the later definition counts",
+    "report it to the makers of the tracer",
 );
-pub(super) const MISSING_CLOCK: ProblemKind =
-    kind("missing_clock", "the archive does not say how fast its clock ticks, so a tick is taken as 1 ns");
-pub(super) const MISSING_EVENTS: ProblemKind =
-    kind("missing_events", "event files hold fewer events than their location's definition says");
-pub(super) const UNDEFINED_REGION: ProblemKind =
-    kind("undefined_region", "events refer to regions that have no definition, and share one row");
-pub(super) const UNDEFINED_METRIC: ProblemKind =
-    kind("undefined_metric", "readings do not fit the definition of their metric, and are left out");
-pub(super) const UNKNOWN_EVENT: ProblemKind =
-    kind("unknown_event", "events are of types that this version does not know, and are only counted");
-pub(super) const UNUSED_SAMPLE: ProblemKind =
-    kind("unused_sample", "call stack samples are only counted, so times come from enters and leaves alone");
+pub(super) const MISSING_CLOCK: ProblemKind = ProblemKind::grave(
+    "missing_clock",
+    "the archive does not say how fast its clock ticks, so a tick is taken as 1 ns",
+    "have the tracer write a ClockProperties definition",
+);
+pub(super) const MISSING_EVENTS: ProblemKind = ProblemKind::grave(
+    "missing_events",
+    "event files hold fewer events than their location's definition says",
+    "copy the archive again, and check that the tracer flushed its buffers",
+);
+pub(super) const UNDEFINED_REGION: ProblemKind = ProblemKind::minor(
+    "undefined_region",
+    "events refer to regions that have no definition, and share one row",
+    "check that the definitions and the events are from the same run",
+);
+pub(super) const UNDEFINED_METRIC: ProblemKind = ProblemKind::minor(
+    "undefined_metric",
+    "readings do not fit the definition of their metric, and are left out",
+    "check that the definitions and the events are from the same run",
+);
+pub(super) const UNKNOWN_EVENT: ProblemKind = ProblemKind::minor(
+    "unknown_event",
+    "events are of types that this version does not know, and are only counted",
+    "use a newer proftool",
+);
+pub(super) const UNUSED_SAMPLE: ProblemKind = ProblemKind::minor(
+    "unused_sample",
+    "call stack samples are only counted, so times come from enters and leaves alone",
+    "record with instrumentation to get times for these functions",
+);
 
 pub(super) fn of_error(error: &Error) -> ProblemKind {
     match error {

@@ -3,13 +3,14 @@
 use std::num::NonZeroU64;
 
 use proftool_otf2::{
-    self as otf2, Archive, Base, Definition, LocationType, MetricMode, MetricOccurrence, MetricRef, Paradigm,
-    RegionRole, StringRef, def,
+    self as otf2, Archive, Base, CommRef, Definition, LocationType, MetricMode, MetricOccurrence, MetricRef,
+    Paradigm, RegionRole, StringRef, def,
 };
 use proftool_trace::{
-    Clock, Counter, CounterId, CounterKind, Definitions, Location, LocationKind, Region, RegionId, RegionKind,
+    Clock, Counter, CounterId, CounterKind, Definitions, Group, GroupId, Location, LocationKind, Region,
+    RegionId, RegionKind,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lookup::Lookup;
 use super::problems::MISSING_CLOCK;
@@ -30,6 +31,11 @@ pub(super) struct Translation {
     pub(super) undefined_region: RegionId,
     /// For each member of a metric: its counter, and the factor to that counter's unit.
     pub(super) metrics: Lookup<Vec<(CounterId, f64)>>,
+    pub(super) thread_barriers: FxHashSet<RegionId>,
+    pub(super) attribute_names: Lookup<StringRef>,
+    pub(super) parameter_names: Lookup<StringRef>,
+    groups: Lookup<GroupId>,
+    undefined_group: GroupId,
 }
 
 impl Translation {
@@ -55,6 +61,7 @@ impl Translation {
 
         let mut translation = Self {
             undefined_region: definitions.add_region(Region::new("<undefined region>", RegionKind::Work)),
+            undefined_group: definitions.add_group(group("<undefined communicator>".into(), Vec::new())),
             definitions,
             clock,
             has_event_counts: locations.iter().any(|location| location.event_count > 0),
@@ -63,16 +70,51 @@ impl Translation {
             regions: Lookup::default(),
             contexts: Lookup::default(),
             metrics: Lookup::default(),
+            thread_barriers: FxHashSet::default(),
+            attribute_names: Lookup::default(),
+            parameter_names: Lookup::default(),
+            groups: Lookup::default(),
         };
         translation.add_regions(records);
         translation.add_metrics(records);
+        translation.add_groups_and_names(records);
         translation
+    }
+
+    pub(super) fn group(&self, comm: CommRef) -> GroupId {
+        self.groups.get(comm.0).copied().unwrap_or(self.undefined_group)
+    }
+
+    fn add_groups_and_names(&mut self, records: &otf2::Definitions) {
+        for definition in records.all() {
+            match *definition {
+                Definition::Comm(def::Comm { id, name, .. })
+                | Definition::InterComm(def::InterComm { id, name, .. }) => {
+                    let name = non_empty(records, name).unwrap_or_else(|| format!("communicator {}", id.0));
+                    let ranks = records.members(id).into_iter().filter_map(|member| self.ranks.of(member));
+                    self.groups.insert(id.0, self.definitions.add_group(group(name, ranks.collect())));
+                }
+                Definition::Attribute(def::Attribute { id, name, .. }) => {
+                    self.attribute_names.insert(id.0, name)
+                }
+                Definition::Parameter(def::Parameter { id, name, .. }) => {
+                    self.parameter_names.insert(id.0, name)
+                }
+                _ => {}
+            }
+        }
     }
 
     fn add_regions(&mut self, records: &otf2::Definitions) {
         for definition in records.all() {
             if let Definition::Region(record) = definition {
-                self.regions.insert(record.id.0, self.definitions.add_region(region(records, record)));
+                let id = self.definitions.add_region(region(records, record));
+                self.regions.insert(record.id.0, id);
+                if matches!(record.role, RegionRole::BARRIER | RegionRole::IMPLICIT_BARRIER)
+                    && self.definitions[id].kind == RegionKind::Wait
+                {
+                    self.thread_barriers.insert(id);
+                }
             }
         }
         for definition in records.all() {
@@ -105,6 +147,13 @@ impl Translation {
 
 fn non_empty(records: &otf2::Definitions, string: StringRef) -> Option<String> {
     records.string(string).filter(|text| !text.is_empty()).map(String::from)
+}
+
+/// A communicator within one rank, such as `MPI_COMM_SELF`, ties no ranks together, and is a team.
+fn group(name: String, ranks: Vec<u32>) -> Group {
+    let mut group = Group::new(name, ranks);
+    group.is_team = group.ranks.iter().all(|rank| Some(rank) == group.ranks.first());
+    group
 }
 
 fn location(

@@ -14,15 +14,21 @@ use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Format, Table, progress, units, write_json};
 
-const DAMAGED_INPUT: ProblemKind = ProblemKind {
-    name: "damaged_input",
-    meaning: "parts of the input are missing or cannot be read, and are not in the copy",
-};
-const DROPPED_OVERVIEWS: ProblemKind = ProblemKind {
-    name: "dropped_overviews",
-    meaning: "snapshots and thumbnails describe the whole trace, and are left out of a cut",
-};
-const EMPTY_COPY: ProblemKind = ProblemKind { name: "empty_copy", meaning: "the copy has no events" };
+const DAMAGED_INPUT: ProblemKind = ProblemKind::grave(
+    "damaged_input",
+    "parts of the input are missing or cannot be read, and are not in the copy",
+    "run `proftool check` on the input",
+);
+const DROPPED_OVERVIEWS: ProblemKind = ProblemKind::minor(
+    "dropped_overviews",
+    "snapshots and thumbnails describe the whole trace, and are left out of a cut",
+    "make them anew with `otf2-snapshots`",
+);
+const EMPTY_COPY: ProblemKind = ProblemKind::minor(
+    "empty_copy",
+    "the copy has no events",
+    "choose ranks and times that `proftool info` lists",
+);
 
 #[derive(Args)]
 pub(crate) struct Arguments {

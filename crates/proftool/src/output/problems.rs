@@ -8,6 +8,8 @@ pub(crate) struct ProblemJson<'a> {
     kind: &'a str,
     count: u64,
     text: String,
+    remedy: &'a str,
+    is_grave: bool,
     places: &'a [String],
 }
 
@@ -16,6 +18,8 @@ pub(crate) fn to_json(problems: &Problems) -> Vec<ProblemJson<'_>> {
         kind: problem.kind.name,
         count: problem.count,
         text: problem.to_string(),
+        remedy: problem.kind.remedy,
+        is_grave: problem.kind.is_grave,
         places: &problem.places,
     });
     entries.collect()

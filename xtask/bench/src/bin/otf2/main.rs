@@ -2,14 +2,13 @@
 
 mod peer;
 mod reading;
-mod workload;
 mod writing;
 
 use anyhow::Result;
 use proftool_bench::Target;
 
 use peer::Peer;
-use workload::Plan;
+use proftool_bench::workload::Plan;
 
 const EVENTS: usize = 20_000_000;
 const LOCATIONS: u64 = 16;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use proftool_bench::output;
 
-use crate::workload::Plan;
+use proftool_bench::workload::Plan;
 
 const FIND_LIBRARY: &str =
     "import _otf2, pathlib; print(next(pathlib.Path(_otf2.__file__).parent.glob('*.so')))";

@@ -5,39 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use proftool_bench::workload::Plan;
 use proftool_bench::{ROUNDS, Target, proftool, race, report_speedup, seconds, wall_seconds};
-use proftool_otf2::{CommRef, Event, RegionRef, WriteOptions};
 
 use crate::peer::Peer;
-use crate::workload::{ENTER, LEAVE, Plan, REGIONS, SEND};
-
-fn write(folder: &Path, plan: &Plan) -> Result<()> {
-    let mut archive = WriteOptions::new().create(folder.join("traces.otf2"))?;
-    for region in 0..REGIONS {
-        archive.region(&format!("region_{region}"))?;
-    }
-    let (comm, tag, length) = (CommRef(0), 42, 4096);
-    let mut ranks = Vec::new();
-    for steps in plan.steps.chunks(plan.steps.len() / plan.locations as usize) {
-        let process = archive.process("rank")?;
-        let mut writer = archive.thread("main", process)?;
-        let mut time = 0;
-        for &[kind, operand, low, high] in steps {
-            time += u64::from(u16::from_le_bytes([low, high]));
-            match (kind, operand.into()) {
-                (ENTER, region) => writer.enter(time, RegionRef(region))?,
-                (LEAVE, region) => writer.leave(time, RegionRef(region))?,
-                (SEND, receiver) => writer.write(time, Event::MpiSend { receiver, comm, tag, length })?,
-                (_, sender) => writer.write(time, Event::MpiRecv { sender, comm, tag, length })?,
-            }
-        }
-        ranks.push(writer.location());
-        writer.finish()?;
-    }
-    archive.mpi_world(ranks)?;
-    archive.finish()?;
-    Ok(())
-}
 
 /// Both write into the page cache. libotf2 must then read the same events from both archives.
 pub(crate) fn speed(peer: &Peer, plan: &Plan, folder: &Path) -> Result<()> {
@@ -48,7 +19,7 @@ pub(crate) fn speed(peer: &Peer, plan: &Plan, folder: &Path) -> Result<()> {
         [
             &mut || {
                 clear(&ours)?;
-                seconds(|| write(&ours, plan))
+                seconds(|| plan.write(&ours))
             },
             &mut || {
                 clear(&theirs)?;

@@ -4,30 +4,33 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use proftool_otf2::{CommRef, Event, RegionRef, WriteOptions};
 
-pub(crate) const ENTER: u8 = 0;
-pub(crate) const LEAVE: u8 = 1;
-pub(crate) const SEND: u8 = 2;
+const ENTER: u8 = 0;
+const LEAVE: u8 = 1;
+const SEND: u8 = 2;
 const RECEIVE: u8 = 3;
 
-pub(crate) const REGIONS: u64 = 200;
+const REGIONS: u64 = 200;
 const MAX_DEPTH: usize = 5;
 const MESSAGE_PERCENT: u64 = 14;
 
 /// One event: its kind, its region or peer, and the ticks since the event before, little-endian.
-pub(crate) type Step = [u8; 4];
+type Step = [u8; 4];
 
 /// What each location does, drawn beforehand so that no writer is timed drawing it.
-pub(crate) struct Plan {
-    pub(crate) locations: u64,
+pub struct Plan {
+    /// Each is the one thread of a rank.
+    pub locations: u64,
     /// The same number of steps for each location, one location after another.
-    pub(crate) steps: Vec<Step>,
+    steps: Vec<Step>,
     /// The steps as a file, for the C driver.
-    pub(crate) file: PathBuf,
+    pub file: PathBuf,
 }
 
 impl Plan {
-    pub(crate) fn new(folder: &Path, locations: u64, events: usize) -> Result<Self> {
+    /// Draws a plan, always the same one, and keeps it in `folder`.
+    pub fn new(folder: &Path, locations: u64, events: usize) -> Result<Self> {
         let mut state = 0x9E37_79B9_7F4A_7C15u64;
         let mut random = |bound: u64| {
             state ^= state << 13;
@@ -54,5 +57,34 @@ impl Plan {
         let file = folder.join(format!("plan-{locations}-{events}"));
         fs::write(&file, steps.as_flattened())?;
         Ok(Self { locations, steps, file })
+    }
+
+    /// Writes the plan as `folder/traces.otf2`.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let mut archive = WriteOptions::new().create(folder.join("traces.otf2"))?;
+        for region in 0..REGIONS {
+            archive.region(&format!("region_{region}"))?;
+        }
+        let (comm, tag, length) = (CommRef(0), 42, 4096);
+        let mut ranks = Vec::new();
+        for steps in self.steps.chunks(self.steps.len() / self.locations as usize) {
+            let process = archive.process("rank")?;
+            let mut writer = archive.thread("main", process)?;
+            let mut time = 0;
+            for &[kind, operand, low, high] in steps {
+                time += u64::from(u16::from_le_bytes([low, high]));
+                match (kind, operand.into()) {
+                    (ENTER, region) => writer.enter(time, RegionRef(region))?,
+                    (LEAVE, region) => writer.leave(time, RegionRef(region))?,
+                    (SEND, receiver) => writer.write(time, Event::MpiSend { receiver, comm, tag, length })?,
+                    (_, sender) => writer.write(time, Event::MpiRecv { sender, comm, tag, length })?,
+                }
+            }
+            ranks.push(writer.location());
+            writer.finish()?;
+        }
+        archive.mpi_world(ranks)?;
+        archive.finish()?;
+        Ok(())
     }
 }
