@@ -1,1 +1,43 @@
-//! Capture, map, filter and store stack traces.
+//! Records where every node or tensor was made, cheaply enough to do it always, and answers later
+//! with the user's own line. Traces are stored as TensorFlow's `GraphDebugInfo`.
+//!
+//! ```
+//! use proftool_stack::{GraphDebugInfo, GraphDebugInfoBuilder, StackTrace};
+//!
+//! // A library's entry point. Its trace ends at the line that called it.
+//! #[track_caller]
+//! fn add_node(graph: &mut GraphDebugInfoBuilder, name: &str) {
+//!     graph.accumulate("model", name, &StackTrace::capture_caller());
+//! }
+//!
+//! let mut graph = GraphDebugInfoBuilder::new();
+//! add_node(&mut graph, "dense/matmul");
+//! let line = line!() - 1;
+//! let bytes = graph.build().to_bytes();
+//!
+//! let loaded = GraphDebugInfo::from_bytes(&bytes)?;
+//! let origin = loaded.get("dense/matmul@model").and_then(StackTrace::last_user_frame);
+//! assert_eq!(origin.map(|frame| frame.line()), Some(line));
+//! # Ok::<(), proftool_stack::DecodeError>(())
+//! ```
+//!
+//! Files and lines need debug information; `debug = "line-tables-only"` in the Cargo profile is
+//! enough. [`StackTrace::capture`] says what is left without it.
+
+mod capture;
+mod debug_info;
+mod frame;
+mod scope;
+mod source;
+mod symbols;
+mod trace;
+mod transform;
+mod user;
+
+pub use debug_info::{Damage, DamageKind, DecodeError, GraphDebugInfo, GraphDebugInfoBuilder, OpenError};
+pub use frame::Frame;
+pub use scope::ScopeGuard;
+pub use source::SourceLines;
+pub use trace::StackTrace;
+pub use transform::{FileFilter, SourceMap};
+pub use user::UserRule;

@@ -1,0 +1,94 @@
+//! Stacks for people.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use proftool_stack::{Frame, SourceLines, StackTrace, UserRule};
+
+use super::Entry;
+use crate::output::{Cell, Table, terminal, units};
+
+/// Generated code can have lines of megabytes.
+const MAX_QUOTE_WIDTH: usize = 200;
+
+/// One row for each node, with the innermost of the user's lines.
+pub(super) fn write_origins(
+    out: &mut dyn Write,
+    entries: &[Entry<'_>],
+    rule: &UserRule,
+    sources: &mut SourceLines,
+) -> io::Result<()> {
+    let origin = |frame: &Frame, sources: &mut SourceLines| {
+        let mut text = format!("{}:{}", frame.file(), frame.line());
+        if !frame.function().is_empty() {
+            text += &format!(" in {}", frame.function());
+        }
+        if let Some(line) = sources.quote(frame) {
+            text += &format!(": {}", terminal::shorten(line, MAX_QUOTE_WIDTH));
+        }
+        text
+    };
+    let rows: Vec<_> = entries
+        .iter()
+        .map(|&(key, trace)| (key, rule.last_user_frame(trace).map(|frame| origin(frame, sources))))
+        .collect();
+    // Both columns are needed, so a long key leaves at least half of the terminal to the line.
+    let key_width = terminal::width().map_or(usize::MAX, |width| (width / 2).max(8));
+    Table::new(&rows)
+        .column("", "Node", move |(key, _)| Cell::text(terminal::shorten(key, key_width)))
+        .column("", "Your line", |(_, origin)| origin.as_deref().map(Cell::text))
+        .write_terminal(out)?;
+    writeln!(out)?;
+    let count = units::counted(rows.len() as u64, "node");
+    terminal::write_paragraph(out, "", &format!("{count}. Add a name or a pattern to see whole stacks."))
+}
+
+/// Each distinct stack once, under all the keys that have it.
+pub(super) fn write_stacks(
+    out: &mut dyn Write,
+    entries: &[Entry<'_>],
+    rule: &UserRule,
+    sources: &mut SourceLines,
+) -> io::Result<()> {
+    let mut keys_of = HashMap::<_, Vec<_>>::new();
+    for &(key, trace) in entries {
+        keys_of.entry(trace).or_default().push(key);
+    }
+    let mut groups: Vec<_> = keys_of.into_iter().collect();
+    groups.sort_by_key(|(_, keys)| keys[0]);
+    for (trace, keys) in &groups {
+        for key in keys {
+            writeln!(out, "{}", terminal::escape(key))?;
+        }
+        write_stack(out, trace, rule, sources)?;
+        writeln!(out)?;
+    }
+    let legend = match groups.iter().any(|(trace, _)| rule.last_user_frame(trace).is_some()) {
+        true => "Outermost call first; > marks your code.",
+        false => "Outermost call first. No frame is in your code; --user-path changes what counts as yours.",
+    };
+    terminal::write_paragraph(out, "", legend)
+}
+
+fn write_stack(
+    out: &mut dyn Write,
+    trace: &StackTrace,
+    rule: &UserRule,
+    sources: &mut SourceLines,
+) -> io::Result<()> {
+    if trace.is_empty() {
+        writeln!(out, "  (no frames)")?;
+    }
+    for run in trace.frames().chunk_by(Frame::eq) {
+        let (frame, text) = (&run[0], run[0].to_string());
+        let text = if frame.function().is_empty() { text.trim_end_matches(", in ") } else { &text };
+        writeln!(out, "{} {}", if rule.is_user(frame) { '>' } else { ' ' }, terminal::escape(text))?;
+        if let Some(line) = sources.quote(frame) {
+            writeln!(out, "      {}", terminal::escape(&terminal::shorten(line, MAX_QUOTE_WIDTH)))?;
+        }
+        if run.len() > 1 {
+            writeln!(out, "  [repeated {}]", units::counted(run.len() as u64 - 1, "more time"))?;
+        }
+    }
+    Ok(())
+}
