@@ -3,11 +3,12 @@
 use std::hint::black_box;
 use std::panic::Location;
 use std::path::Path;
+use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use crate::scope::Transforms;
 use crate::trace::Storage;
-use crate::{Frame, StackTrace, symbols};
+use crate::{Frame, StackTrace, UserRule, cache};
 
 /// Stacks up to this deep are walked without growing the list of addresses.
 const USUAL_DEPTH: usize = 64;
@@ -46,13 +47,19 @@ impl StackTrace {
     }
 }
 
-/// A stack as it was walked.
+/// A walk, and what its frames will go through.
 pub(crate) struct Capture {
+    walk: Walk,
+    transforms: Transforms,
+    frames: OnceLock<Arc<[Frame]>>,
+}
+
+/// A stack as it was walked.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Walk {
     /// Return addresses, innermost first.
     addresses: Box<[usize]>,
     end: Option<&'static Location<'static>>,
-    transforms: Transforms,
-    frames: OnceLock<Arc<[Frame]>>,
 }
 
 #[inline(never)]
@@ -69,8 +76,8 @@ fn walk(end: Option<&'static Location<'static>>) -> StackTrace {
         }
         true
     });
-    let (addresses, transforms) = (addresses.as_slice().into(), Transforms::current());
-    StackTrace(Storage::Captured(Arc::new(Capture { addresses, end, transforms, frames: OnceLock::new() })))
+    let (walk, transforms) = (Walk { addresses: addresses.as_slice().into(), end }, Transforms::current());
+    StackTrace(Storage::Captured(Arc::new(Capture { walk, transforms, frames: OnceLock::new() })))
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
@@ -88,17 +95,40 @@ fn unwind(visit: impl FnMut(&backtrace::Frame) -> bool) {
 
 impl Capture {
     pub(crate) fn frames(&self) -> &Arc<[Frame]> {
-        self.frames.get_or_init(|| {
-            let mut frames = symbols::resolve(&self.addresses);
-            // The public functions above, which debug information lists as inlined calls.
-            frames.pop_if(|frame| is_in(frame, file!()));
-            if let Some(end) = self.end {
-                end_at(&mut frames, end);
-            }
-            self.transforms.apply(&mut frames);
-            frames.into()
-        })
+        self.frames.get_or_init(|| self.transforms.apply(cache::stack(&self.walk, || self.walk.resolve())))
     }
+}
+
+impl Walk {
+    fn resolve(&self) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        for &address in self.addresses.iter().rev() {
+            frames.extend_from_slice(&cache::call_site(address, || symbolize(address)));
+        }
+        // One of the public functions above, which debug information lists as an inlined call.
+        frames.pop_if(|frame| is_in(frame, file!()));
+        if let Some(end) = self.end {
+            end_at(&mut frames, end);
+        }
+        frames
+    }
+}
+
+/// The function that holds `address`, then the calls inlined there.
+fn symbolize(address: usize) -> Vec<Frame> {
+    let unnamed = || format!("{address:#x}");
+    let mut frames = Vec::new();
+    backtrace::resolve(ptr::without_provenance_mut(address), |symbol| {
+        let file = symbol.filename().map_or(Frame::UNKNOWN_FILE.into(), Path::to_string_lossy);
+        // The alternate form leaves out the hash that ends a Rust symbol.
+        let function = symbol.name().map_or_else(unnamed, |name| format!("{name:#}"));
+        frames.push(Frame::new(file, symbol.lineno().unwrap_or(0), function));
+    });
+    if frames.is_empty() {
+        frames.push(Frame::new(Frame::UNKNOWN_FILE, 0, unnamed()));
+    }
+    frames.reverse();
+    frames
 }
 
 fn end_at(frames: &mut Vec<Frame>, end: &Location<'_>) {
@@ -107,11 +137,13 @@ fn end_at(frames: &mut Vec<Frame>, end: &Location<'_>) {
     {
         return frames.truncate(call + 1);
     }
-    // The call was a jump, or is inside a macro, or has no debug information.
-    let nearest = frames.iter().rposition(|frame| is_in(frame, end.file()));
-    let call = Frame::new(nearest.map_or(end.file(), |index| frames[index].file()), end.line(), "");
-    frames.truncate(nearest.map_or(frames.len(), |index| index + 1));
-    frames.push(call);
+    // The call was a jump, or is inside a macro, or has no debug information. A path as short as
+    // `src/lib.rs` also ends those of libraries, hence the rule.
+    let is_near = |frame: &Frame| is_in(frame, end.file()) && UserRule::new().is_user(frame);
+    if let Some(nearest) = frames.iter().rposition(is_near) {
+        frames.truncate(nearest + 1);
+    }
+    frames.push(Frame::new(end.file(), end.line(), ""));
 }
 
 /// Debug information joins the compiler's folder to the path that `file!()` gives.

@@ -24,12 +24,12 @@
 //! Files and lines need debug information; `debug = "line-tables-only"` in the Cargo profile is
 //! enough. [`StackTrace::capture`] says what is left without it.
 
+mod cache;
 mod capture;
 mod debug_info;
 mod frame;
 mod scope;
 mod source;
-mod symbols;
 mod trace;
 mod transform;
 mod user;

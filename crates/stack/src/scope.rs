@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::{FileFilter, Frame, SourceMap};
 
@@ -25,13 +26,18 @@ impl Transforms {
         SCOPES.try_with(|scopes| innermost(&scopes.borrow())).unwrap_or_default()
     }
 
-    pub(crate) fn apply(&self, frames: &mut Vec<Frame>) {
+    pub(crate) fn apply(&self, frames: Arc<[Frame]>) -> Arc<[Frame]> {
+        if self.filter.is_none() && self.map.is_none() {
+            return frames;
+        }
+        let mut frames = frames.to_vec();
         if let Some(filter) = &self.filter {
-            filter.apply(frames);
+            filter.apply(&mut frames);
         }
         if let Some(map) = &self.map {
-            map.apply(frames);
+            map.apply(&mut frames);
         }
+        frames.into()
     }
 }
 

@@ -148,7 +148,11 @@ fn is_library_path(path: &str) -> bool {
     }
     match path.rsplit_once("/site-packages/").or_else(|| path.rsplit_once("/dist-packages/")) {
         Some((_, inside)) => inside.split('/').next().is_some_and(|name| PYTHON_FRAMEWORKS.contains(&name)),
-        None => ["/lib/python3.", "/lib64/python3."].iter().any(|part| path.contains(part)),
+        None => {
+            let is_windows_python = |home: &str| home.trim_end_matches(char::is_numeric).ends_with("/Python");
+            ["/lib/python3.", "/lib64/python3."].iter().any(|part| path.contains(part))
+                || path.split_once("/Lib/").is_some_and(|(home, _)| is_windows_python(home))
+        }
     }
 }
 

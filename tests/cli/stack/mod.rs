@@ -1,1 +1,4 @@
-//! The stack tests.
+//! `proftool stack`, and capture in programs built in different ways.
+
+mod builds;
+mod show;

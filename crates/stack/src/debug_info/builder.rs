@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -9,7 +10,8 @@ use crate::StackTrace;
 #[derive(Clone, Debug, Default)]
 pub struct GraphDebugInfoBuilder {
     distinct: FxHashSet<StackTrace>,
-    traces: BTreeMap<Box<str>, StackTrace>,
+    /// Shared with what was built, and copied only if that outlives the next change.
+    traces: Arc<BTreeMap<Box<str>, StackTrace>>,
 }
 
 impl GraphDebugInfoBuilder {
@@ -41,6 +43,6 @@ impl GraphDebugInfoBuilder {
             self.distinct.insert(trace.resolved());
             trace.resolved()
         });
-        self.traces.insert(key.into(), stored);
+        Arc::make_mut(&mut self.traces).insert(key.into(), stored);
     }
 }

@@ -8,6 +8,7 @@ mod wire;
 mod write;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use builder::GraphDebugInfoBuilder;
 pub use error::{Damage, DamageKind, DecodeError, OpenError};
@@ -17,7 +18,7 @@ use crate::StackTrace;
 /// The traces of a graph, by keys of the form `node@function`. All are outermost first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GraphDebugInfo {
-    traces: BTreeMap<Box<str>, StackTrace>,
+    traces: Arc<BTreeMap<Box<str>, StackTrace>>,
     damage: Vec<Damage>,
 }
 

@@ -86,7 +86,7 @@ fn link(message: wire::GraphDebugInfo) -> GraphDebugInfo {
             None => linker.note(DamageKind::MissingTrace, key),
         }
     }
-    GraphDebugInfo { traces, damage: linker.damage }
+    GraphDebugInfo { traces: Arc::new(traces), damage: linker.damage }
 }
 
 struct Linker {

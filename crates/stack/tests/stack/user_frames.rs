@@ -28,6 +28,7 @@ fn the_default_rule_knows_runtimes_and_frameworks() {
         ("/usr/lib/python3/dist-packages/mindspore/nn/cell.py", ""),
         ("bazel-out/tensorflow/python/framework/ops.py", "_create_op"),
         ("/usr/lib/python3.11/threading.py", "run"),
+        (r"C:\Python311\Lib\threading.py", "run"),
         ("<frozen runpy>", "_run_code"),
         (Frame::UNKNOWN_FILE, "std::rt::lang_start::{{closure}}"),
         (Frame::UNKNOWN_FILE, "<alloc::boxed::Box<F> as core::ops::FnOnce<A>>::call_once"),

@@ -18,29 +18,44 @@ pub(super) fn write_origins(
     rule: &UserRule,
     sources: &mut SourceLines,
 ) -> io::Result<()> {
-    let origin = |frame: &Frame, sources: &mut SourceLines| {
-        let mut text = format!("{}:{}", frame.file(), frame.line());
-        if !frame.function().is_empty() {
-            text += &format!(" in {}", frame.function());
-        }
-        if let Some(line) = sources.quote(frame) {
-            text += &format!(": {}", terminal::shorten(line, MAX_QUOTE_WIDTH));
-        }
-        text
+    let mut origin = |trace| {
+        let frame = rule.last_user_frame(trace)?;
+        let quote = sources.quote(frame).map(|line| terminal::shorten(line, MAX_QUOTE_WIDTH).into_owned());
+        Some((frame, quote))
     };
-    let rows: Vec<_> = entries
-        .iter()
-        .map(|&(key, trace)| (key, rule.last_user_frame(trace).map(|frame| origin(frame, sources))))
-        .collect();
-    // Both columns are needed, so a long key leaves at least half of the terminal to the line.
+    let rows: Vec<_> = entries.iter().map(|&(key, trace)| (key, origin(trace))).collect();
+    let origins = || rows.iter().filter_map(|(_, origin)| origin.as_ref());
+    let folder = common_folder(origins().map(|(frame, _)| frame.file()));
+    let position = |frame: &Frame| Cell::text(format!("{}:{}", &frame.file()[folder.len()..], frame.line()));
+    // The table shortens its last column only, and generated keys are long.
     let key_width = terminal::width().map_or(usize::MAX, |width| (width / 2).max(8));
-    Table::new(&rows)
-        .column("", "Node", move |(key, _)| Cell::text(terminal::shorten(key, key_width)))
-        .column("", "Your line", |(_, origin)| origin.as_deref().map(Cell::text))
-        .write_terminal(out)?;
+
+    let mut table = Table::new(&rows)
+        .column("", "Node", |(key, _)| Cell::text(terminal::shorten(key, key_width)))
+        .column("", "Your line", |(_, origin)| origin.as_ref().map(|(frame, _)| position(frame)));
+    if origins().any(|(frame, _)| !frame.function().is_empty()) {
+        table = table
+            .column("", "Function", |(_, origin)| Some(Cell::text(origin.as_ref()?.0.function())))
+            .optional(1);
+    }
+    if origins().any(|(_, quote)| quote.is_some()) {
+        table = table.column("", "Source", |(_, origin)| Some(Cell::text(origin.as_ref()?.1.as_deref()?)));
+    }
+    table.write_terminal(out)?;
     writeln!(out)?;
     let count = units::counted(rows.len() as u64, "node");
-    terminal::write_paragraph(out, "", &format!("{count}. Add a name or a pattern to see whole stacks."))
+    let place = if folder.is_empty() { String::new() } else { format!(", from files in {folder}") };
+    terminal::write_paragraph(out, "", &format!("{count}{place}"))?;
+    terminal::write_paragraph(out, "", "Add a name or a pattern to see whole stacks.")
+}
+
+/// The folder that holds all of `files`, with its final separator.
+fn common_folder<'a>(files: impl Iterator<Item = &'a str>) -> &'a str {
+    let common = files.reduce(|first, other| {
+        let same = first.chars().zip(other.chars()).take_while(|(a, b)| a == b);
+        &first[..same.map(|(c, _)| c.len_utf8()).sum()]
+    });
+    common.unwrap_or_default().trim_end_matches(|c| c != '/' && c != '\\')
 }
 
 /// Each distinct stack once, under all the keys that have it.
