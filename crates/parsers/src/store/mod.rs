@@ -1,0 +1,236 @@
+//! Puts events that come in any order into time order, within a budget of memory.
+//!
+//! ```text
+//! file 0 -> Store --seal--> Part \
+//! file 1 -> Store --seal--> Part  +--> Run::join -> a Source
+//! file 2 -> Store --seal--> Part /
+//! ```
+//!
+//! 1. Make one [`Budget`] for the run, and from it a [`Store`] for each file or rank. Stores can be
+//!    filled side by side.
+//! 2. Add tracks, regions, counters and groups, then the spans and points that refer to them. Ids
+//!    hold for one store. Times are nanoseconds on the input's clock. What an id refers to can be
+//!    changed until the store is sealed, for inputs that reveal it late.
+//! 3. [Seal](Store::seal) each store as soon as it is full, which frees its share of the budget.
+//! 4. [Join](Run::join) the parts, and set what else is known in [`Run::definitions`].
+//!
+//! Add everything, wanted or not: the store drops the side tables that no pass wants, and still counts
+//! their records. Ask [`Store::wants`] only to save the work of preparing them.
+
+mod lanes;
+mod record;
+mod run;
+mod seal;
+mod sorter;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use proftool_trace::{
+    Collective, Counter, CounterId, Group, GroupId, Link, Location, Problems, Region, RegionId, RegionKind,
+    Step, Value, Wants,
+};
+use rustc_hash::FxHashMap;
+
+use record::{Extra, Head, What};
+pub(crate) use run::Run;
+pub(crate) use seal::Part;
+pub(crate) use sorter::Budget;
+use sorter::Sorter;
+
+/// Identifies a [`Track`] of one store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TrackId(u32);
+
+/// A thread, stream or meter of the input. It becomes one location, one more for each extra lane, or
+/// none if it stays empty.
+#[derive(Clone, Debug)]
+pub(crate) struct Track {
+    pub(crate) location: Location,
+    pub(crate) nesting: Nesting,
+}
+
+/// What it means that one span of a track lies within another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nesting {
+    /// It is a call. Spans that overlap in part move to extra lanes, and are reported.
+    Calls,
+    /// Nothing, as of kernels. All spans that overlap move to extra lanes, and are reported.
+    Flat,
+    /// As `Flat`, but overlap is normal and not reported, and spans with a `depth` are calls.
+    Concurrent,
+}
+
+/// A stretch of time in a region. Build it as `Span { links, ..Span::new(region, start, end) }`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span<'a> {
+    pub(crate) region: RegionId,
+    pub(crate) start: i64,
+    /// An end before the start is taken as the start.
+    pub(crate) end: i64,
+    /// Of spans with the same times, that of less depth is outside, and else the one added first.
+    pub(crate) depth: u16,
+    /// The collective that this span takes part in.
+    pub(crate) collective: Option<Collective>,
+    /// The collective that this host span asks for. It completes the `collective` of the device work
+    /// launched inside it, where that has no size.
+    pub(crate) requests: Option<Collective>,
+    /// Give launches and executions even if links are not wanted: the ends of steps depend on them.
+    pub(crate) links: &'a [Link],
+    pub(crate) attributes: &'a [(&'a str, Value<'a>)],
+}
+
+impl Span<'_> {
+    pub(crate) fn new(region: RegionId, start: i64, end: i64) -> Self {
+        Self { region, start, end, depth: 0, collective: None, requests: None, links: &[], attributes: &[] }
+    }
+}
+
+/// The events of one file or rank, in any order. Each call that adds one counts one record.
+pub(crate) struct Store {
+    /// What was wrong with the input.
+    pub(crate) problems: Problems,
+    /// The steps, on the input's clock. Sealing extends each over the device work launched in it.
+    pub(crate) steps: Vec<Step>,
+    /// What is added to every time of this store to put it on the clock of the others.
+    pub(crate) offset_ns: i64,
+    /// Records that have no time, such as metadata. They count for the first location.
+    pub(crate) untimed_records: u64,
+    /// Whether the events that start at exactly 0 lack a time, and are only to be counted.
+    pub(crate) is_zero_untimed: bool,
+    budget: Arc<Budget>,
+    sorter: Sorter,
+    tracks: Vec<Track>,
+    regions: Vec<Region>,
+    region_ids: FxHashMap<String, RegionId>,
+    counters: Vec<Counter>,
+    groups: Vec<Group>,
+    group_ids: FxHashMap<(String, Vec<u32>), GroupId>,
+}
+
+impl Store {
+    pub(crate) fn new(budget: &Arc<Budget>) -> Self {
+        Self {
+            problems: Problems::default(),
+            steps: Vec::new(),
+            offset_ns: 0,
+            untimed_records: 0,
+            is_zero_untimed: false,
+            budget: Arc::clone(budget),
+            sorter: Sorter::new(budget),
+            tracks: Vec::new(),
+            regions: Vec::new(),
+            region_ids: FxHashMap::default(),
+            counters: Vec::new(),
+            groups: Vec::new(),
+            group_ids: FxHashMap::default(),
+        }
+    }
+
+    /// Whether these side tables are kept.
+    pub(crate) fn wants(&self, wants: Wants) -> bool {
+        self.budget.wants.contains(wants)
+    }
+
+    /// Adds a track. Tracks are never merged, so the caller keeps the id.
+    pub(crate) fn add_track(&mut self, location: Location, nesting: Nesting) -> TrackId {
+        self.tracks.push(Track { location, nesting });
+        TrackId(self.tracks.len() as u32 - 1)
+    }
+
+    pub(crate) fn track_mut(&mut self, track: TrackId) -> &mut Track {
+        &mut self.tracks[track.0 as usize]
+    }
+
+    /// The region of this name. It keeps its first kind, except that an annotation yields to any other.
+    pub(crate) fn region(&mut self, name: &str, kind: RegionKind) -> RegionId {
+        if let Some(&id) = self.region_ids.get(name) {
+            let region = self.region_mut(id);
+            if region.kind == RegionKind::Annotation {
+                region.kind = kind;
+            }
+            return id;
+        }
+        let id = RegionId::from_index(self.regions.len());
+        self.regions.push(Region::new(name, kind));
+        self.region_ids.insert(name.to_owned(), id);
+        id
+    }
+
+    pub(crate) fn region_mut(&mut self, region: RegionId) -> &mut Region {
+        &mut self.regions[region.index()]
+    }
+
+    /// Adds a counter. Joining merges those of one name and unit.
+    pub(crate) fn add_counter(&mut self, counter: Counter) -> CounterId {
+        self.counters.push(counter);
+        CounterId::from_index(self.counters.len() - 1)
+    }
+
+    /// The group of this name and these ranks. Joining merges groups by the same two.
+    pub(crate) fn group(&mut self, group: Group) -> GroupId {
+        *self.group_ids.entry((group.name.clone(), group.ranks.clone())).or_insert_with(|| {
+            self.groups.push(group);
+            GroupId::from_index(self.groups.len() - 1)
+        })
+    }
+
+    /// The groups, indexed by [`GroupId::index`].
+    pub(crate) fn groups_mut(&mut self) -> &mut [Group] {
+        &mut self.groups
+    }
+
+    #[inline]
+    pub(crate) fn span(&mut self, track: TrackId, span: &Span<'_>) {
+        let Span { start, depth, .. } = *span;
+        let (id, end) = (span.region.index() as u32, span.end.max(start));
+        let (has_details, has_messages) = (self.wants(Wants::DETAILS), self.wants(Wants::MESSAGES));
+        self.sorter.push(track.0, Head { start, end, id, depth, what: What::Span }, |extras| {
+            if has_details {
+                span.attributes.iter().for_each(|&(name, value)| Extra::Attribute(name, value).write(extras));
+            }
+            span.links.iter().for_each(|&link| Extra::Link(link).write(extras));
+            if has_messages {
+                span.collective.into_iter().for_each(|it| Extra::Collective(it).write(extras));
+                span.requests.into_iter().for_each(|it| Extra::Requests(it).write(extras));
+            }
+        });
+    }
+
+    /// Adds something that took no time.
+    pub(crate) fn instant(
+        &mut self,
+        track: TrackId,
+        time: i64,
+        name: RegionId,
+        attributes: &[(&str, Value<'_>)],
+    ) {
+        if !self.wants(Wants::DETAILS) {
+            return self.count(track, time);
+        }
+        self.sorter.push(track.0, Head::point(time, What::Instant, name.index() as u32), |extras| {
+            attributes.iter().for_each(|&(name, value)| Extra::Attribute(name, value).write(extras));
+        });
+    }
+
+    /// Adds the values that one record gives for counters.
+    pub(crate) fn readings(&mut self, track: TrackId, time: i64, readings: &[(CounterId, f64)]) {
+        let readings = if self.wants(Wants::READINGS) { readings } else { &[] };
+        self.sorter.push(track.0, Head::point(time, What::Point, 0), |extras| {
+            readings.iter().for_each(|&(counter, value)| Extra::Reading(counter, value).write(extras));
+        });
+    }
+
+    /// Adds an end of an arrow to the innermost span that is open at `time`. If none is, a
+    /// [`Link::FlowEnd`] goes to the next span, and any other link is only counted.
+    pub(crate) fn link(&mut self, track: TrackId, time: i64, link: Link) {
+        self.sorter.push(track.0, Head::point(time, What::Link, 0), |extras| Extra::Link(link).write(extras));
+    }
+
+    /// Counts a record that adds nothing, such as the second half of a span.
+    #[inline]
+    pub(crate) fn count(&mut self, track: TrackId, time: i64) {
+        self.sorter.push(track.0, Head::point(time, What::Point, 0), |_| {});
+    }
+}

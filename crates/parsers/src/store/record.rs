@@ -1,0 +1,226 @@
+//! How events are laid out as bytes, in memory and on disk.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use proftool_trace::{Block, Collective, CollectiveKind, CounterId, Error, GroupId, Link, Spill, Value};
+
+/// A merge holds one block of each run, and a track one of each lane.
+const BLOCK_SIZE: usize = 32 << 10;
+const HEAD_SIZE: usize = 27;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum What {
+    Span,
+    Instant,
+    /// A record that is nothing but its extras, if any.
+    Point,
+    /// A point that has yet to be bound to a span.
+    Link,
+}
+
+/// The part of a record that has a fixed size.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Head {
+    pub(super) start: i64,
+    pub(super) end: i64,
+    pub(super) id: u32,
+    pub(super) depth: u16,
+    pub(super) what: What,
+}
+
+/// Sorts a span before those inside it.
+pub(super) type Order = (i64, Reverse<i64>, u16);
+
+impl Head {
+    pub(super) fn point(time: i64, what: What, id: u32) -> Self {
+        Self { start: time, end: time, id, depth: u16::MAX, what }
+    }
+
+    #[inline]
+    pub(super) fn order(&self) -> Order {
+        (self.start, Reverse(self.end), self.depth)
+    }
+
+    /// Whether a span that ends at `end` is over. It still holds what takes no time at its very end.
+    #[inline]
+    pub(super) fn is_after(&self, end: i64) -> bool {
+        end <= self.start && end < self.end
+    }
+}
+
+/// What a record may carry beside its head.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Extra<'a> {
+    Link(Link),
+    Collective(Collective),
+    Requests(Collective),
+    Reading(CounterId, f64),
+    Attribute(&'a str, Value<'a>),
+}
+
+impl<'a> Extra<'a> {
+    #[inline]
+    pub(super) fn write(self, out: &mut Vec<u8>) {
+        let mut put = |tag: u8, words: &[u64], text: &str| {
+            out.push(tag);
+            words.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
+            out.extend_from_slice(text.as_bytes());
+        };
+        match self {
+            Self::Link(Link::Launch(id)) => put(0, &[id], ""),
+            Self::Link(Link::Execution(id)) => put(1, &[id], ""),
+            Self::Link(Link::FlowStart(id)) => put(2, &[id], ""),
+            Self::Link(Link::FlowEnd(id)) => put(3, &[id], ""),
+            Self::Link(_) => {}
+            Self::Collective(collective) => put(4, &collective_words(collective), ""),
+            Self::Requests(collective) => put(5, &collective_words(collective), ""),
+            Self::Reading(counter, value) => put(6, &[counter.index() as u64, value.to_bits()], ""),
+            Self::Attribute(name, value) => {
+                put(7, &[name.len() as u64], name);
+                match value {
+                    Value::Integer(number) => put(0, &[number as u64], ""),
+                    Value::Float(number) => put(1, &[number.to_bits()], ""),
+                    Value::Text(text) => put(2, &[text.len() as u64], text),
+                    _ => put(2, &[0], ""),
+                }
+            }
+        }
+    }
+
+    /// The extras that were written to `bytes`.
+    #[inline]
+    pub(super) fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || Self::read(&mut bytes))
+    }
+
+    #[inline]
+    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+        let ([tag], first) = (take(bytes)?, word(bytes)?);
+        Some(match tag {
+            0 => Self::Link(Link::Launch(first)),
+            1 => Self::Link(Link::Execution(first)),
+            2 => Self::Link(Link::FlowStart(first)),
+            3 => Self::Link(Link::FlowEnd(first)),
+            4 => Self::Collective(read_collective(first, bytes)?),
+            5 => Self::Requests(read_collective(first, bytes)?),
+            6 => Self::Reading(CounterId::from_index(first as usize), f64::from_bits(word(bytes)?)),
+            _ => Self::Attribute(
+                text(bytes, first)?,
+                match (take(bytes)?, word(bytes)?) {
+                    ([0], number) => Value::Integer(number as i64),
+                    ([1], bits) => Value::Float(f64::from_bits(bits)),
+                    (_, length) => Value::Text(text(bytes, length)?),
+                },
+            ),
+        })
+    }
+}
+
+fn collective_words(collective: Collective) -> [u64; 6] {
+    let Collective { kind, group, root, bytes, key, .. } = collective;
+    let root = root.map_or(u64::MAX, u64::from);
+    [kind as u64, group.index() as u64, root, bytes, key.is_some().into(), key.unwrap_or(0)]
+}
+
+fn read_collective(kind: u64, bytes: &mut &[u8]) -> Option<Collective> {
+    let group = GroupId::from_index(word(bytes)? as usize);
+    let mut collective = Collective::new(*CollectiveKind::ALL.get(kind as usize)?, group);
+    collective.root = word(bytes)?.try_into().ok();
+    collective.bytes = word(bytes)?;
+    collective.key = (word(bytes)? == 1).then_some(word(bytes)?);
+    Some(collective)
+}
+
+#[inline]
+fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    bytes.split_off(..N)?.try_into().ok()
+}
+
+#[inline]
+fn word(bytes: &mut &[u8]) -> Option<u64> {
+    take(bytes).map(u64::from_le_bytes)
+}
+
+fn text<'a>(bytes: &mut &'a [u8], length: u64) -> Option<&'a str> {
+    str::from_utf8(bytes.split_off(..length as usize)?).ok()
+}
+
+/// Appends records to a list of blocks.
+#[derive(Default)]
+pub(super) struct Writer {
+    blocks: Vec<Block>,
+    pending: Vec<u8>,
+}
+
+impl Writer {
+    #[inline]
+    pub(super) fn write(&mut self, spill: &Spill, head: &Head, extras: &[u8]) -> Result<(), Error> {
+        let mut bytes = [0; HEAD_SIZE];
+        bytes[..8].copy_from_slice(&head.start.to_le_bytes());
+        bytes[8..16].copy_from_slice(&head.end.to_le_bytes());
+        bytes[16..20].copy_from_slice(&head.id.to_le_bytes());
+        bytes[20..22].copy_from_slice(&head.depth.to_le_bytes());
+        bytes[22] = head.what as u8;
+        bytes[23..].copy_from_slice(&(extras.len() as u32).to_le_bytes());
+        self.pending.extend_from_slice(&bytes);
+        self.pending.extend_from_slice(extras);
+        if self.pending.len() >= BLOCK_SIZE { self.flush(spill) } else { Ok(()) }
+    }
+
+    pub(super) fn finish(mut self, spill: &Spill) -> Result<Vec<Block>, Error> {
+        self.flush(spill).map(|()| self.blocks)
+    }
+
+    fn flush(&mut self, spill: &Spill) -> Result<(), Error> {
+        if !self.pending.is_empty() {
+            self.blocks.push(spill.store(&self.pending)?);
+            self.pending.clear();
+        }
+        Ok(())
+    }
+}
+
+/// Reads back what a [`Writer`] wrote.
+pub(super) struct Reader<'a> {
+    spill: &'a Spill,
+    blocks: &'a [Block],
+    bytes: Cow<'a, [u8]>,
+    extras: std::ops::Range<usize>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(spill: &'a Spill, blocks: &'a [Block]) -> Self {
+        Self { spill, blocks, bytes: Cow::Borrowed(&[]), extras: 0..0 }
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self) -> Result<Option<Head>, Error> {
+        if self.extras.end == self.bytes.len() {
+            let Some(block) = self.blocks.split_off_first() else { return Ok(None) };
+            (self.bytes, self.extras) = (self.spill.load(block)?, 0..0);
+        }
+        Ok(self.read_head())
+    }
+
+    /// The extras of the record that was read last.
+    #[inline]
+    pub(super) fn extras(&self) -> &[u8] {
+        &self.bytes[self.extras.clone()]
+    }
+
+    #[inline]
+    fn read_head(&mut self) -> Option<Head> {
+        let bytes = &mut &self.bytes[self.extras.end..];
+        let head = Head {
+            start: word(bytes)? as i64,
+            end: word(bytes)? as i64,
+            id: u32::from_le_bytes(take(bytes)?),
+            depth: u16::from_le_bytes(take(bytes)?),
+            what: [What::Span, What::Instant, What::Point, What::Link][usize::from(take::<1>(bytes)?[0])],
+        };
+        let first = self.extras.end + HEAD_SIZE;
+        self.extras = first..first + u32::from_le_bytes(take(bytes)?) as usize;
+        Some(head)
+    }
+}

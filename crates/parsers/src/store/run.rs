@@ -1,0 +1,179 @@
+//! Joins sealed stores into one trace, and reads it.
+
+use std::sync::Arc;
+
+use proftool_trace::{
+    Collective, CollectiveKind, CounterId, Cursor, Definitions, Error, Flow, GroupId, Link, LocationId,
+    RegionId, Sink, Source, Step, Wants,
+};
+use rustc_hash::FxHashMap;
+
+use super::record::{Extra, Head, Reader, What};
+use super::seal::Lane;
+use super::{Budget, Part};
+
+/// The year 2001. A clock that reads more counts from the Unix epoch, and not from a machine's start.
+const EARLIEST_EPOCH_NS: i64 = 1_000_000_000_000_000_000;
+const RECORDS_PER_FILL: u64 = 512;
+
+/// The parts of a run as one trace.
+pub(crate) struct Run {
+    /// The parser adds what no store knows, such as `has_peer_ranks` and `holds_one_shard`.
+    pub(crate) definitions: Definitions,
+    parts: Vec<Joined>,
+    /// For each location, its part and its records.
+    lanes: Vec<(usize, Lane)>,
+}
+
+/// What a part's ids and times have become.
+struct Joined {
+    budget: Arc<Budget>,
+    regions: Vec<RegionId>,
+    counters: Vec<CounterId>,
+    groups: Vec<GroupId>,
+    requests: FxHashMap<(Option<u32>, u64), Collective>,
+    shift_ns: i64,
+}
+
+impl Run {
+    /// Times count from the first event of any part, and locations are in the order of rank and kind.
+    pub(crate) fn join(format: &'static str, parts: Vec<Part>) -> Self {
+        let firsts = parts
+            .iter()
+            .flat_map(|part| part.lanes.iter().map(|lane| lane.first.saturating_add(part.offset_ns)));
+        let first = firsts.min().unwrap_or(0);
+        let mut definitions = Definitions::new(format);
+        definitions.origin_epoch_ns = Some(first).filter(|&first| first >= EARLIEST_EPOCH_NS);
+        // Without an epoch to refer to, the input's own zero is all that shards can agree on.
+        let is_shard = parts.iter().any(|part| part.budget.is_shard);
+        let origin = definitions.origin_epoch_ns.unwrap_or(if is_shard { 0 } else { first });
+
+        let (mut counters, mut groups) = (FxHashMap::default(), FxHashMap::default());
+        let (mut joined, mut lanes) = (Vec::new(), Vec::new());
+        for part in parts {
+            let shift_ns = part.offset_ns.saturating_sub(origin);
+            definitions.steps.extend(part.steps.into_iter().map(|step| Step {
+                span: step.span.start().saturating_add(shift_ns)..=step.span.end().saturating_add(shift_ns),
+                ..step
+            }));
+            definitions.problems.append(part.problems);
+            lanes.extend(part.lanes.into_iter().map(|lane| (joined.len(), lane)));
+            let regions = part.regions.into_iter().map(|region| definitions.add_region(region)).collect();
+            let counters = Vec::from_iter(part.counters.into_iter().map(|counter| {
+                let key = (counter.name.clone(), counter.unit.clone());
+                *counters.entry(key).or_insert_with(|| definitions.add_counter(counter))
+            }));
+            let groups = Vec::from_iter(part.groups.into_iter().map(|group| {
+                let key = (group.name.clone(), group.ranks.clone());
+                *groups.entry(key).or_insert_with(|| definitions.add_group(group))
+            }));
+            joined.push(Joined {
+                budget: part.budget,
+                regions,
+                counters,
+                groups,
+                requests: part.requests,
+                shift_ns,
+            });
+        }
+        lanes.sort_by_key(|(_, lane)| (lane.location.rank, lane.location.kind as u8));
+        for (_, lane) in &lanes {
+            definitions.add_location(lane.location.clone());
+        }
+        Self { definitions, parts: joined, lanes }
+    }
+}
+
+impl Source for Run {
+    fn definitions(&self) -> &Definitions {
+        &self.definitions
+    }
+
+    fn cursor(&self, location: LocationId) -> Result<Box<dyn Cursor + '_>, Error> {
+        let (part, lane) = &self.lanes[location.index()];
+        let part = &self.parts[*part];
+        let reader = Reader::new(&part.budget.sealed, &lane.blocks);
+        Ok(Box::new(LaneCursor { part, lane, reader, open: Vec::new(), records: 0 }))
+    }
+}
+
+struct LaneCursor<'a> {
+    part: &'a Joined,
+    lane: &'a Lane,
+    reader: Reader<'a>,
+    open: Vec<(RegionId, i64)>,
+    records: u64,
+}
+
+impl Cursor for LaneCursor<'_> {
+    fn fill(&mut self, sink: &mut Sink<'_>) -> Result<Flow, Error> {
+        if self.records == 0 {
+            let first = self.lane.first.saturating_add(self.part.shift_ns);
+            (0..self.lane.untimed_records).for_each(|_| sink.record(first));
+        }
+        for _ in 0..RECORDS_PER_FILL {
+            let Some(head) = self.reader.next()? else {
+                self.leave_while(sink, |_| true);
+                return Ok(Flow::Finished);
+            };
+            self.leave_while(sink, |end| head.is_after(end));
+            self.add(&head, sink);
+        }
+        self.records += RECORDS_PER_FILL;
+        sink.set_progress(self.records);
+        Ok(Flow::More)
+    }
+}
+
+impl LaneCursor<'_> {
+    #[inline]
+    fn leave_while(&mut self, sink: &mut Sink<'_>, is_over: impl Fn(i64) -> bool) {
+        while let Some((region, end)) = self.open.pop_if(|(_, end)| is_over(*end)) {
+            sink.seek(end.saturating_add(self.part.shift_ns));
+            sink.leave(region);
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, head: &Head, sink: &mut Sink<'_>) {
+        let (part, wants) = (self.part, sink.wants());
+        sink.record(head.start.saturating_add(part.shift_ns));
+        match head.what {
+            What::Span => {
+                let region = part.regions[head.id as usize];
+                sink.enter(region);
+                self.open.push((region, head.end));
+            }
+            What::Instant if wants.contains(Wants::DETAILS) => sink.instant(part.regions[head.id as usize]),
+            _ => {}
+        }
+        let mut execution = None;
+        for extra in Extra::all(self.reader.extras()) {
+            if let Extra::Link(Link::Execution(id)) = extra {
+                execution = Some((self.lane.location.rank, id));
+            }
+            match extra {
+                Extra::Link(link) if wants.contains(Wants::LINKS) => sink.link(link),
+                Extra::Collective(own) if wants.contains(Wants::MESSAGES) => {
+                    let mut collective = complete(own, execution.and_then(|key| part.requests.get(&key)));
+                    collective.group = part.groups[collective.group.index()];
+                    sink.collective(collective);
+                }
+                Extra::Reading(counter, value) => sink.reading(part.counters[counter.index()], value),
+                Extra::Attribute(name, value) if wants.contains(Wants::DETAILS) => {
+                    sink.attribute(name, value)
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// A kernel's collective, with what only the host knew.
+fn complete(own: Collective, requested: Option<&Collective>) -> Collective {
+    let Some(mut requested) = requested.copied().filter(|_| own.bytes == 0) else { return own };
+    if requested.kind == CollectiveKind::Other {
+        requested.kind = own.kind;
+    }
+    requested
+}
