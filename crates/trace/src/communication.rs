@@ -3,7 +3,7 @@
 use crate::GroupId;
 
 /// Which end of a message an event is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// The start of the send.
     Send,

@@ -5,7 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use crate::{Coverage, Error, Flow, LocationId, Pass, ProblemKind, Problems, Selection, Sink, Source};
+use crate::{
+    Batch, Coverage, Error, Flow, LocationCoverage, LocationId, Pass, ProblemKind, Problems, Selection, Sink,
+    Source, Wants,
+};
 
 const EMPTY_SELECTION: ProblemKind = ProblemKind::minor(
     "empty_selection",
@@ -61,7 +64,7 @@ pub fn run<P: Pass>(
     let read = selected
         .into_par_iter()
         .with_max_len(1)
-        .map(|(location, window)| read_location(source, location, window, pass, &advance))
+        .map(|(location, window)| run_location(source, location, window, pass, &advance))
         .try_reduce(Outcome::default, merge)?;
     let mut outcome = merge(opened, read)?;
     if outcome.coverage.span().is_none() && (selection.start_ns.is_some() || selection.end_ns.is_some()) {
@@ -70,23 +73,43 @@ pub fn run<P: Pass>(
     Ok(outcome)
 }
 
-fn read_location<P: Pass>(
+fn run_location<P: Pass>(
     source: &dyn Source,
     location: LocationId,
     window: RangeInclusive<i64>,
     pass: &P,
     advance: &dyn Fn(u64),
 ) -> Result<Outcome<P::Output>, Error> {
-    let mut cursor = source.cursor(location)?;
-    let mut sink = Sink::new(source.definitions(), location, window, pass.wants());
     let mut state = pass.begin(location);
+    let (covered, problems) = read_location(source, location, window, pass.wants(), advance, |batch| {
+        pass.consume(&mut state, batch);
+        Ok::<(), Error>(())
+    })?;
+    Ok(Outcome { output: pass.finish(state), coverage: Coverage { locations: vec![covered] }, problems })
+}
+
+/// Reads one location on this thread, for a caller that orders the work itself or can fail midway.
+///
+/// `advance` is called with each further part of the location's [size](crate::Location::size).
+pub fn read_location<E: From<Error>>(
+    source: &dyn Source,
+    location: LocationId,
+    window: RangeInclusive<i64>,
+    wants: Wants,
+    advance: &dyn Fn(u64),
+    mut consume: impl FnMut(&Batch) -> Result<(), E>,
+) -> Result<(LocationCoverage, Problems), E> {
+    let mut cursor = source.cursor(location)?;
+    let mut sink = Sink::new(source.definitions(), location, window, wants);
     let mut reported = 0;
     loop {
         let flow = cursor.fill(&mut sink)?;
         if flow == Flow::Finished {
             sink.end_open_regions();
         }
-        sink.drain(|batch| pass.consume(&mut state, batch));
+        let mut consumed = Ok(());
+        sink.drain(|batch| consumed = consume(batch));
+        consumed?;
         if flow == Flow::Finished || sink.is_past_window() {
             break;
         }
@@ -94,6 +117,5 @@ fn read_location<P: Pass>(
         reported = reported.max(sink.progress);
     }
     advance(source.definitions()[location].size.saturating_sub(reported));
-    let (covered, problems) = sink.finish();
-    Ok(Outcome { output: pass.finish(state), coverage: Coverage { locations: vec![covered] }, problems })
+    Ok(sink.finish())
 }

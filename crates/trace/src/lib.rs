@@ -83,7 +83,7 @@ pub use definitions::{
     Counter, CounterId, CounterKind, Definitions, GroupId, Location, LocationId, LocationKind, Region,
     RegionId, RegionKind, Step,
 };
-pub use driver::{Outcome, run};
+pub use driver::{Outcome, read_location, run};
 pub use error::Error;
 pub use pass::Pass;
 pub use problems::{Problem, ProblemKind, Problems};

@@ -71,13 +71,18 @@ impl Problems {
         }
     }
 
+    /// Counts several cases, with the places of the first ones.
+    pub fn add_many(&mut self, kind: ProblemKind, count: u64, places: impl IntoIterator<Item = String>) {
+        let problem = self.entry(kind);
+        problem.count = problem.count.saturating_add(count);
+        let room = PLACES_KEPT - problem.places.len();
+        problem.places.extend(places.into_iter().take(room));
+    }
+
     /// Adds the cases of `later` after these.
     pub fn append(&mut self, later: Self) {
         for later in later.0.into_values() {
-            let problem = self.entry(later.kind);
-            problem.count += later.count;
-            let room = PLACES_KEPT - problem.places.len();
-            problem.places.extend(later.places.into_iter().take(room));
+            self.add_many(later.kind, later.count, later.places);
         }
     }
 

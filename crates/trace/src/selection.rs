@@ -24,6 +24,15 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Whether it takes in a row of a table that has no times, but a rank and perhaps a step.
+    pub fn includes(&self, rank: u32, step: Option<u64>) -> bool {
+        self.has_rank(Some(rank)) && (self.step.is_none() || self.step == step)
+    }
+
+    fn has_rank(&self, rank: Option<u32>) -> bool {
+        self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.iter().any(|range| range.contains(&rank)))
+    }
+
     /// The selected locations, each with its stretch of time.
     pub fn resolve(
         &self,
@@ -38,11 +47,8 @@ impl Selection {
             Some(start.max(*step.span.start())..=end.min(*step.span.end()))
                 .filter(|window| !window.is_empty())
         };
-        let has_rank = |rank: Option<u32>| {
-            self.ranks.is_empty()
-                || rank.is_some_and(|rank| self.ranks.iter().any(|range| range.contains(&rank)))
-        };
-        let selected = (0..).zip(definitions.locations()).filter(|(_, location)| has_rank(location.rank));
+        let selected =
+            (0..).zip(definitions.locations()).filter(|(_, location)| self.has_rank(location.rank));
         let mut selected: Vec<_> = selected
             .filter_map(|(index, location)| Some((LocationId(index), window(location.rank)?)))
             .collect();

@@ -118,6 +118,12 @@ impl<'a> Sink<'a> {
         self.records += 1;
     }
 
+    /// Counts records of the input at the current time, for a source that stores only their number.
+    #[inline]
+    pub fn count_records(&mut self, count: u64) {
+        self.records = self.records.saturating_add(count);
+    }
+
     /// Moves to `time_ns` without counting a record, as for the end of a span.
     #[inline(always)]
     pub fn seek(&mut self, time_ns: i64) {
@@ -200,6 +206,11 @@ impl<'a> Sink<'a> {
     /// Reports damage at a place in the input, such as a file and position.
     pub fn problem(&mut self, kind: ProblemKind, place: impl FnOnce() -> String) {
         self.problems.add(kind, place);
+    }
+
+    /// Reports damage that an earlier reading of this location met.
+    pub fn stored_problems(&mut self, problems: Problems) {
+        self.problems.append(problems);
     }
 
     /// Reports damage at the current time, unless that is outside the selection.
