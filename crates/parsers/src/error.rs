@@ -7,13 +7,16 @@ use std::path::PathBuf;
 pub enum Error {
     /// The input is in no known format.
     #[error(
-        "{}: not a trace that proftool can read; it reads OTF2 archives (the anchor NAME.otf2, or its folder)",
+        "{}: not a trace that proftool can read; it reads OTF2 archives (the anchor NAME.otf2, or its folder), \
+         Chrome JSON from PyTorch, TensorFlow and others, Ascend's profiler output and its own Parquet datasets",
         path.display()
     )]
     Unrecognised { path: PathBuf },
 
     /// No path was given, or several that do not make one trace.
-    #[error("{count} paths were given, and a trace in these formats is opened from exactly one")]
+    #[error(
+        "{count} paths were given, and they do not make one run; only the traces of ranks can be given together"
+    )]
     PathCount { count: usize },
 
     /// Ascend's output cannot be read.

@@ -14,6 +14,7 @@ const NESTING_LANES: usize = 32;
 pub(super) struct Open {
     pub(super) start: i64,
     pub(super) end: i64,
+    is_frame: bool,
     /// Whether, on an extra lane, it takes along the spans that lie within it.
     takes_children: bool,
 }
@@ -28,20 +29,29 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
-    /// The lane for a span, which is under the innermost span that holds it if it `is_call`.
+    /// The lane for a span, and whether it is there because it overlaps another. It goes under the
+    /// innermost span that holds it if it `is_call`.
     #[inline]
-    pub(super) fn place(&mut self, head: &Head, is_call: bool, takes_children: bool) -> usize {
-        let open = Open { start: head.start, end: head.end, takes_children };
-        let caller = self.around(head).filter(|_| is_call || head.start == head.end);
-        let lane = caller.map(|(lane, _)| lane).or_else(|| self.stacks.iter().position(Vec::is_empty));
+    pub(super) fn place(&mut self, head: &Head, is_call: bool, is_frame: bool) -> (usize, bool) {
+        let mut open = Open { start: head.start, end: head.end, is_frame, takes_children: true };
         self.last_overflow = None;
-        match lane {
+        if let Some((lane, caller)) = self.around(head).filter(|_| is_call || head.start == head.end) {
+            open.takes_children = caller.takes_children;
+            self.stacks[lane].push(open);
+            return (lane, lane > 0 && !caller.takes_children);
+        }
+        // A range that a `with` statement marks begins in one frame and ends in another. What lies
+        // within it stays with the call stack.
+        let crossed = self.stacks.first().and_then(|stack| stack.last());
+        open.takes_children = is_frame || crossed.is_none_or(|crossed| !crossed.is_frame);
+        let lane = match self.stacks.iter().position(Vec::is_empty) {
             Some(lane) => {
                 self.stacks[lane].push(open);
                 lane
             }
             None => self.add_lane(open),
-        }
+        };
+        (lane, lane > 0)
     }
 
     /// The innermost span that is open at a point, and its lane.

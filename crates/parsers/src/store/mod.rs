@@ -18,6 +18,7 @@
 //! their records. Ask [`Store::wants`] only to save the work of preparing them.
 
 mod lanes;
+mod pairs;
 mod record;
 mod run;
 mod seal;
@@ -74,7 +75,7 @@ pub(crate) struct Span<'a> {
     /// The collective that this span takes part in.
     pub(crate) collective: Option<Collective>,
     /// The collective that this host span asks for. It completes the `collective` of the device work
-    /// launched inside it, where that has no size.
+    /// launched inside it, where that has neither a size nor a named group.
     pub(crate) requests: Option<Collective>,
     /// Give launches and executions even if links are not wanted: the ends of steps depend on them.
     pub(crate) links: &'a [Link],
@@ -101,6 +102,8 @@ pub(crate) struct Store {
     pub(crate) is_zero_untimed: bool,
     budget: Arc<Budget>,
     sorter: Sorter,
+    /// Beginnings and ends that are not yet spans.
+    halves: Sorter,
     tracks: Vec<Track>,
     regions: Vec<Region>,
     region_ids: FxHashMap<String, RegionId>,
@@ -119,6 +122,7 @@ impl Store {
             is_zero_untimed: false,
             budget: Arc::clone(budget),
             sorter: Sorter::new(budget),
+            halves: Sorter::new(budget),
             tracks: Vec::new(),
             regions: Vec::new(),
             region_ids: FxHashMap::default(),
@@ -185,17 +189,8 @@ impl Store {
     pub(crate) fn span(&mut self, track: TrackId, span: &Span<'_>) {
         let Span { start, depth, .. } = *span;
         let (id, end) = (span.region.index() as u32, span.end.max(start));
-        let (has_details, has_messages) = (self.wants(Wants::DETAILS), self.wants(Wants::MESSAGES));
-        self.sorter.push(track.0, Head { start, end, id, depth, what: What::Span }, |extras| {
-            if has_details {
-                span.attributes.iter().for_each(|&(name, value)| Extra::Attribute(name, value).write(extras));
-            }
-            span.links.iter().for_each(|&link| Extra::Link(link).write(extras));
-            if has_messages {
-                span.collective.into_iter().for_each(|it| Extra::Collective(it).write(extras));
-                span.requests.into_iter().for_each(|it| Extra::Requests(it).write(extras));
-            }
-        });
+        let (head, wants) = (Head { start, end, id, depth, what: What::Span }, self.budget.wants);
+        self.sorter.push(track.0, head, |extras| write_extras(span, wants, extras));
     }
 
     /// Adds something that took no time.
@@ -232,5 +227,17 @@ impl Store {
     #[inline]
     pub(crate) fn count(&mut self, track: TrackId, time: i64) {
         self.sorter.push(track.0, Head::point(time, What::Point, 0), |_| {});
+    }
+}
+
+#[inline]
+fn write_extras(span: &Span<'_>, wants: Wants, extras: &mut Vec<u8>) {
+    if wants.contains(Wants::DETAILS) {
+        span.attributes.iter().for_each(|&(name, value)| Extra::Attribute(name, value).write(extras));
+    }
+    span.links.iter().for_each(|&link| Extra::Link(link).write(extras));
+    if wants.contains(Wants::MESSAGES) {
+        span.collective.into_iter().for_each(|it| Extra::Collective(it).write(extras));
+        span.requests.into_iter().for_each(|it| Extra::Requests(it).write(extras));
     }
 }

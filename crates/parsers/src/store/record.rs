@@ -42,6 +42,12 @@ impl Head {
         (self.start, Reverse(self.end), self.depth)
     }
 
+    /// The start, as a person would look for it in the input.
+    pub(super) fn time(&self) -> String {
+        let (sign, ns) = (if self.start < 0 { "-" } else { "" }, self.start.unsigned_abs());
+        format!("{sign}{}.{:03} µs", ns / 1000, ns % 1000)
+    }
+
     /// Whether a span that ends at `end` is over. It still holds what takes no time at its very end.
     #[inline]
     pub(super) fn is_after(&self, end: i64) -> bool {

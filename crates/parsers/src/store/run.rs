@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use proftool_trace::{
-    Collective, CollectiveKind, CounterId, Cursor, Definitions, Error, Flow, GroupId, Link, LocationId,
-    RegionId, Sink, Source, Step, Wants,
+    Collective, CollectiveKind, CounterId, Cursor, Definitions, Error, Flow, Group, GroupId, Link,
+    LocationId, RegionId, Sink, Source, Step, Wants,
 };
 use rustc_hash::FxHashMap;
 
 use super::record::{Extra, Head, Reader, What};
-use super::seal::Lane;
+use super::seal::{Lane, is_vague};
 use super::{Budget, Part};
 
 /// The year 2001. A clock that reads more counts from the Unix epoch, and not from a machine's start.
@@ -33,6 +33,13 @@ struct Joined {
     groups: Vec<GroupId>,
     requests: FxHashMap<(Option<u32>, u64), Collective>,
     shift_ns: i64,
+}
+
+impl Joined {
+    fn translate(&self, mut collective: Collective) -> Collective {
+        collective.group = self.groups[collective.group.index()];
+        collective
+    }
 }
 
 impl Run {
@@ -93,12 +100,20 @@ impl Source for Run {
         let (part, lane) = &self.lanes[location.index()];
         let part = &self.parts[*part];
         let reader = Reader::new(&part.budget.sealed, &lane.blocks);
-        Ok(Box::new(LaneCursor { part, lane, reader, open: Vec::new(), records: 0 }))
+        Ok(Box::new(LaneCursor {
+            part,
+            groups: self.definitions.groups(),
+            lane,
+            reader,
+            open: Vec::new(),
+            records: 0,
+        }))
     }
 }
 
 struct LaneCursor<'a> {
     part: &'a Joined,
+    groups: &'a [Group],
     lane: &'a Lane,
     reader: Reader<'a>,
     open: Vec<(RegionId, i64)>,
@@ -155,9 +170,13 @@ impl LaneCursor<'_> {
             match extra {
                 Extra::Link(link) if wants.contains(Wants::LINKS) => sink.link(link),
                 Extra::Collective(own) if wants.contains(Wants::MESSAGES) => {
-                    let mut collective = complete(own, execution.and_then(|key| part.requests.get(&key)));
-                    collective.group = part.groups[collective.group.index()];
-                    sink.collective(collective);
+                    let own = part.translate(own);
+                    let requested = execution
+                        .and_then(|key| part.requests.get(&key))
+                        .filter(|_| is_vague(&own, self.groups));
+                    sink.collective(
+                        requested.map_or(own, |&requested| complete(own, part.translate(requested))),
+                    );
                 }
                 Extra::Reading(counter, value) => sink.reading(part.counters[counter.index()], value),
                 Extra::Attribute(name, value) if wants.contains(Wants::DETAILS) => {
@@ -170,8 +189,7 @@ impl LaneCursor<'_> {
 }
 
 /// A kernel's collective, with what only the host knew.
-fn complete(own: Collective, requested: Option<&Collective>) -> Collective {
-    let Some(mut requested) = requested.copied().filter(|_| own.bytes == 0) else { return own };
+fn complete(own: Collective, mut requested: Collective) -> Collective {
     if requested.kind == CollectiveKind::Other {
         requested.kind = own.kind;
     }

@@ -31,7 +31,8 @@ pub(crate) struct Part {
     pub(super) groups: Vec<Group>,
     pub(super) steps: Vec<Step>,
     pub(super) problems: Problems,
-    pub(super) offset_ns: i64,
+    /// As of the store.
+    pub(crate) offset_ns: i64,
     /// What the host asked for, by rank and id of the launch.
     pub(super) requests: FxHashMap<(Option<u32>, u64), Collective>,
 }
@@ -47,6 +48,7 @@ pub(super) struct Lane {
 impl Store {
     /// Sorts the tracks and deals them to lanes. It fails only if a temporary file does.
     pub(crate) fn seal(mut self) -> Result<Part, Error> {
+        self.pair_halves()?;
         let buckets = self.sorter.finish()?;
         let launches = Mutex::new(Sorter::new(&self.budget));
         self.steps.sort_by_key(|step| (step.rank, *step.span.start()));
@@ -75,6 +77,11 @@ impl Store {
         }
         Ok(Part { budget, lanes, regions, counters, groups, steps, problems, offset_ns, requests })
     }
+}
+
+/// Whether nothing but a name told of a collective.
+pub(super) fn is_vague(collective: &Collective, groups: &[Group]) -> bool {
+    collective.bytes == 0 && groups[collective.group.index()].name.is_empty()
 }
 
 /// Joins launches to executions. Their heads hold the id as `start`. A launch has the greatest `end`,
@@ -184,14 +191,12 @@ impl<'a> Layout<'a> {
     fn add_span(&mut self, head: &Head, extras: &[u8]) -> Result<(), Error> {
         let (region, Track { location, nesting }) = (&self.store.regions[head.id as usize], self.track);
         let is_call = *nesting == Nesting::Calls || (*nesting == Nesting::Concurrent && head.depth > 0);
-        // An annotation that starts in one frame and ends in another must not tear the call stack apart.
-        let lane = self.lanes.place(head, is_call, region.kind != RegionKind::Annotation);
-        if lane > 0 && *nesting != Nesting::Concurrent && location.kind != LocationKind::Derived {
+        let (lane, is_moved) = self.lanes.place(head, is_call, region.kind == RegionKind::Frame);
+        if is_moved && *nesting != Nesting::Concurrent && location.kind != LocationKind::Derived {
             self.result.problems.add(OVERLAPPING_SPANS, || {
                 let name: String = region.name.chars().take(60).collect();
                 let rank = location.rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default();
-                let (us, ns) = (head.start / 1000, (head.start % 1000).abs());
-                format!("`{name}` on {}{rank} at {us}.{ns:03} µs", location.name)
+                format!("`{name}` on {}{rank} at {}", location.name, head.time())
             });
         }
         self.follow_links(head.start, head.end, extras);
@@ -213,7 +218,9 @@ impl<'a> Layout<'a> {
             let request = self.request.filter(|&(_, request_end)| end <= request_end);
             match extra {
                 // The outer of two spans knows the group, if it knows anything.
-                Extra::Requests(collective) if request.is_none_or(|(outer, _)| outer.bytes == 0) => {
+                Extra::Requests(collective)
+                    if request.is_none_or(|(outer, _)| is_vague(&outer, &self.store.groups)) =>
+                {
                     self.request = Some((collective, end));
                 }
                 Extra::Link(Link::Launch(id)) => {

@@ -59,6 +59,8 @@ pub(super) struct Bucket {
     entries: Vec<(Head, u32, u32)>,
     extras: Vec<u8>,
     runs: Vec<Vec<Block>>,
+    /// The greatest end.
+    pub(super) last: Option<i64>,
 }
 
 impl Sorter {
@@ -71,7 +73,8 @@ impl Sorter {
         if bucket as usize >= self.buckets.len() {
             self.buckets.resize_with(bucket as usize + 1, Bucket::default);
         }
-        let Bucket { entries, extras, .. } = &mut self.buckets[bucket as usize];
+        let Bucket { entries, extras, last, .. } = &mut self.buckets[bucket as usize];
+        *last = (*last).max(Some(head.end));
         let first = extras.len();
         write_extras(extras);
         entries.push((head, first as u32, extras.len() as u32));
@@ -81,7 +84,11 @@ impl Sorter {
         }
     }
 
-    /// The buckets up to the last that has records. They count against the budget while `self` lives.
+    pub(super) fn last(&self, bucket: u32) -> Option<i64> {
+        self.buckets.get(bucket as usize)?.last
+    }
+
+    /// The buckets up to the last that has records. They count against the budget until released.
     pub(super) fn finish(&mut self) -> Result<Vec<Bucket>, Error> {
         self.failure.take().map_or_else(|| Ok(std::mem::take(&mut self.buckets)), Err)
     }
@@ -100,7 +107,7 @@ impl Sorter {
         }
     }
 
-    fn release(&mut self) {
+    pub(super) fn release(&mut self) {
         self.budget.unsorted.fetch_sub(self.claimed, Ordering::Relaxed);
         (self.held, self.claimed) = (0, 0);
     }

@@ -1,0 +1,159 @@
+//! Finds the traces among the paths that the user gave, by their content.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::bufread::MultiGzDecoder;
+use proftool_trace::Problems;
+use rayon::prelude::*;
+
+use super::Error;
+use super::header::Header;
+use super::json::{Consumer, Document, Event};
+use super::problems::UNREADABLE_FILE;
+
+/// Enough for `plugins/profile/DATE/` under a folder of ranks, and little enough for a wrong path.
+const MAX_FOLDER_DEPTH: usize = 4;
+/// How far into a file of a folder the first event may be.
+const MAX_HEADER_SIZE: u64 = 64 << 20;
+const PROBE_SIZE: u64 = 16 << 10;
+
+/// A file's bytes, unpacked if they are gzip.
+pub(super) struct Input<'a>(Box<dyn Read + Send + 'a>);
+
+struct Counted<'a>(File, &'a (dyn Fn(u64) + Sync));
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1(count as u64))
+    }
+}
+
+impl<'a> Input<'a> {
+    /// `advance` hears of the bytes that are read from the file.
+    pub(super) fn open(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> Result<Self, Error> {
+        let open = || {
+            let mut file = BufReader::with_capacity(32 << 10, Counted(File::open(path)?, advance));
+            let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+            Ok(Self(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }))
+        };
+        open().map_err(|cause| Error::Read { path: path.into(), cause })
+    }
+}
+
+impl Read for Input<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+/// A file that holds a trace.
+pub(super) struct TraceFile {
+    pub(super) path: PathBuf,
+    pub(super) size: u64,
+    /// The rank, if the file states it before its events.
+    pub(super) rank: Option<u32>,
+}
+
+/// The traces at `paths`, each once and in the order of their paths. None if a path that is a file
+/// holds something else.
+pub(super) fn find(paths: &[&Path], problems: &mut Problems) -> Result<Vec<TraceFile>, Error> {
+    let (mut candidates, mut seen) = (Vec::new(), BTreeSet::new());
+    for &path in paths {
+        walk(path, 0, &mut seen, &mut candidates)
+            .map_err(|cause| Error::Read { path: path.into(), cause })?;
+    }
+    candidates.sort();
+    let probed: Vec<_> = candidates.par_iter().map(|path| probe(path, paths.contains(&&**path))).collect();
+    let mut files = Vec::new();
+    for (path, file) in candidates.iter().zip(probed) {
+        let is_named = paths.contains(&&**path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        match file {
+            Ok(Some(file)) => files.push(file),
+            Ok(None) if is_named && paths.len() == 1 => {}
+            Err(error) if is_named && paths.len() == 1 => return Err(error),
+            Ok(None) if is_named || name.contains("trace.json") => {
+                problems.add(UNREADABLE_FILE, || path.display().to_string());
+            }
+            Err(error) if is_named || name.contains(".json") => {
+                problems.add(UNREADABLE_FILE, || error.to_string())
+            }
+            _ => {}
+        }
+    }
+    Ok(files)
+}
+
+fn walk(path: &Path, depth: usize, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    let kind = fs::metadata(path)?.file_type();
+    if depth == 0 && !kind.is_dir() && !kind.is_file() {
+        return Err(io::Error::other("it is a pipe or a device; save the trace to a file first"));
+    }
+    if !seen.insert(path.canonicalize()?) {
+        return Ok(());
+    }
+    if kind.is_file() {
+        files.push(path.into());
+    } else if kind.is_dir() && depth < MAX_FOLDER_DEPTH {
+        let entries: io::Result<BTreeSet<_>> = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect();
+        let is_hidden =
+            |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        for entry in entries?.into_iter().filter(|entry| !is_hidden(entry)) {
+            // The probe meets the same error, and reports it if the name is that of a trace.
+            if walk(&entry, depth + 1, seen, files).is_err() {
+                files.push(entry);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Probe {
+    header: Header,
+    has_event: bool,
+}
+
+impl Consumer for Probe {
+    fn events(&mut self, events: &[Event], _: &[u8], _: u64) {
+        self.has_event |= !events.is_empty();
+    }
+
+    fn header(&mut self, key: &[u8], value: &[u8], offset: u64) {
+        self.header.header(key, value, offset);
+    }
+}
+
+/// Reads a file up to its first event, and gives up early unless the user named it.
+fn probe(path: &Path, is_named: bool) -> Result<Option<TraceFile>, Error> {
+    let failure = |cause| Error::Read { path: path.into(), cause };
+    let size = fs::metadata(path).map_err(failure)?.len();
+    let mut input = Input::open(path, &|_| {})?.take(if is_named { u64::MAX } else { MAX_HEADER_SIZE });
+    let (mut document, mut probe, mut bytes) = (Document::default(), Probe::default(), Vec::new());
+    let mut end = input.by_ref().take(PROBE_SIZE).read_to_end(&mut bytes);
+    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_start() {
+        [b'{' | b'[', 0, ..] | [0xff, 0xfe, b'{' | b'[', ..] | [0xfe, 0xff, 0, b'{' | b'[', ..] => {
+            return Err(Error::Utf16 { path: path.into() });
+        }
+        [b'{' | b'[', ..] => {}
+        [] => return Err(end.err().map_or(Error::NoEvents { path: path.into() }, failure)),
+        _ => return Ok(None),
+    }
+    while !bytes.is_empty() && !probe.has_event {
+        document.consume(&bytes, &mut probe);
+        bytes.clear();
+        end = end.and_then(|_| input.by_ref().take(PROBE_SIZE).read_to_end(&mut bytes));
+    }
+    if !probe.has_event {
+        document.finish(&mut probe);
+        end.map_err(failure)?;
+    }
+    match (probe.has_event, document.has_events && is_named) {
+        (true, _) => Ok(Some(TraceFile { path: path.into(), size, rank: probe.header.rank })),
+        (_, true) => Err(Error::NoEvents { path: path.into() }),
+        _ => Ok(None),
+    }
+}

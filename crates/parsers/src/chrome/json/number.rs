@@ -1,0 +1,115 @@
+//! Decimal text to integers, with no float in between.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+/// Parts of a nanosecond that a time keeps until its span's end is known.
+const PARTS: i64 = 1_000_000;
+/// About 146 years, so that the sum of two times cannot overflow.
+const MAX_NS: i64 = (1 << 62) - 2;
+const POWERS: [u64; 10] =
+    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
+
+/// A time or duration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Time {
+    ns: i64,
+    /// From 0 up to [`PARTS`].
+    parts: i64,
+}
+
+impl Time {
+    /// The nearest nanosecond.
+    pub(super) fn rounded(self) -> i64 {
+        self.ns + i64::from(self.parts >= PARTS / 2)
+    }
+
+    /// The nearest nanosecond to the exact sum, so that spans which nest in the text still do.
+    pub(super) fn plus(self, duration: Self) -> Option<i64> {
+        (duration.ns >= 0).then(|| self.ns + duration.ns + (self.parts + duration.parts + PARTS / 2) / PARTS)
+    }
+
+    /// The usual form, digits with up to nine decimals, and its length.
+    #[inline(always)]
+    pub(super) fn from_prefix(text: &[u8]) -> Option<(Self, usize)> {
+        let (whole, mut length @ 1..=16) = digits(text) else { return None };
+        let mut fraction = 0;
+        if text.get(length) == Some(&b'.') {
+            let (decimals, count) = digits(&text[length + 1..]);
+            fraction = (decimals.wrapping_mul(POWERS[9usize.checked_sub(count)?])) as i64;
+            length += 1 + count;
+        }
+        let is_usual = whole < MAX_NS as u64 / 1000 && !matches!(text.get(length), Some(b'e' | b'E'));
+        is_usual
+            .then(|| (Self { ns: whole as i64 * 1000 + fraction / PARTS, parts: fraction % PARTS }, length))
+    }
+
+    /// Microseconds in any form that JSON has.
+    pub(super) fn parse(text: &[u8]) -> Option<Self> {
+        let text = text.trim_ascii();
+        if let Some((time, _)) = Self::from_prefix(text).filter(|&(_, length)| length == text.len()) {
+            return Some(time);
+        }
+        let text = str::from_utf8(text).ok()?;
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let fraction = fraction.get(..fraction.len().min(20))?;
+        let number: i128 = format!("{whole}{fraction}").parse().ok()?;
+        let shift = i32::from(exponent.parse::<i16>().ok()?) + 9 - fraction.len() as i32;
+        let parts = match 10i128.checked_pow(shift.unsigned_abs()) {
+            power if shift >= 0 => number.checked_mul(power?)?,
+            power => power.map_or(0, |power| number / power),
+        };
+        let ns =
+            i64::try_from(parts.div_euclid(PARTS.into())).ok().filter(|ns| (-MAX_NS..MAX_NS).contains(ns))?;
+        Some(Self { ns, parts: parts.rem_euclid(PARTS.into()) as i64 })
+    }
+}
+
+/// The value of the digits that `text` starts with, which wraps past 19 of them, and their number.
+#[inline(always)]
+pub(super) fn digits(text: &[u8]) -> (u64, usize) {
+    let (mut value, mut length) = (0u64, 0);
+    // Eight bytes at a time, with no branch on each digit.
+    while let Some(&word) = text[length..].first_chunk() {
+        let word = u64::from_le_bytes(word) ^ 0x3030_3030_3030_3030;
+        let others = (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080;
+        let count = others.trailing_zeros() as usize / 8;
+        let word = word.unbounded_shl(64 - 8 * count as u32);
+        let pairs = (word.wrapping_mul(10) + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let quads = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        let all = (quads.wrapping_mul(10_000) + (quads >> 32)) & 0xffff_ffff;
+        (value, length) = (value.wrapping_mul(POWERS[count]).wrapping_add(all), length + count);
+        if count < 8 {
+            return (value, length);
+        }
+    }
+    while let Some(digit @ b'0'..=b'9') = text.get(length) {
+        (value, length) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), length + 1);
+    }
+    (value, length)
+}
+
+/// A whole number that is not negative, in quotes or not.
+pub(in crate::chrome) fn integer(value: &[u8]) -> Option<u64> {
+    str::from_utf8(super::unquote(value)).ok()?.trim().parse().ok()
+}
+
+/// A number that stands for a process, thread or flow: its own value if it is one, quoted or not,
+/// and else a hash.
+pub(in crate::chrome) fn identifier(text: &[u8]) -> u64 {
+    let hexadecimal = || u64::from_str_radix(str::from_utf8(text.strip_prefix(b"0x")?).ok()?, 16).ok();
+    match digits(text) {
+        (value, length @ 1..=19) if length == text.len() => value,
+        _ => hexadecimal().unwrap_or_else(|| FxBuildHasher.hash_one(text)),
+    }
+}
+
+/// The whole number that `text` starts with, after any white space and quote.
+#[inline]
+pub(in crate::chrome) fn leading_integer(text: &[u8]) -> Option<u64> {
+    let text = text.trim_ascii_start();
+    let (value, length) = digits(text.strip_prefix(b"\"").unwrap_or(text));
+    (length > 0).then_some(value)
+}

@@ -1,0 +1,217 @@
+//! Puts the events of one capture into a store.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use proftool_trace::{CounterId, ProblemKind, RegionId, Step};
+use rustc_hash::FxHashMap;
+
+use super::Error;
+use super::category::{Category, Meaning};
+use super::files::Input;
+use super::header::Header;
+use super::json::{self, Consumer, Event};
+use super::problems::{DAMAGED_FILE, EVENTS_AT_TIME_ZERO, MALFORMED_EVENT, TRUNCATED_FILE, UNUSED_EVENT};
+use super::tracks::{Dialect, Tracks};
+use crate::store::Store;
+
+/// What a name has become, and what was wrong with it.
+pub(super) type Names<T> = FxHashMap<Box<[u8]>, (T, Vec<ProblemKind>)>;
+
+pub(super) struct Reader<'a> {
+    pub(super) header: Header,
+    pub(super) store: &'a mut Store,
+    pub(super) tracks: Tracks,
+    pub(super) meanings: FxHashMap<Category, Names<Meaning>>,
+    pub(super) instants: Names<RegionId>,
+    pub(super) counters: FxHashMap<String, CounterId>,
+    /// The thread, number, start and end of each span that marks a step.
+    pub(super) steps: Vec<(usize, u64, i64, i64)>,
+    /// Whether spans have had correlation ids, which the flows of launches only repeat.
+    pub(super) has_correlations: bool,
+    pub(super) place: Place,
+    times: Times,
+}
+
+/// The file that is being read, and the offset of the bytes at hand.
+#[derive(Default)]
+pub(super) struct Place {
+    file: String,
+    offset: u64,
+}
+
+impl Place {
+    #[cold]
+    pub(super) fn report(&self, store: &mut Store, kind: ProblemKind, event: &Event) {
+        self.report_at(store, kind, self.offset + u64::from(event.at));
+    }
+
+    fn report_at(&self, store: &mut Store, kind: ProblemKind, offset: u64) {
+        store.problems.add(kind, || format!("{} at byte {offset}", self.file));
+    }
+}
+
+/// What a capture turned out to be.
+pub(crate) struct Contents {
+    /// Whether it has a stream with kernels, copies or collectives.
+    pub(crate) has_device_work: bool,
+    pub(super) dialect: Dialect,
+    /// Its first and last nanosecond on its own clock, unless it has no events with a time.
+    pub(super) span: Option<(i64, i64)>,
+    pub(super) has_stated_ranks: bool,
+    pub(super) header: Header,
+}
+
+/// The times of the events, with those at time 0 apart.
+#[derive(Default)]
+struct Times {
+    span: Option<(i64, i64)>,
+    at_zero: u64,
+    empty_spans_at_zero: u64,
+    last_end_from_zero: i64,
+}
+
+impl Times {
+    #[inline]
+    fn add(&mut self, start: i64, end: Option<i64>) {
+        let last = end.unwrap_or(start);
+        if start == 0 {
+            self.at_zero += 1;
+            self.empty_spans_at_zero += u64::from(end == Some(0));
+            self.last_end_from_zero = self.last_end_from_zero.max(last);
+        } else {
+            self.span = Some(self.span.map_or((start, last), |span| (span.0.min(start), span.1.max(last))));
+        }
+    }
+
+    /// A trace may well start at 0, but is then not empty for most of its length right after.
+    fn is_zero_untimed(&self) -> bool {
+        const HOUR_NS: i64 = 3_600_000_000_000;
+        const MASS: u64 = 4;
+        let Some((first, last)) = self.span.filter(|_| self.at_zero > 0) else { return false };
+        let gap = first.saturating_sub(self.last_end_from_zero);
+        gap > last.saturating_sub(first) && (gap > HOUR_NS || self.empty_spans_at_zero >= MASS)
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(store: &'a mut Store) -> Self {
+        Self {
+            header: Header::default(),
+            store,
+            tracks: Tracks::default(),
+            meanings: FxHashMap::default(),
+            instants: Names::default(),
+            counters: FxHashMap::default(),
+            steps: Vec::new(),
+            has_correlations: false,
+            place: Place::default(),
+            times: Times::default(),
+        }
+    }
+
+    /// Adds a file's events. `advance` hears of the bytes that are read.
+    pub(super) fn read(&mut self, path: &Path, advance: &(dyn Fn(u64) + Sync)) -> Result<(), Error> {
+        self.place.file = path.display().to_string();
+        let (document, end) = json::feed(Input::open(path, advance)?, self);
+        match end {
+            Err(cause) if !document.has_events => return Err(Error::Read { path: path.into(), cause }),
+            Ok(()) if !document.has_events => return Err(Error::NoEvents { path: path.into() }),
+            Err(cause) if cause.kind() != std::io::ErrorKind::UnexpectedEof => {
+                self.store.problems.add(DAMAGED_FILE, || format!("{}: {cause}", self.place.file));
+            }
+            Err(_) if !document.is_cut => self.store.problems.add(TRUNCATED_FILE, || self.place.file.clone()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        let has = |category| self.meanings.contains_key(&category);
+        let is_kineto = self.header.is_kineto || has(Category::Operator) || self.has_correlations;
+        match self.tracks.dialect() {
+            _ if self.tracks.has_stated_ranks() => Dialect::Plain,
+            Some(dialect) => dialect,
+            None if has(Category::Hccl) || has(Category::Cann) => Dialect::Ascend,
+            None if is_kineto => Dialect::Kineto,
+            None => Dialect::Plain,
+        }
+    }
+
+    /// Settles what had to wait for the end. Without a `rank`, each process is given its own.
+    pub(super) fn finish(mut self, rank: Option<u32>) -> Contents {
+        let (dialect, has_stated_ranks) = (self.dialect(), self.tracks.has_stated_ranks());
+        self.tracks.assign_ranks(rank);
+        let has_hccl_process = self.meanings.contains_key(&Category::Hccl);
+        let has_device_work = self.tracks.finish(dialect, has_hccl_process, self.store);
+        self.store.groups_mut().iter_mut().for_each(|group| self.header.complete(group));
+        self.store.offset_ns = self.header.base_ns.unwrap_or(0);
+
+        let Times { mut span, at_zero, last_end_from_zero, .. } = self.times;
+        if self.times.is_zero_untimed() {
+            self.store.is_zero_untimed = true;
+            self.steps.retain(|&(_, _, start, _)| start != 0);
+            self.store.problems.add(EVENTS_AT_TIME_ZERO, || format!("{at_zero} in {}", self.place.file));
+        } else if at_zero > 0 {
+            let (first, last) = span.unwrap_or_default();
+            span = Some((first.min(0), last.max(last_end_from_zero)));
+        }
+        let mut steps = BTreeMap::new();
+        for (thread, number, start, end) in self.steps {
+            let span = steps.entry((self.tracks.rank(thread), number)).or_insert((start, end));
+            *span = (span.0.min(start), span.1.max(end));
+        }
+        let steps =
+            steps.into_iter().map(|((rank, number), (start, end))| Step { number, rank, span: start..=end });
+        self.store.steps.extend(steps);
+        Contents { has_device_work, dialect, span, has_stated_ranks, header: self.header }
+    }
+
+    #[inline]
+    fn add(&mut self, event: &Event, bytes: &[u8]) {
+        let start = match (event.phase, event.start) {
+            (b'M', _) => return self.add_metadata(event, bytes),
+            (_, Some(start)) => start,
+            (_, None) => {
+                self.store.untimed_records += 1;
+                return self.place.report(self.store, MALFORMED_EVENT, event);
+            }
+        };
+        self.times.add(start, event.end);
+        match event.phase {
+            b'X' | b'B' => self.add_span(event, start, bytes),
+            b's' | b't' | b'f' => self.add_flow(event, start, bytes),
+            b'E' => self.add_end(event, start, bytes),
+            b'i' | b'I' | b'R' | b'n' | b'T' | b'p' => self.add_instant(event, start, bytes),
+            b'C' => self.add_readings(event, start, bytes),
+            b'b' | b'e' | b'S' | b'F' => self.add_async(event, start, bytes),
+            _ => {
+                self.store.untimed_records += 1;
+                self.place.report(self.store, UNUSED_EVENT, event);
+            }
+        }
+    }
+
+    fn add_metadata(&mut self, event: &Event, bytes: &[u8]) {
+        self.store.untimed_records += 1;
+        for (key, value) in json::members(event.args.of(bytes)) {
+            let value = json::decode(json::unquote(value), |kind| self.place.report(self.store, kind, event));
+            self.tracks.describe(event, bytes, key, &value);
+        }
+    }
+}
+
+impl Consumer for Reader<'_> {
+    fn events(&mut self, events: &[Event], bytes: &[u8], offset: u64) {
+        self.place.offset = offset;
+        events.iter().for_each(|event| self.add(event, bytes));
+    }
+
+    fn header(&mut self, key: &[u8], value: &[u8], offset: u64) {
+        self.header.header(key, value, offset);
+    }
+
+    fn problem(&mut self, kind: ProblemKind, offset: u64) {
+        self.place.report_at(self.store, kind, offset);
+    }
+}
