@@ -1,1 +1,1 @@
-//! The ascend tests.
+mod tables;

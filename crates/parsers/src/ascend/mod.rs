@@ -1,15 +1,44 @@
-//! The ascend parser.
+//! The output of Ascend's profilers.
+//!
+//! [`open`](crate::open) reads every generation of it as a trace. This module also makes the tables
+//! that MindSpore's parsers make from a raw job: [`aicpu`], [`hccl`] and the rest of a [`job`].
+//!
+//! ```no_run
+//! use proftool_parsers::ascend::{aicpu, hccl};
+//!
+//! if let Some(log) = aicpu::read("profiler/JOB1", &aicpu::Options::default())? {
+//!     for task in &log.tasks {
+//!         println!("{} took {} µs", task.name(), task.total_us);
+//!     }
+//! }
+//!
+//! let report = hccl::write_table("profiler/hccl_info", "profiler", &hccl::Options::new(6))?;
+//! for step in &report.steps {
+//!     println!("step {} waited {} ns", step.number, step.cost.wait_ns);
+//! }
+//! # Ok::<(), proftool_parsers::ascend::Error>(())
+//! ```
+
+pub mod aicpu;
+mod compatible;
+mod error;
+mod files;
+pub mod hccl;
+pub mod job;
+mod number;
+mod sheet;
+mod slices;
+mod task_map;
 
 use std::path::Path;
 
 use proftool_trace::Source;
 
-use crate::Options;
+pub use compatible::Layout;
+pub use error::Error;
+pub use task_map::TaskMap;
 
-/// Why the input could not be read.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {}
+use crate::Options;
 
 pub(crate) fn open(
     _paths: &[&Path],

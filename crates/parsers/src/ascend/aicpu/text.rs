@@ -1,0 +1,165 @@
+//! The text dialects: a `Node` record and then a `Thread` record for each task, each ended by NUL.
+//!
+//! Fields are read by position, because real logs misspell their labels.
+
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+use memchr::{memchr, memchr_iter, memrchr};
+use proftool_trace::ProblemKind;
+
+use super::Task;
+use super::log::{Block, Place};
+use crate::ascend::slices::{BAD_RECORD, CUT_RECORD};
+
+const MAX_RECORD_BYTES: usize = 8 << 10;
+/// The bytes on either side of a block that hold the other half of any pair in it.
+pub(super) const MARGIN: u64 = 2 * (MAX_RECORD_BYTES as u64 + 2);
+
+const UNPAIRED_RECORD: ProblemKind = ProblemKind::minor(
+    "unpaired_record",
+    "AI CPU records lack their `Node` or `Thread` half, and give no row",
+    "profile a whole step, so that the log has both records of each task",
+);
+
+#[derive(Clone, Copy)]
+struct Record<'a> {
+    text: &'a [u8],
+    offset: u64,
+    has_end: bool,
+}
+
+/// Parses the records that start in `owned`. `bytes` start at `offset`, and have a margin around those.
+pub(super) fn parse(bytes: &[u8], offset: u64, owned: Range<u64>) -> Block {
+    let (node_finder, thread_finder) = (Finder::new("Node"), Finder::new("Thread"));
+    let is_thread = |record: &Record<'_>| {
+        record.text.starts_with(b"Thread[")
+            || (thread_finder.find(record.text).is_some() && node_finder.find(record.text).is_none())
+    };
+    let mut start = 0;
+    let records = memchr_iter(0, bytes).chain([bytes.len()]).map(|end| {
+        let text = &bytes[start..end];
+        let record = Record { text, offset: offset + start as u64, has_end: end < bytes.len() };
+        start = end + 1;
+        record
+    });
+    let mut records = records.take_while(|record| record.offset < owned.end + MARGIN).peekable();
+    let mut block = Block { tasks: Vec::with_capacity(bytes.len() / 256), ..Block::default() };
+    let mut follows_node = false;
+    while let Some(record) = records.next().filter(|record| record.offset < owned.end) {
+        let is_node = !is_thread(&record) && node_finder.find(record.text).is_some();
+        let is_paired = std::mem::replace(&mut follows_node, is_node);
+        if record.offset < owned.start {
+            continue;
+        }
+        let place = Place { index: block.records, offset: record.offset };
+        block.records += 1;
+        if record.text.len() > MAX_RECORD_BYTES {
+            block.failure = Some(("is longer than 8 KiB, so this is no AI CPU log".into(), place));
+            break;
+        }
+        let damage = if is_cut(&record) {
+            Some(CUT_RECORD)
+        } else if is_node {
+            match records.peek() {
+                // That record reports itself.
+                Some(next) if is_cut(next) => None,
+                Some(next) if is_thread(next) => match task(&record, next, place) {
+                    Ok(Some(task)) => {
+                        block.tasks.push(task);
+                        None
+                    }
+                    Ok(None) => Some(BAD_RECORD),
+                    Err(failure) => {
+                        block.failure = Some(failure);
+                        break;
+                    }
+                },
+                _ => Some(UNPAIRED_RECORD),
+            }
+        } else if is_thread(&record) {
+            (!is_paired).then_some(UNPAIRED_RECORD)
+        } else {
+            (!record.text.trim_ascii().is_empty()).then_some(BAD_RECORD)
+        };
+        block.damage.extend(damage.map(|kind| (kind, place)));
+    }
+    block
+}
+
+/// Whether the log ends inside this record. A `Thread` record that lacks only its NUL is whole.
+fn is_cut(record: &Record<'_>) -> bool {
+    let has_last_field = || fields::<7>(record.text).0[6].windows(2).any(|unit| unit == b" u");
+    !record.has_end && !record.text.trim_ascii().is_empty() && !has_last_field()
+}
+
+/// The first `N` fields, and the number of all.
+fn fields<const N: usize>(record: &[u8]) -> ([&[u8]; N], usize) {
+    let (mut fields, mut count, mut start) = ([&record[..0]; N], 0, 0);
+    for end in memchr_iter(b',', record).chain([record.len()]) {
+        if let Some(field) = fields.get_mut(count) {
+            *field = &record[start..end];
+        }
+        (count, start) = (count + 1, end + 1);
+    }
+    (fields, count)
+}
+
+fn after_last(separator: u8, field: &[u8]) -> &[u8] {
+    &field[memrchr(separator, field).map_or(0, |at| at + 1)..]
+}
+
+/// Gives `None` for a pair with the wrong number of fields.
+fn task(node: &Record<'_>, thread: &Record<'_>, place: Place) -> Result<Option<Task>, (String, Place)> {
+    let ([description, .., dispatch, total], 7..) = fields::<7>(thread.text) else { return Ok(None) };
+    let (name, start, end) = match fields::<6>(node.text) {
+        ([name, start, end, ..], 3) => (after_last(b':', name), start, end),
+        ([path, start, .., end], 6) => {
+            let name = after_last(b'/', after_last(b':', path));
+            (&name[..memchr(b'-', name).unwrap_or(name.len())], start, end)
+        }
+        _ => return Ok(None),
+    };
+    let bad_time = |field: &[u8], place| {
+        (format!("the time in `{}` is not a whole number", field.trim_ascii().escape_ascii()), place)
+    };
+    let stamp = |field| stamps(after_last(b':', field)).ok_or_else(|| bad_time(field, place));
+    let thread_place = Place { index: place.index + 1, offset: thread.offset };
+    let time = |field| match leading_number(after_last(b'=', field)) {
+        Some((time, _)) => Ok(time),
+        None => Err(bad_time(field, thread_place)),
+    };
+    let ((start_us, start_ticks), (end_us, end_ticks)) = (stamp(start)?, stamp(end)?);
+    let thread_id = description.split(|byte| matches!(byte, b'[' | b']')).nth(1).and_then(leading_number);
+    Ok(Some(Task {
+        name: name.into(),
+        start_us,
+        end_us,
+        ticks: start_ticks.zip(end_ticks),
+        dispatch_us: time(dispatch)?,
+        total_us: time(total)?,
+        thread: thread_id.map_or(0, |(id, _)| id as u32),
+        stream_and_task: None,
+    }))
+}
+
+/// Microseconds, and then ticks if there is a second stamp.
+fn stamps(value: &[u8]) -> Option<(u64, Option<u64>)> {
+    let (us, rest) = leading_number(value)?;
+    match rest.trim_ascii_start() {
+        [] => Some((us, None)),
+        rest => Some((us, Some(leading_number(rest)?.0))),
+    }
+}
+
+/// The first word as a number, and what follows it.
+fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
+    let text = text.trim_ascii_start();
+    let (mut value, mut length) = (0u64, 0);
+    while let Some(digit @ b'0'..=b'9') = text.get(length) {
+        value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        length += 1;
+    }
+    let is_word = (1..20).contains(&length) && text.get(length).is_none_or(u8::is_ascii_whitespace);
+    is_word.then(|| (value, &text[length..]))
+}

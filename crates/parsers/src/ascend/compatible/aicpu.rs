@@ -1,0 +1,185 @@
+//! `output_data_preprocess_aicpu_N.txt`, in both layouts.
+
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+
+use super::python::{push_escaped, push_general, push_quotient};
+use crate::ascend::aicpu::Task;
+
+const TOTAL_LABEL: &str = "AI CPU Total Time(ms):";
+const SPACED_HEADER: &str =
+    "serial_number node_type_name total_time(ms) dispatch_time(ms) execution_time(ms) run_start run_end";
+const ALIGNED_HEADER: [&str; 6] =
+    ["serial_number", "node_type_name", "total_time(ms)", "dispatch_time(ms)", "run_start", "run_end"];
+const GAP: usize = 2;
+
+/// The sum of the tasks' total times, added in their order as floats.
+#[derive(Default)]
+struct Total(f64);
+
+impl Total {
+    fn add(&mut self, blocks: &[Vec<Task>]) {
+        self.0 = blocks.iter().flatten().fold(self.0, |sum, task| sum + task.total_us as f64 / 1e3);
+    }
+
+    fn text(&self) -> String {
+        format!("{:.6}", self.0)
+    }
+}
+
+/// The most characters before a decimal point, and from it on, in each aligned column after the first.
+#[derive(Clone, Copy, Default)]
+struct Extents([(usize, usize); 5]);
+
+impl Extents {
+    fn of(tasks: &[Task]) -> Self {
+        let (mut extents, mut cell) = (Self::default(), Vec::new());
+        for task in tasks {
+            extents = extents.max(Self(std::array::from_fn(|column| aligned_cell(&mut cell, task, column))));
+        }
+        extents
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| (self.0[at].0.max(other.0[at].0), self.0[at].1.max(other.0[at].1))))
+    }
+}
+
+/// Replaces `cell` by a task's text in one of those columns, and gives its extent.
+fn aligned_cell(cell: &mut Vec<u8>, task: &Task, column: usize) -> (usize, usize) {
+    cell.clear();
+    match column {
+        0 => push_name(cell, task),
+        1 | 2 => {
+            push_general(cell, if column == 1 { task.total_us } else { task.dispatch_us });
+            let point = cell.iter().position(|byte| matches!(byte, b'.' | b'e')).unwrap_or(cell.len());
+            return (point, cell.len() - point);
+        }
+        _ => push_integer(cell, if column == 3 { task.start_us } else { task.end_us }),
+    }
+    (cell.len(), 0)
+}
+
+/// What must be known of all rows before the first can be aligned.
+#[derive(Default)]
+pub(in crate::ascend) struct Measure {
+    extents: Extents,
+    total: Total,
+}
+
+impl Measure {
+    pub(in crate::ascend) fn add(&mut self, blocks: &[Vec<Task>]) {
+        let extents = blocks.par_iter().map(|tasks| Extents::of(tasks));
+        self.extents = self.extents.max(extents.reduce(Extents::default, Extents::max));
+        self.total.add(blocks);
+    }
+}
+
+struct Alignment {
+    widths: [usize; 6],
+    extents: Extents,
+}
+
+/// Writes a table a few blocks of rows at a time.
+#[derive(Default)]
+pub(in crate::ascend) struct Writer {
+    alignment: Option<Alignment>,
+    rows: u64,
+    total: Total,
+}
+
+impl Writer {
+    pub(in crate::ascend) fn spaced() -> Self {
+        Self::default()
+    }
+
+    pub(in crate::ascend) fn aligned(measure: &Measure) -> Self {
+        let [name, total, dispatch, start, end] = measure.extents.0.map(|(before, after)| before + after);
+        let cells = [TOTAL_LABEL.len(), name.max(measure.total.text().len()), total, dispatch, start, end];
+        let widths = std::array::from_fn(|column| cells[column].max(ALIGNED_HEADER[column].len() + 2));
+        Self { alignment: Some(Alignment { widths, extents: measure.extents }), ..Self::default() }
+    }
+
+    pub(in crate::ascend) fn begin(&self, out: &mut impl Write) -> io::Result<()> {
+        let Some(Alignment { widths, .. }) = &self.alignment else { return writeln!(out, "{SPACED_HEADER}") };
+        let titles: [_; 6] = std::array::from_fn(|column| match (ALIGNED_HEADER[column], widths[column]) {
+            (title, width) if column < 2 => format!("{title:<width$}"),
+            (title, width) => format!("{title:>width$}"),
+        });
+        writeln!(out, "{}\n{}", titles.join("  "), widths.map(|width| "-".repeat(width)).join("  "))
+    }
+
+    pub(in crate::ascend) fn rows(&mut self, blocks: &[Vec<Task>], out: &mut impl Write) -> io::Result<()> {
+        let mut numbered = Vec::new();
+        for tasks in blocks {
+            numbered.push((self.rows + 1, tasks));
+            self.rows += tasks.len() as u64;
+        }
+        self.total.add(blocks);
+        let texts: Vec<_> = numbered.into_par_iter().map(|(first, tasks)| self.text(first, tasks)).collect();
+        texts.iter().try_for_each(|text| out.write_all(text))
+    }
+
+    pub(in crate::ascend) fn end(&self, out: &mut impl Write) -> io::Result<()> {
+        let gap = if self.alignment.is_some() { GAP } else { 1 };
+        writeln!(out, "{TOTAL_LABEL}{:gap$}{}", "", self.total.text())
+    }
+
+    fn text(&self, first_serial: u64, tasks: &[Task]) -> Vec<u8> {
+        let (mut text, mut cell) = (Vec::with_capacity(112 * tasks.len()), Vec::new());
+        for (serial, task) in (first_serial..).zip(tasks) {
+            let line_start = text.len();
+            push_integer(&mut text, serial);
+            match &self.alignment {
+                Some(alignment) => alignment.push_cells(&mut text, line_start, task, &mut cell),
+                None => push_spaced_cells(&mut text, task),
+            }
+            text.push(b'\n');
+        }
+        text
+    }
+}
+
+impl Alignment {
+    fn push_cells(&self, text: &mut Vec<u8>, line_start: usize, task: &Task, cell: &mut Vec<u8>) {
+        let mut left = line_start + self.widths[0] + GAP;
+        for (column, width) in self.widths[1..].iter().enumerate() {
+            let (before, _) = aligned_cell(cell, task, column);
+            let indent =
+                if column == 0 { 0 } else { width.saturating_sub(before + self.extents.0[column].1) };
+            text.resize(left + indent, b' ');
+            text.extend_from_slice(cell);
+            left += width + GAP;
+        }
+    }
+}
+
+fn push_spaced_cells(text: &mut Vec<u8>, task: &Task) {
+    text.push(b' ');
+    push_name(text, task);
+    for us in [task.total_us, task.dispatch_us] {
+        text.push(b' ');
+        push_quotient::<3>(text, us);
+    }
+    text.extend_from_slice(if task.end_us < task.start_us { b" -" } else { b" " });
+    push_quotient::<3>(text, task.end_us.abs_diff(task.start_us));
+    let (start, end) =
+        task.ticks.unwrap_or((task.start_us.saturating_mul(100), task.end_us.saturating_mul(100)));
+    for ticks in [start, end] {
+        text.push(b' ');
+        push_quotient::<2>(text, ticks);
+    }
+}
+
+/// MindSpore reads a text log through the `repr` of its bytes, and takes other names as they are.
+fn push_name(text: &mut Vec<u8>, task: &Task) {
+    match task.stream_and_task {
+        Some(_) => text.extend_from_slice(&task.name),
+        None => push_escaped(text, &task.name),
+    }
+}
+
+fn push_integer(text: &mut Vec<u8>, value: u64) {
+    text.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}

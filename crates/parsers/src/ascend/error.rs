@@ -1,0 +1,43 @@
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why Ascend's output could not be read, or a table could not be written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum Error {
+    /// The system refused to read or write.
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+
+    /// A file breaks its format. The reason starts with the record or line, where there is one.
+    #[error("{}: {reason}", path.display())]
+    Malformed { path: PathBuf, reason: String },
+
+    /// A folder lacks something that is needed.
+    #[error("{}: {reason}", path.display())]
+    Missing { path: PathBuf, reason: String },
+
+    /// A folder holds the files of several devices, and none was chosen.
+    #[error("{}: holds the files of devices {devices:?}; choose one with --device", path.display())]
+    SeveralDevices { path: PathBuf, devices: Vec<u32> },
+
+    /// The output would land among the inputs.
+    #[error("{}: is in the input folder, which is never written to; choose a place outside it", path.display())]
+    OutputInInput { path: PathBuf },
+}
+
+impl Error {
+    pub(super) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(super) fn malformed(path: &Path, reason: impl Display) -> Self {
+        Self::Malformed { path: path.into(), reason: reason.to_string() }
+    }
+
+    pub(super) fn missing(path: &Path, reason: impl Display) -> Self {
+        Self::Missing { path: path.into(), reason: reason.to_string() }
+    }
+}

@@ -1,0 +1,62 @@
+//! Decimal text as whole numbers, with no digit lost to floating point.
+
+/// Times stay below this, so that sums and differences of two fit an `i64`.
+pub(super) const MAX_NS: i64 = (1 << 62) - 1;
+
+/// Why text gave no number.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    NotANumber,
+    /// Written as `6.16881E+13`, with its last whole digits gone.
+    Rounded,
+}
+
+/// `text` times ten to the `power`, rounded to the nearest whole number. It has no sign.
+pub(super) fn scaled(text: &[u8], power: i32, decimal_mark: u8) -> Result<i64, Fault> {
+    let (mantissa, exponent) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
+        Some(at) => (&text[..at], str::from_utf8(&text[at + 1..]).ok().and_then(|text| text.parse().ok())),
+        None => (text, Some(0i16)),
+    };
+    let exponent = i32::from(exponent.ok_or(Fault::NotANumber)?);
+    let (whole, fraction) = match mantissa.iter().position(|&byte| byte == decimal_mark) {
+        Some(at) => (&mantissa[..at], &mantissa[at + 1..]),
+        None => (mantissa, &[][..]),
+    };
+    let digits = || whole.iter().chain(fraction);
+    if digits().next().is_none() || !digits().all(u8::is_ascii_digit) {
+        return Err(Fault::NotANumber);
+    }
+    if exponent as i64 > fraction.len() as i64 {
+        return Err(Fault::Rounded);
+    }
+    // One digit more than is kept decides the rounding.
+    let count = (whole.len() as i64 + i64::from(exponent + power) + 1).max(0) as usize;
+    let mut kept = digits().chain(std::iter::repeat(&b'0')).take(count);
+    let tenths = kept.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()));
+    let value = tenths.and_then(|tenths| i64::try_from(tenths.saturating_add(5) / 10).ok());
+    value.filter(|&value| value <= MAX_NS).ok_or(Fault::NotANumber)
+}
+
+/// Microseconds as nanoseconds. The parts are scaled apart, as a time since the epoch fills the mantissa.
+pub(super) fn ns_of_us(us: f64) -> i64 {
+    let whole = (us as i64).clamp(0, MAX_NS / 1000 - 1);
+    whole * 1000 + ((us - whole as f64).clamp(0.0, 1.0) * 1e3 + 0.5) as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_digit_of_an_epoch_time_is_kept() {
+        let ns = |text: &str| scaled(text.as_bytes(), 3, b'.');
+        assert_eq!(ns("1764246877073569.641"), Ok(1_764_246_877_073_569_641));
+        assert_eq!([ns("496.8508"), ns("4e-05"), ns("5e-4"), ns(".5")], [496_851, 0, 1, 500].map(Ok));
+        assert_eq!(ns("6.1688106196804E+13"), Ok(61_688_106_196_804_000));
+        assert_eq!(ns("6.16881E+13"), Err(Fault::Rounded));
+        for bad in ["", ".", "N/A", "-1", "1,5", "1.2.3", "1e", "99999999999999999999"] {
+            assert_eq!(ns(bad), Err(Fault::NotANumber), "{bad}");
+        }
+        assert_eq!(ns_of_us(1_764_246_877_076_689.8), 1_764_246_877_076_689_750);
+    }
+}

@@ -1,0 +1,71 @@
+//! `proftool ascend aicpu`.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use proftool_parsers::ascend::TaskMap;
+use proftool_parsers::ascend::aicpu::{self, Operator, Options};
+
+use super::{CommonArgs, LayoutName, write_top};
+use crate::output::{self, Cell, Table};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The folder that holds the log's slices, itself or in its data/
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+
+    /// The table to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Names for the tasks of a binary log: a JSON object from STREAM_TASK to name
+    #[arg(long, value_name = "FILE")]
+    task_map: Option<PathBuf>,
+
+    /// The device, where the folder holds the slices of several
+    #[arg(long, value_name = "N")]
+    device: Option<u32>,
+
+    /// Whose table to write [default: that of the tool that reads this log]
+    #[arg(long, value_enum)]
+    layout: Option<LayoutName>,
+
+    #[command(flatten)]
+    common: CommonArgs,
+}
+
+pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
+    let Arguments { folder, output, task_map, device, layout, common } = arguments;
+    common.threads.apply()?;
+    ensure!(folder.is_dir(), "{}: no such folder; name the one that holds the AICPU log", folder.display());
+    let mut options = Options::default();
+    (options.device, options.layout) = (*device, layout.map(Into::into));
+    options.task_map = task_map.as_ref().map(TaskMap::read).transpose()?.unwrap_or_default();
+    let summary = aicpu::write_table(folder, output, &options)?;
+    if summary.as_ref().is_none_or(|summary| summary.file.is_none()) {
+        let what =
+            if summary.is_some() { "the AICPU log has no complete task" } else { "no AICPU log found" };
+        let device = device.map_or("N".into(), |device| device.to_string());
+        let (folder, data) = (folder.display(), folder.join("data"));
+        let places =
+            format!("DATA_PREPROCESS.[dev.]AICPU.{device}.slice_* in {folder} and {}", data.display());
+        output::notify("warning", format_args!("{what}, so nothing was written; looked for {places}"));
+    }
+    let summary = summary.unwrap_or_default();
+    let (all, result) = (table(&summary.operators), (summary.file.as_slice(), &summary.problems));
+    common.print(out, result, BTreeMap::from([("operators", &all)]), &all, |out| {
+        write_top(out, &summary.operators, table)
+    })
+}
+
+fn table(operators: &[Operator]) -> Table<'_, Operator> {
+    Table::new(operators)
+        .column("total_ns", "Total", |operator| Cell::Time(operator.total_us.saturating_mul(1000)))
+        .column("dispatch_ns", "Dispatch", |operator| Cell::Time(operator.dispatch_us.saturating_mul(1000)))
+        .column("calls", "Calls", |operator| Cell::Count(operator.calls))
+        .column("name", "Operator", |operator| Cell::text(&operator.name))
+}
