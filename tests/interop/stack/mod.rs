@@ -8,9 +8,9 @@ use proftool_stack::{Frame, GraphDebugInfo, GraphDebugInfoBuilder, StackTrace};
 use proftool_tests::{assert_contains, data, proftool, run};
 use serde_json::{Value, json};
 
-/// Runs a verb of `peer.py`, which prints the traces that TensorFlow loads.
+/// Runs a verb of `tensorflow_peer.py`, which prints the traces that TensorFlow loads.
 fn tensorflow(verb: &str, path: &Path) -> Value {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("interop/stack/peer.py");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("interop/stack/tensorflow_peer.py");
     let run = run(Command::new("python3").arg(script).arg(verb).arg(path));
     assert!(
         !run.stderr.contains("No module named 'tensorflow'"),
@@ -47,5 +47,5 @@ fn we_load_what_tensorflow_saves() {
     let expected = tensorflow("save", model.path());
     assert_eq!(to_json(&GraphDebugInfo::open(model.path()).unwrap()), expected);
     let text = proftool!("stack", "show", model.path(), "planted").success();
-    assert_contains(&text, &["> File", "peer.py", "return tf.math.log(x, name=\"planted\")"]);
+    assert_contains(&text, &["> File", "tensorflow_peer.py", "return tf.math.log(x, name=\"planted\")"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use proftool_stack::{Frame, SourceLines, StackTrace, UserRule};
+use proftool_stack::{Frame, SourceLines, UserRule};
 
 use super::Entry;
 use crate::output::{Cell, Table, terminal, units};
@@ -67,18 +67,18 @@ pub(super) fn write_stacks(
 ) -> io::Result<()> {
     let mut keys_of = HashMap::<_, Vec<_>>::new();
     for &(key, trace) in entries {
-        keys_of.entry(trace).or_default().push(key);
+        keys_of.entry(trace.frames()).or_default().push(key);
     }
     let mut groups: Vec<_> = keys_of.into_iter().collect();
     groups.sort_by_key(|(_, keys)| keys[0]);
-    for (trace, keys) in &groups {
+    for (frames, keys) in &groups {
         for key in keys {
             writeln!(out, "{}", terminal::escape(key))?;
         }
-        write_stack(out, trace, rule, sources)?;
+        write_stack(out, frames, rule, sources)?;
         writeln!(out)?;
     }
-    let legend = match groups.iter().any(|(trace, _)| rule.last_user_frame(trace).is_some()) {
+    let legend = match groups.iter().flat_map(|(frames, _)| *frames).any(|frame| rule.is_user(frame)) {
         true => "Outermost call first; > marks your code.",
         false => "Outermost call first. No frame is in your code; --user-path changes what counts as yours.",
     };
@@ -87,14 +87,14 @@ pub(super) fn write_stacks(
 
 fn write_stack(
     out: &mut dyn Write,
-    trace: &StackTrace,
+    frames: &[Frame],
     rule: &UserRule,
     sources: &mut SourceLines,
 ) -> io::Result<()> {
-    if trace.is_empty() {
+    if frames.is_empty() {
         writeln!(out, "  (no frames)")?;
     }
-    for run in trace.frames().chunk_by(Frame::eq) {
+    for run in frames.chunk_by(Frame::eq) {
         let (frame, text) = (&run[0], run[0].to_string());
         let text = if frame.function().is_empty() { text.trim_end_matches(", in ") } else { &text };
         writeln!(out, "{} {}", if rule.is_user(frame) { '>' } else { ' ' }, terminal::escape(text))?;

@@ -2,6 +2,7 @@
 //!
 //! With `speed` or `memory` as its argument, it runs that part alone.
 
+use std::collections::HashSet;
 use std::hint::black_box;
 use std::process::Command;
 
@@ -98,7 +99,7 @@ fn fill(captures: usize, keys: usize) -> Result<()> {
         builder.accumulate("step", &format!("node{}", index % keys), &fork(index, FORKS));
     }
     let info = builder.build();
-    let distinct: std::collections::HashSet<_> = info.iter().map(|(_, trace)| trace).collect();
+    let distinct: HashSet<_> = info.iter().map(|(_, trace)| trace.frames()).collect();
     ensure!((info.len(), distinct.len()) == (keys, STACKS), "{} distinct stacks", distinct.len());
     Ok(())
 }

@@ -1,7 +1,7 @@
 """Prints as JSON the traces that TensorFlow loads.
 
-peer.py load FILE    from a GraphDebugInfo file
-peer.py save FOLDER  from a SavedModel that it first writes there
+tensorflow_peer.py load FILE    from a GraphDebugInfo file
+tensorflow_peer.py save FOLDER  from a SavedModel that it first writes there
 """
 
 import json
