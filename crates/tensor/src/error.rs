@@ -1,0 +1,135 @@
+//! What can go wrong while reading, and the damage that a result survives.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A file or folder that could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {}{cause}", path.display(), member.as_ref().map(|name| format!("{name}: ")).unwrap_or_default())]
+#[non_exhaustive]
+pub struct Error {
+    /// The file or folder.
+    pub path: PathBuf,
+    /// The member of an archive, or the field of a structured array.
+    pub member: Option<String>,
+    /// What is wrong with it.
+    pub cause: Cause,
+}
+
+/// Why something could not be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The system refused.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// The content is in no known format.
+    #[error("not an npy, npz, safetensors or .pt file")]
+    UnknownFormat,
+    /// The file ends too early.
+    #[error("cut short: it ends at byte {length}, but its header needs {needed} bytes")]
+    Short {
+        /// The bytes that are there.
+        length: u64,
+        /// The bytes that the header calls for.
+        needed: u64,
+    },
+    /// The content breaks its format's rules, or one of this crate's limits.
+    #[error("{0}")]
+    Malformed(String),
+    /// The data is a pickle.
+    #[error("an object array holds a pickle, which is never loaded; save it with a numeric type")]
+    ObjectArray,
+    /// The elements are text, dates or of some other type that cannot be measured.
+    #[error("elements of type {0} are not numbers that can be measured")]
+    NotNumeric(String),
+    /// The header does not say what the elements are. See [`Options::dtypes`](crate::Options::dtypes).
+    #[error("the type {descr} does not say what the elements are; name it with --dtype {candidates}")]
+    NeedsDtype {
+        /// The type in the header.
+        descr: String,
+        /// The types of that size.
+        candidates: &'static str,
+    },
+    /// The folder holds no tensors, or none in the selection.
+    #[error("no tensors found; expected a MindSpore or msprobe dump, or npy, npz, safetensors or .pt files")]
+    NoTensors,
+    /// Every tensor failed. This is the first problem.
+    #[error("no tensor could be read: {0}")]
+    NothingRead(String),
+    /// No tensor has a partner in the other run.
+    #[error("no tensor has a partner in {}; the runs must share ranks, iterations and names", .0.display())]
+    NothingInCommon(PathBuf),
+}
+
+impl Cause {
+    pub(crate) fn malformed(text: impl ToString) -> Self {
+        Self::Malformed(text.to_string())
+    }
+
+    /// Blames an empty result on the first tensor that was left out, if any was.
+    pub(crate) fn nothing_read(problems: &[Problem]) -> Option<Self> {
+        let first = problems.iter().find(|problem| problem.kind <= ProblemKind::NotNumeric)?;
+        Some(Self::NothingRead(first.text.clone()))
+    }
+
+    pub(crate) fn at(self, path: &Path) -> Error {
+        self.in_member(path, "")
+    }
+
+    pub(crate) fn in_member(self, path: &Path, member: &str) -> Error {
+        Error { path: path.into(), member: (!member.is_empty()).then(|| member.into()), cause: self }
+    }
+}
+
+/// Something that was left out of a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// What sort of thing it is.
+    pub kind: ProblemKind,
+    /// The file and the cause.
+    pub text: String,
+}
+
+/// The sorts of [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// Numbers that could not be read, so that a clean verdict is not to be trusted.
+    Unreadable,
+    /// An array of objects, text or dates.
+    NotNumeric,
+    /// An order list, graph or stack file that could not be used.
+    Metadata,
+    /// A rank or iteration that only one run has.
+    UnmatchedStep,
+}
+
+impl ProblemKind {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unreadable => "unreadable_tensor",
+            Self::NotNumeric => "not_numeric",
+            Self::Metadata => "unusable_metadata",
+            Self::UnmatchedStep => "unmatched_step",
+        }
+    }
+}
+
+impl Problem {
+    pub(crate) fn metadata(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self { kind: ProblemKind::Metadata, text: format!("{}: {cause}", path.display()) }
+    }
+}
+
+impl From<&Error> for Problem {
+    fn from(error: &Error) -> Self {
+        let kind = match error.cause {
+            Cause::ObjectArray | Cause::NotNumeric(_) => ProblemKind::NotNumeric,
+            _ => ProblemKind::Unreadable,
+        };
+        Self { kind, text: error.to_string() }
+    }
+}

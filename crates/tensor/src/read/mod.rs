@@ -1,0 +1,104 @@
+//! The file formats. Each turns a header into [`Tensor`]s and leaves the elements where they are.
+
+mod archive;
+mod elements;
+mod npy;
+mod pickle;
+mod safetensors;
+mod torch;
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) use elements::Elements;
+
+use crate::tensor::Storage;
+use crate::{Cause, Dtype, Error, Tensor};
+
+/// The most axes that a tensor may have, as in numpy.
+pub(crate) const MAX_AXES: usize = 64;
+/// An npy file up to this size is read in one call, and kept.
+const SMALL_FILE: u64 = 64 << 10;
+/// Enough of a larger file to tell its format.
+const SIGNATURE: u64 = 16;
+
+/// The tensors of a file. A member can fail alone.
+pub(crate) type Members = Vec<Result<Tensor, Error>>;
+
+enum Format {
+    Npy,
+    Zip,
+    Safetensors,
+}
+
+fn format(start: &[u8]) -> Option<Format> {
+    match start {
+        _ if start.starts_with(npy::MAGIC) => Some(Format::Npy),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Format::Zip),
+        [_, _, _, _, _, _, _, _, b'{', b'"' | b'}' | b' ' | b'\n', ..] if start[..8].contains(&0) => Some(Format::Safetensors),
+        _ => None,
+    }
+}
+
+/// Whether a name ends as tensor files do.
+pub(crate) fn has_tensor_extension(name: &str) -> bool {
+    let is_known = |ending: &str| ["npy", "npz", "safetensors", "pt", "pth"].iter().any(|known| known.eq_ignore_ascii_case(ending));
+    name.rsplit_once('.').is_some_and(|(_, ending)| is_known(ending))
+}
+
+/// Whether a file starts as a tensor file does. Any zip archive would, so those need their ending too.
+pub(crate) fn is_tensor_file(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let is_read = File::open(path).and_then(|file| file.take(SIGNATURE).read_to_end(&mut start)).is_ok();
+    match format(&start) {
+        Some(Format::Zip) => has_tensor_extension(&path.to_string_lossy()),
+        other => is_read && other.is_some(),
+    }
+}
+
+/// Reads the header of a file in any format. `hints` name the types that an npy header cannot.
+pub(crate) fn open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Error> {
+    try_open(path, hints).map_err(|cause| cause.at(path))
+}
+
+fn try_open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Cause> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut start = vec![0; if length <= SMALL_FILE { length } else { SIGNATURE } as usize];
+    file.read_exact(&mut start)?;
+    match format(&start) {
+        Some(Format::Npy) if length <= SMALL_FILE => {
+            let header = npy::Header::read(&start[..], length)?;
+            header.tensors(path, "", &Storage::Memory(Arc::new(start)), length, hints)
+        }
+        Some(Format::Npy) => npy::Header::read(start.chain(file), length)?.tensors(path, "", &Storage::File, length, hints),
+        Some(Format::Zip) => archive::open(path, file, length, hints),
+        Some(Format::Safetensors) => {
+            file.rewind()?;
+            safetensors::open(path, file, length)
+        }
+        None if npy::MAGIC.starts_with(&start) => Err(Cause::Short { length, needed: 10 }),
+        None if start.starts_with(b"\x80") => {
+            Err(Cause::malformed("a bare pickle, which is never loaded; save it with torch.save of PyTorch 1.6 or later"))
+        }
+        None => Err(Cause::UnknownFormat),
+    }
+}
+
+/// The elements in a shape that came from a file.
+fn checked_count(shape: &[u64], element_size: u64) -> Result<u64, Cause> {
+    if shape.len() > MAX_AXES {
+        return Err(Cause::malformed(format!("the shape has {} axes, and the limit is {MAX_AXES}", shape.len())));
+    }
+    crate::dtype::element_count(shape, element_size).ok_or_else(|| Cause::malformed(format!("the shape {shape:?} overflows")))
+}
+
+/// Fails unless `length` bytes hold `size` bytes at `offset`.
+fn require(length: u64, offset: u64, size: u64) -> Result<(), Cause> {
+    match offset.saturating_add(size) {
+        needed if needed > length => Err(Cause::Short { length, needed }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,131 @@
+//! What one run left behind: steps of operators in execution order, each with its tensors.
+
+mod mindspore;
+mod model;
+mod msprobe;
+mod plain;
+mod source;
+mod walk;
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+pub(crate) use mindspore::{MAPPING_FILE, STATISTIC_FILE, file_name_of};
+pub(crate) use model::{Class, Feed, Opened, Operator, Slot, Step, Value};
+pub use source::SourceLine;
+pub use walk::is_dump;
+
+use crate::{Cause, Dtype, Error, Problem, Tensor};
+
+/// How to read tensors, and which.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// What the npy types `<V2`, `<V1` and `<f1` stand for. Each takes the entry of its size.
+    pub dtypes: Vec<Dtype>,
+    /// The ranks of a dump to read, or empty for all. A dump without ranks is rank 0.
+    pub ranks: Vec<RangeInclusive<u64>>,
+    /// The iterations of a dump to read, or empty for all.
+    pub iterations: Vec<RangeInclusive<u64>>,
+}
+
+impl Options {
+    fn selects(&self, step: &Step) -> bool {
+        let holds = |ranges: &[RangeInclusive<u64>], number: Option<u64>| {
+            ranges.is_empty() || ranges.iter().any(|range| range.contains(&number.unwrap_or(0)))
+        };
+        holds(&self.ranks, step.rank.map(u64::from)) && holds(&self.iterations, step.iteration)
+    }
+}
+
+/// Who wrote a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// MindSpore's graph dump, or a [`Dumper`](crate::Dumper).
+    MindSpore,
+    /// msprobe, with the task `tensor` or `statistics`.
+    Msprobe,
+    /// A file, an archive or a folder of named tensors. They are taken in the order of their names.
+    Plain,
+}
+
+impl Layout {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MindSpore => "mindspore",
+            Self::Msprobe => "msprobe",
+            Self::Plain => "plain",
+        }
+    }
+}
+
+/// The index of a dump. Elements are read by [`survey`](Self::survey) and [`diff`](Self::diff).
+#[derive(Debug)]
+pub struct Run {
+    pub(crate) path: PathBuf,
+    pub(crate) layout: Layout,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) dtypes: Vec<Dtype>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) is_one_file: bool,
+}
+
+/// What the readers of each layout add to.
+#[derive(Default)]
+struct Found {
+    steps: Vec<Step>,
+    problems: Vec<Problem>,
+}
+
+impl Run {
+    /// Opens a tensor file, an archive, or a folder at any level of a dump.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let is_folder = path.metadata().map_err(|error| Cause::from(error).at(path))?.is_dir();
+        let is_index = [msprobe::INDEX_FILE, STATISTIC_FILE].iter().any(|name| path.ends_with(name));
+        let mut found = Found::default();
+        let layout = if is_folder || is_index {
+            let root = if is_folder { path } else { path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")) };
+            let tree = walk::Tree::read(root, &mut found.problems)?;
+            let (probed, others): (Vec<_>, Vec<_>) = tree.folders.iter().partition(|folder| folder.has(msprobe::INDEX_FILE));
+            msprobe::read(&tree, &probed, options, &mut found);
+            let probed_steps = found.steps.len();
+            let loose = mindspore::read(&tree, &others, options, &mut found);
+            let layout = match found.steps.len() {
+                0 => Layout::Plain,
+                steps if steps > probed_steps => Layout::MindSpore,
+                _ => Layout::Msprobe,
+            };
+            found.steps.sort_by(|left, right| left.order().cmp(&right.order()));
+            plain::read_folder(loose, options, &mut found);
+            layout
+        } else {
+            plain::read_file(path, options, &mut found)?;
+            Layout::Plain
+        };
+        found.steps.retain(|step| step.operators.iter().any(|operator| !operator.slots.is_empty()));
+        if found.steps.is_empty() {
+            return Err(Cause::nothing_read(&found.problems).unwrap_or(Cause::NoTensors).at(path));
+        }
+        let Found { steps, problems } = found;
+        Ok(Self { path: path.into(), layout, steps, dtypes: options.dtypes.clone(), problems, is_one_file: !is_folder && !is_index })
+    }
+
+    /// Who wrote it.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The tensor, if the run is a file that holds just one.
+    pub fn only_tensor(&self) -> Option<&Tensor> {
+        match (&self.steps[..], self.is_one_file) {
+            ([Step { operators, .. }], true) if operators.len() == 1 => match &operators[0].slots[0].value {
+                Value::Tensor(tensor) => Some(tensor),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

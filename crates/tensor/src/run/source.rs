@@ -1,0 +1,41 @@
+//! The user's line in a recorded stack.
+
+use proftool_stack::{Frame, UserRule};
+
+/// The line of the user's code that called an operator.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLine {
+    /// The file, as the run knew it.
+    pub path: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The text of the line without its indent, or empty if it was not recorded.
+    pub code: String,
+}
+
+impl SourceLine {
+    /// The last part of the path.
+    pub fn file(&self) -> &str {
+        self.path.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
+    pub(super) fn new(path: &str, line: u32, code: &str) -> Self {
+        Self { path: path.into(), line, code: code.trim().into() }
+    }
+}
+
+/// Whether a file is the user's rather than a framework's.
+pub(super) fn is_user_file(path: &str) -> bool {
+    UserRule::new().is_user(&Frame::new(path, 0, ""))
+}
+
+/// A file of metadata as text. These are read whole, so they have a limit.
+pub(super) fn read_text(path: &std::path::Path) -> std::io::Result<String> {
+    const LIMIT: u64 = 2 << 30;
+    let about = path.metadata()?;
+    if !about.is_file() || about.len() > LIMIT {
+        return Err(std::io::Error::other("not a regular file of at most 2 GiB"));
+    }
+    Ok(String::from_utf8_lossy(&std::fs::read(path)?).trim_start_matches('\u{feff}').into())
+}

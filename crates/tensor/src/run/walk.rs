@@ -1,0 +1,110 @@
+//! Lists the files below a folder.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use super::{STATISTIC_FILE, msprobe};
+use crate::read::{has_tensor_extension, is_tensor_file};
+use crate::{Cause, Error, Problem};
+
+pub(super) struct Tree {
+    /// The root without links, for what lies above it.
+    pub(super) canonical: PathBuf,
+    pub(super) folders: Vec<Folder>,
+}
+
+pub(super) struct Folder {
+    pub(super) path: PathBuf,
+    /// From the root.
+    pub(super) relative: PathBuf,
+    /// In no order.
+    pub(super) files: Vec<OsString>,
+}
+
+impl Folder {
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file == name)
+    }
+
+    /// The folder `levels` above this one as a path from the root, or empty if it is not below the root.
+    pub(super) fn label(&self, levels: usize) -> std::sync::Arc<str> {
+        self.relative.ancestors().nth(levels).unwrap_or(Path::new("")).to_string_lossy().into()
+    }
+}
+
+impl Tree {
+    /// Leaves out hidden entries, and links that lead back to a folder above them.
+    pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Result<Self, Error> {
+        let canonical = root.canonicalize().map_err(|error| Cause::from(error).at(root))?;
+        let mut seen = FxHashSet::from_iter([canonical.clone()]);
+        let mut folders = Vec::new();
+        // Links wait until every real folder has been seen, so that a folder keeps its own name.
+        let (mut pending, mut links) = (vec![PathBuf::new()], VecDeque::new());
+        while let Some(relative) = pending.pop().or_else(|| links.pop_front()) {
+            let path = if relative.as_os_str().is_empty() { root.into() } else { root.join(&relative) };
+            if !folders.is_empty() && path.canonicalize().is_ok_and(|real| !seen.insert(real)) {
+                continue;
+            }
+            match list(&path, usize::MAX) {
+                Ok((files, mut inner)) => {
+                    let is_probed = files.iter().any(|name| name == msprobe::INDEX_FILE);
+                    inner.sort();
+                    for (name, is_link) in inner.into_iter().filter(|(name, _)| !is_probed || name != msprobe::DATA_FOLDER) {
+                        if is_link { links.push_back(relative.join(name)) } else { pending.push(relative.join(name)) }
+                    }
+                    folders.push(Folder { path, relative, files });
+                }
+                Err(error) if folders.is_empty() => return Err(Cause::from(error).at(&path)),
+                Err(error) => problems.push((&Cause::from(error).at(&path)).into()),
+            }
+        }
+        folders.sort_by(|left, right| left.relative.cmp(&right.relative));
+        Ok(Self { canonical, folders })
+    }
+}
+
+/// A folder's files, and its folders with whether each is a link.
+type Listing = (Vec<OsString>, Vec<(OsString, bool)>);
+
+fn list(folder: &Path, limit: usize) -> io::Result<Listing> {
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    for entry in folder.read_dir()?.take(limit) {
+        let entry = entry?;
+        let (name, own_type) = (entry.file_name(), entry.file_type()?);
+        let target = if own_type.is_symlink() { entry.path().metadata().map(|about| about.file_type()) } else { Ok(own_type) };
+        match target {
+            _ if name.as_encoded_bytes().starts_with(b".") => {}
+            Ok(target) if target.is_dir() => folders.push((name, own_type.is_symlink())),
+            Ok(target) if !target.is_file() => {}
+            // A broken link is kept, to be reported when it is opened.
+            _ => files.push(name),
+        }
+    }
+    Ok((files, folders))
+}
+
+/// Whether a path is a tensor file, or a folder with a dump or tensor files in or below it.
+///
+/// It reads the first bytes of a file, or the first 256 names in each of at most 64 folders.
+pub fn is_dump(path: impl AsRef<Path>) -> bool {
+    let path = path.as_ref();
+    let is_index = |name: &str| [msprobe::INDEX_FILE, STATISTIC_FILE].contains(&name);
+    if path.is_file() {
+        return path.file_name().is_some_and(|name| is_index(&name.to_string_lossy())) || is_tensor_file(path);
+    }
+    // Depth first, since a dump's files are at the bottom and there may be many ranks on the way.
+    let mut pending = vec![path.to_owned()];
+    for _ in 0..64 {
+        let Some(folder) = pending.pop() else { break };
+        let (files, inner) = list(&folder, 256).unwrap_or_default();
+        if files.iter().map(|name| name.to_string_lossy()).any(|name| is_index(&name) || has_tensor_extension(&name)) {
+            return true;
+        }
+        pending.extend(inner.into_iter().map(|(name, _)| folder.join(name)));
+    }
+    false
+}

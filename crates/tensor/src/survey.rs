@@ -1,0 +1,102 @@
+//! The statistics of every tensor in a run, and its first Inf and NaN.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use crate::finding::{Position, Search};
+use crate::{Cause, Dtype, Error, Finding, Place, Problem, Progress, Run, Stats, Tensor};
+
+/// What is known of one tensor.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The type of its elements, unless a dump recorded one that is unknown here.
+    pub dtype: Option<Dtype>,
+    /// The length of each axis.
+    pub shape: Vec<u64>,
+    /// Its statistics.
+    pub stats: Stats,
+    /// The value of an argument that is no number, such as a padding mode.
+    pub text: Option<String>,
+}
+
+impl Summary {
+    pub(crate) fn of(tensor: &Tensor, stats: Stats) -> Self {
+        Self { dtype: Some(tensor.dtype), shape: tensor.shape.clone(), stats, text: None }
+    }
+}
+
+/// One tensor of a [`Survey`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Measured {
+    /// Which tensor it is.
+    pub place: Place,
+    /// What it holds.
+    pub summary: Summary,
+}
+
+/// Every tensor of a run.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Survey {
+    /// By iteration, then rank, then execution order.
+    pub tensors: Vec<Measured>,
+    /// The first tensor with an infinity.
+    pub first_inf: Option<Finding>,
+    /// The first tensor with a NaN.
+    pub first_nan: Option<Finding>,
+    /// What was left out.
+    pub problems: Vec<Problem>,
+}
+
+impl Run {
+    /// Measures every tensor. One that cannot be read is a problem, and an error only if none can.
+    pub fn survey(&self, progress: Progress<'_>) -> Result<Survey, Error> {
+        let mut slots = Vec::new();
+        for (step, whole) in self.steps.iter().enumerate() {
+            for (operator, call) in whole.operators.iter().enumerate() {
+                let tensors = call.slots.iter().filter(|slot| slot.value.is_tensor());
+                slots.extend(tensors.map(|slot| (Position { step, operator, feed: slot.feed }, slot)));
+            }
+        }
+        let mut problems = self.problems.clone();
+        let (positions, tensors) = in_parallel(&slots, progress, &mut problems, |&(position, slot)| {
+            let step = &self.steps[position.step];
+            let measured = slot.value.open(&self.dtypes).into_iter().map(|(member, opened)| {
+                let place = step.place(&step.operators[position.operator], &slot.name, &member);
+                Ok((position, Measured { place, summary: opened?.summary()? }))
+            });
+            measured.collect()
+        });
+        if tensors.is_empty() {
+            return Err(Cause::nothing_read(&problems).unwrap_or(Cause::NoTensors).at(&self.path));
+        }
+        let search = Search { steps: &self.steps, positions: &positions, place: &|row| &tensors[row].place };
+        let first = |is_bad: fn(&Stats) -> bool| search.first(&|row| Some(is_bad(&tensors[row].summary.stats)));
+        let (first_inf, first_nan) = (first(Stats::has_inf), first(Stats::has_nan));
+        Ok(Survey { tensors, first_inf, first_nan, problems })
+    }
+}
+
+/// The rows that `work` makes of `jobs`, in order. Its errors are added to `problems`.
+pub(crate) fn in_parallel<J: Sync, R: Send>(
+    jobs: &[J],
+    progress: Progress<'_>,
+    problems: &mut Vec<Problem>,
+    work: impl Fn(&J) -> Vec<Result<(Position, R), Error>> + Sync,
+) -> (Vec<Position>, Vec<R>) {
+    // Batches save on bookkeeping where there are many jobs. A few, which may be large, are shared out singly.
+    let batch_size = (jobs.len() / 256).clamp(1, 64);
+    let done = AtomicU64::new(0);
+    let batches = jobs.par_chunks(batch_size).map(|batch| {
+        let results: Vec<_> = batch.iter().flat_map(&work).collect();
+        progress(done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64, jobs.len() as u64);
+        results
+    });
+    let mut rows = (Vec::with_capacity(jobs.len()), Vec::with_capacity(jobs.len()));
+    let results = batches.collect::<Vec<_>>().into_iter().flatten();
+    rows.extend(results.filter_map(|result| result.map_err(|error| problems.push((&error).into())).ok()));
+    rows
+}

@@ -1,0 +1,45 @@
+//! Where rounding ends and a difference begins.
+
+use crate::Dtype;
+
+/// An element differs if `|new - base| > atol + rtol * |base|`.
+///
+/// By default `rtol` follows the coarser of the two element types, and `atol` is `rtol` times the root
+/// mean square of the base tensor: a sum that cancels keeps the rounding error of its terms.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tolerance {
+    /// Replaces the element type's relative tolerance.
+    pub rtol: Option<f64>,
+    /// Replaces the absolute tolerance that follows the tensor's magnitude.
+    pub atol: Option<f64>,
+}
+
+impl Tolerance {
+    pub(crate) fn relative(self, dtypes: [Dtype; 2]) -> f64 {
+        self.rtol.unwrap_or_else(|| noise(dtypes).0)
+    }
+
+    /// `magnitude` is the root mean square of the base tensor.
+    pub(crate) fn absolute(self, dtypes: [Dtype; 2], magnitude: f64) -> f64 {
+        let (rtol, least_step) = noise(dtypes);
+        // A lower `rtol` must not be undone by this, and a higher one should not count twice.
+        let rtol = rtol.min(self.relative(dtypes));
+        self.atol.unwrap_or(if rtol > 0.0 { (rtol * magnitude).max(least_step) } else { 0.0 })
+    }
+}
+
+/// The relative error that rounding explains in the coarser type, and the step between its least values.
+fn noise(dtypes: [Dtype; 2]) -> (f64, f64) {
+    // Sums are kept in float32 whatever the type, so narrow types gather only a few roundings of their
+    // own, while wide ones gather one for each term.
+    let [base, new] = dtypes.map(|dtype| match dtype {
+        Dtype::Float8E5M2 => (0.25, 1.6e-5),
+        Dtype::Float8E4M3 => (0.125, 2e-3),
+        Dtype::BFloat16 => (1.6e-2, 1e-40),
+        Dtype::Float16 => (4e-3, 6e-8),
+        Dtype::Float32 | Dtype::Complex64 => (3e-5, 1.5e-45),
+        _ if dtype.is_integer() => (0.0, 0.0),
+        _ => (1e-11, 5e-324),
+    });
+    (f64::max(base.0, new.0), f64::max(base.1, new.1))
+}
