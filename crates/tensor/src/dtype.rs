@@ -93,13 +93,16 @@ impl FromStr for Dtype {
 
     fn from_str(text: &str) -> Result<Self, UnknownDtype> {
         let name = text.rsplit('.').next().unwrap_or(text).trim();
-        let is_named = |dtype: &Self| [dtype.name(), dtype.short_name()].iter().any(|known| known.eq_ignore_ascii_case(name));
+        let is_named = |dtype: &Self| {
+            [dtype.name(), dtype.short_name()].iter().any(|known| known.eq_ignore_ascii_case(name))
+        };
         Self::ALL.iter().copied().find(is_named).ok_or_else(|| UnknownDtype(text.into()))
     }
 }
 
 /// The elements in a shape, unless their bytes would overflow.
 pub(crate) fn element_count(shape: &[u64], element_size: u64) -> Option<u64> {
-    let bound = shape.iter().try_fold(element_size.max(1), |product, &length| product.checked_mul(length.max(1)))?;
+    let bound =
+        shape.iter().try_fold(element_size.max(1), |product, &length| product.checked_mul(length.max(1)))?;
     (bound <= i64::MAX as u64).then(|| shape.iter().product())
 }

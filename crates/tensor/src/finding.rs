@@ -115,15 +115,19 @@ impl Search<'_> {
         let mut next = (0..self.positions.len()).find(is_found);
         let first_step = step_of(next?);
         let mut candidates = Vec::new();
-        while let Some(row) = next.filter(|&row| (&step_of(row).folder, step_of(row).iteration) == (&first_step.folder, first_step.iteration)) {
+        while let Some(row) = next.filter(|&row| {
+            (&step_of(row).folder, step_of(row).iteration) == (&first_step.folder, first_step.iteration)
+        }) {
             candidates.push(self.explain(row, is_bad));
-            let next_step = self.positions.partition_point(|position| position.step <= self.positions[row].step);
+            let next_step =
+                self.positions.partition_point(|position| position.step <= self.positions[row].step);
             next = (next_step..self.positions.len()).find(is_found);
         }
         // Ranks run side by side, and one can catch a fault from another at any position.
         candidates.into_iter().min_by_key(|finding| {
             let Position { step, operator, feed } = self.positions[finding.row];
-            let is_caught = feed.is_none() && self.steps[step].operators[operator].class == Class::Communication;
+            let is_caught =
+                feed.is_none() && self.steps[step].operators[operator].class == Class::Communication;
             (is_caught, operator)
         })
     }
@@ -138,19 +142,43 @@ impl Search<'_> {
             (None, Class::Call) => self.blame_output(step, operator, is_bad),
             (None, Class::Parameter | Class::GraphInput | Class::Named) => (Origin::Unknown, None),
         };
-        Finding { row, place: (self.place)(row).clone(), origin, from: from.map(|at| (&operators[at]).into()), base_from: None }
+        Finding {
+            row,
+            place: (self.place)(row).clone(),
+            origin,
+            from: from.map(|at| (&operators[at]).into()),
+            base_from: None,
+        }
     }
 
     /// No earlier row is bad, so this asks whether the operator's inputs were among them.
-    fn blame_output(&self, step: usize, operator: usize, is_bad: &dyn Fn(usize) -> Option<bool>) -> (Origin, Option<usize>) {
+    fn blame_output(
+        &self,
+        step: usize,
+        operator: usize,
+        is_bad: &dyn Fn(usize) -> Option<bool>,
+    ) -> (Origin, Option<usize>) {
         let verdicts = |operator: usize, wants_inputs: bool| -> Vec<Option<bool>> {
-            let start = self.positions.partition_point(|position| (position.step, position.operator) < (step, operator));
-            let rows = self.positions.iter().zip(0..).skip(start).take_while(|(position, _)| (position.step, position.operator) == (step, operator));
+            let start = self
+                .positions
+                .partition_point(|position| (position.step, position.operator) < (step, operator));
+            let rows = self
+                .positions
+                .iter()
+                .zip(0..)
+                .skip(start)
+                .take_while(|(position, _)| (position.step, position.operator) == (step, operator));
             let wanted = rows.filter(|(position, _)| position.feed.is_some() == wants_inputs);
             // An argument that only one run dumps says nothing either way.
-            wanted.filter_map(|(position, row)| (position.feed != Some(Feed::Argument) || is_bad(row).is_some()).then(|| is_bad(row))).collect()
+            wanted
+                .filter_map(|(position, row)| {
+                    (position.feed != Some(Feed::Argument) || is_bad(row).is_some()).then(|| is_bad(row))
+                })
+                .collect()
         };
-        let are_good = |verdicts: Vec<Option<bool>>| !verdicts.is_empty() && verdicts.iter().all(|&verdict| verdict == Some(false));
+        let are_good = |verdicts: Vec<Option<bool>>| {
+            !verdicts.is_empty() && verdicts.iter().all(|&verdict| verdict == Some(false))
+        };
         let feeds = &self.steps[step].operators[operator].feeds;
         let is_fed_well = |feed: &Feed| match *feed {
             Feed::Operator(producer) => are_good(verdicts(producer, false)),
@@ -161,9 +189,12 @@ impl Search<'_> {
         }
         // Parameters are dumped last. The graph's inputs cannot have changed by then, but weights have.
         let is_bad_input = |&producer: &usize| {
-            self.steps[step].operators[producer].class == Class::GraphInput && verdicts(producer, false).contains(&Some(true))
+            self.steps[step].operators[producer].class == Class::GraphInput
+                && verdicts(producer, false).contains(&Some(true))
         };
-        let mut producers = feeds.iter().filter_map(|feed| if let Feed::Operator(producer) = *feed { Some(producer) } else { None });
+        let mut producers = feeds
+            .iter()
+            .filter_map(|feed| if let Feed::Operator(producer) = *feed { Some(producer) } else { None });
         match producers.find(is_bad_input) {
             None => (Origin::Unknown, None),
             from => (Origin::Inherited, from),

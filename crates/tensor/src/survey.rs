@@ -74,7 +74,8 @@ impl Run {
             return Err(Cause::nothing_read(&problems).unwrap_or(Cause::NoTensors).at(&self.path));
         }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &tensors[row].place };
-        let first = |is_bad: fn(&Stats) -> bool| search.first(&|row| Some(is_bad(&tensors[row].summary.stats)));
+        let first =
+            |is_bad: fn(&Stats) -> bool| search.first(&|row| Some(is_bad(&tensors[row].summary.stats)));
         let (first_inf, first_nan) = (first(Stats::has_inf), first(Stats::has_nan));
         Ok(Survey { tensors, first_inf, first_nan, problems })
     }
@@ -92,7 +93,10 @@ pub(crate) fn in_parallel<J: Sync, R: Send>(
     let done = AtomicU64::new(0);
     let batches = jobs.par_chunks(batch_size).map(|batch| {
         let results: Vec<_> = batch.iter().flat_map(&work).collect();
-        progress(done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64, jobs.len() as u64);
+        progress(
+            done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64,
+            jobs.len() as u64,
+        );
         results
     });
     let mut rows = (Vec::with_capacity(jobs.len()), Vec::with_capacity(jobs.len()));

@@ -82,7 +82,14 @@ impl Tensor {
     }
 
     /// A tensor in little-endian C order.
-    pub(crate) fn packed(path: &Arc<Path>, member: &str, dtype: Dtype, shape: Vec<u64>, storage: Storage, offset: u64) -> Self {
+    pub(crate) fn packed(
+        path: &Arc<Path>,
+        member: &str,
+        dtype: Dtype,
+        shape: Vec<u64>,
+        storage: Storage,
+        offset: u64,
+    ) -> Self {
         let (path, member) = (Arc::clone(path), member.into());
         Self { path, member, dtype, shape, is_big_endian: false, strides: None, storage, offset }
     }
@@ -100,12 +107,18 @@ impl Tensor {
     /// The same elements with the axes reversed, if that puts Fortran order into C order.
     pub(crate) fn transposed(&self) -> Option<Self> {
         let is_fortran = self.is_packed(self.shape.iter().zip(self.strides.as_ref()?));
-        is_fortran.then(|| Self { shape: self.shape.iter().rev().copied().collect(), strides: None, ..self.clone() })
+        is_fortran.then(|| Self {
+            shape: self.shape.iter().rev().copied().collect(),
+            strides: None,
+            ..self.clone()
+        })
     }
 
     /// Whether `axes`, as lengths and strides from the fastest to the slowest, leave no gaps.
     fn is_packed<'a>(&self, mut axes: impl Iterator<Item = (&'a u64, &'a u64)>) -> bool {
-        let next = |expected, (&length, &stride): (&u64, &u64)| (length == 1 || stride == expected).then(|| expected * length);
+        let next = |expected, (&length, &stride): (&u64, &u64)| {
+            (length == 1 || stride == expected).then(|| expected * length)
+        };
         self.count() == 0 || axes.try_fold(self.dtype.size() as u64, next).is_some()
     }
 

@@ -24,9 +24,15 @@ pub(super) fn steps(base: &[Step], new: &[Step]) -> Vec<Option<usize>> {
     let key = |step: &Step| {
         let folder = (!ignores_folder).then(|| step.folder.clone());
         let is_loose = step.operators.first().is_some_and(|operator| operator.class == Class::Named);
-        (!step.is_constants).then_some((folder, is_loose, step.rank.filter(|_| !ignores_rank).unwrap_or(0), step.iteration.filter(|_| !ignores_iteration)))
+        (!step.is_constants).then_some((
+            folder,
+            is_loose,
+            step.rank.filter(|_| !ignores_rank).unwrap_or(0),
+            step.iteration.filter(|_| !ignores_iteration),
+        ))
     };
-    let mut by_key: FxHashMap<_, _> = base.iter().enumerate().filter_map(|(at, step)| Some((key(step)?, at))).collect();
+    let mut by_key: FxHashMap<_, _> =
+        base.iter().enumerate().filter_map(|(at, step)| Some((key(step)?, at))).collect();
     new.iter().map(|step| by_key.remove(&key(step)?)).collect()
 }
 
@@ -64,8 +70,12 @@ fn hash(value: impl std::hash::Hash) -> u64 {
 }
 
 fn traits(operators: &[Operator], at: usize) -> Traits {
-    let identity = |at: usize| operators.get(at).map_or(0, |operator| hash((&operator.scope, &operator.kind)));
-    let producers = operators[at].feeds.iter().filter_map(|feed| if let Feed::Operator(at) = *feed { Some(identity(at)) } else { None });
+    let identity =
+        |at: usize| operators.get(at).map_or(0, |operator| hash((&operator.scope, &operator.kind)));
+    let producers = operators[at]
+        .feeds
+        .iter()
+        .filter_map(|feed| if let Feed::Operator(at) = *feed { Some(identity(at)) } else { None });
     Traits {
         scope: hash(&operators[at].scope),
         // The text of the line, since its number moves with every edit above it.
@@ -96,11 +106,15 @@ fn pair_up(base: &[Operator], new: &[Operator], uses_scopes: bool) -> Vec<Option
     groups.reserve(new.len());
     for (side, operators) in [base, new].into_iter().enumerate() {
         for (at, operator) in operators.iter().enumerate() {
-            groups.entry((if uses_scopes { &*operator.scope } else { "" }, &*operator.kind)).or_default()[side].push(at);
+            groups.entry((if uses_scopes { &*operator.scope } else { "" }, &*operator.kind)).or_default()
+                [side]
+                .push(at);
         }
     }
     let mut partners = vec![None; new.len()];
-    let mut pair = |[base, new]: [Vec<usize>; 2]| base.into_iter().zip(new).for_each(|(base, new)| partners[new] = Some(base));
+    let mut pair = |[base, new]: [Vec<usize>; 2]| {
+        base.into_iter().zip(new).for_each(|(base, new)| partners[new] = Some(base))
+    };
     for mut left in groups.into_values() {
         for likeness in LIKENESSES {
             if left[0].len() * left[1].len() <= 1 {
@@ -108,7 +122,9 @@ fn pair_up(base: &[Operator], new: &[Operator], uses_scopes: bool) -> Vec<Option
             }
             let mut alike: FxHashMap<_, [Vec<usize>; 2]> = FxHashMap::default();
             for (side, operators) in [base, new].into_iter().enumerate() {
-                left[side].drain(..).for_each(|at| alike.entry(likeness(traits(operators, at))).or_default()[side].push(at));
+                left[side]
+                    .drain(..)
+                    .for_each(|at| alike.entry(likeness(traits(operators, at))).or_default()[side].push(at));
             }
             for sides in alike.into_values() {
                 match sides[0].len() == sides[1].len() {

@@ -56,7 +56,8 @@ impl Diff {
     /// Whether there is a difference, or a named tensor on one side only. An operator on one side is no
     /// fault in itself: compilers fuse and split them.
     pub fn has_fault(&self) -> bool {
-        [&self.first_difference, &self.first_inf, &self.first_nan].iter().any(|finding| finding.is_some()) || self.lacks_named_tensors
+        [&self.first_difference, &self.first_inf, &self.first_nan].iter().any(|finding| finding.is_some())
+            || self.lacks_named_tensors
     }
 }
 
@@ -80,28 +81,40 @@ impl Run {
         let mut problems = [&base.problems[..], &self.problems].concat();
         let pairings = self.pair_with(base, &mut problems);
         let jobs = jobs(&self.steps, &pairings);
-        let (positions, rows) = in_parallel(&jobs, progress, &mut problems, |job| self.compare(base, job, tolerance));
+        let (positions, rows) =
+            in_parallel(&jobs, progress, &mut problems, |job| self.compare(base, job, tolerance));
         if rows.iter().all(|row| row.verdict.differs().is_none()) {
-            return Err(Cause::nothing_read(&problems).unwrap_or_else(|| Cause::NothingInCommon(base.path.clone())).at(&self.path));
+            return Err(Cause::nothing_read(&problems)
+                .unwrap_or_else(|| Cause::NothingInCommon(base.path.clone()))
+                .at(&self.path));
         }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &rows[row].place };
         let first = |is_bad: &dyn Fn(usize) -> Option<bool>| {
             let mut finding = search.first(is_bad)?;
             let position = positions[finding.row];
             let pairing = pairings[position.step].as_ref().filter(|_| finding.origin == Origin::Inherited);
-            finding.base_from = pairing.and_then(|pairing| pairing.other_producer(position, &finding.place.tensor)).map(Into::into);
+            finding.base_from = pairing
+                .and_then(|pairing| pairing.other_producer(position, &finding.place.tensor))
+                .map(Into::into);
             Some(finding)
         };
         // A tensor without a partner may only be passing on a mask that the base has too.
         let is_passed_on = |row: usize, has: fn(&Stats) -> bool| {
             let Position { step, operator, feed } = positions[row];
-            let same_call = (0..row).rev().take_while(|&other| (positions[other].step, positions[other].operator) == (step, operator));
-            let mut inputs = same_call.filter(|&other| positions[other].feed.is_some()).filter_map(|other| rows[other].new.as_ref());
+            let same_call = (0..row)
+                .rev()
+                .take_while(|&other| (positions[other].step, positions[other].operator) == (step, operator));
+            let mut inputs = same_call
+                .filter(|&other| positions[other].feed.is_some())
+                .filter_map(|other| rows[other].new.as_ref());
             rows[row].verdict == Verdict::OnlyNew && (feed.is_some() || inputs.any(|input| has(&input.stats)))
         };
-        let first_new = |is_new: fn(&Row) -> bool, has| first(&|row| rows[row].new.as_ref().map(|_| is_new(&rows[row]) && !is_passed_on(row, has)));
+        let first_new = |is_new: fn(&Row) -> bool, has| {
+            first(&|row| rows[row].new.as_ref().map(|_| is_new(&rows[row]) && !is_passed_on(row, has)))
+        };
         let first_difference = first(&|row| rows[row].verdict.differs());
-        let (first_inf, first_nan) = (first_new(Row::has_new_inf, Stats::has_inf), first_new(Row::has_new_nan, Stats::has_nan));
+        let (first_inf, first_nan) =
+            (first_new(Row::has_new_inf, Stats::has_inf), first_new(Row::has_new_nan, Stats::has_nan));
         let (unmatched, lacks_named_tensors) = unmatched(&self.steps, &pairings);
         Ok(Diff { rows, first_difference, first_inf, first_nan, unmatched, problems, lacks_named_tensors })
     }
@@ -111,12 +124,25 @@ impl Run {
             return vec![Some(Pairing { base: &base.steps[0], partners: vec![Some(0)] })];
         }
         let partners = align::steps(&base.steps, &self.steps);
-        let base_only = base.steps.iter().enumerate().filter(|(at, _)| !partners.contains(&Some(*at))).map(|(_, step)| (base, step));
-        let new_only = self.steps.iter().zip(&partners).filter(|(_, partner)| partner.is_none()).map(|(step, _)| (self, step));
+        let base_only = base
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !partners.contains(&Some(*at)))
+            .map(|(_, step)| (base, step));
+        let new_only = self
+            .steps
+            .iter()
+            .zip(&partners)
+            .filter(|(_, partner)| partner.is_none())
+            .map(|(step, _)| (self, step));
         for (run, step) in base_only.chain(new_only).filter(|(_, step)| !step.is_constants) {
             let rank = step.rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default();
             let what = step.iteration.map_or("tensors".into(), |iteration| format!("iteration {iteration}"));
-            let text = format!("{}: the other run has no partner for the {what}{rank}", run.path.join(&*step.folder).display());
+            let text = format!(
+                "{}: the other run has no partner for the {what}{rank}",
+                run.path.join(&*step.folder).display()
+            );
             problems.push(Problem { kind: ProblemKind::UnmatchedStep, text });
         }
         let pairing = |(step, partner): (&Step, Option<usize>)| {
@@ -126,14 +152,24 @@ impl Run {
         self.steps.par_iter().zip(partners).map(pairing).collect()
     }
 
-    fn compare(&self, base: &Self, job: &Job<'_>, tolerance: Tolerance) -> Vec<Result<(Position, Row), Error>> {
+    fn compare(
+        &self,
+        base: &Self,
+        job: &Job<'_>,
+        tolerance: Tolerance,
+    ) -> Vec<Result<(Position, Row), Error>> {
         let step = &self.steps[job.position.step];
         let mut results = Vec::with_capacity(1);
-        let [mut base, new] = [(base, job.sides[0]), (self, job.sides[1])].map(|(run, slot)| slot.map(|slot| slot.value.open(&run.dtypes)).unwrap_or_default());
-        let mut add = |member: &str, sides: [Option<Result<_, Error>>; 2]| match sides.map(Option::transpose) {
+        let [mut base, new] = [(base, job.sides[0]), (self, job.sides[1])]
+            .map(|(run, slot)| slot.map(|slot| slot.value.open(&run.dtypes)).unwrap_or_default());
+        let mut add = |member: &str, sides: [Option<Result<_, Error>>; 2]| match sides.map(Option::transpose)
+        {
             [Ok(base), Ok(new)] => {
                 let place = step.place(&step.operators[job.position.operator], job.name, member);
-                results.push(Row::compare(place, base.as_ref(), new.as_ref(), tolerance).map(|row| (job.position, row)));
+                results.push(
+                    Row::compare(place, base.as_ref(), new.as_ref(), tolerance)
+                        .map(|row| (job.position, row)),
+                );
             }
             sides => results.extend(sides.into_iter().filter_map(Result::err).map(Err)),
         };
@@ -165,10 +201,17 @@ impl<'a> Pairing<'a> {
 
 fn jobs<'a>(steps: &'a [Step], pairings: &[Option<Pairing<'a>>]) -> Vec<Job<'a>> {
     let mut jobs = Vec::new();
-    for (step, pairing) in pairings.iter().enumerate().filter_map(|(step, pairing)| Some((step, pairing.as_ref()?))) {
+    for (step, pairing) in
+        pairings.iter().enumerate().filter_map(|(step, pairing)| Some((step, pairing.as_ref()?)))
+    {
         for (operator, new) in steps[step].operators.iter().enumerate() {
-            let job = |slot: &'a Slot, sides| Job { position: Position { step, operator, feed: slot.feed }, name: &slot.name, sides };
-            let mut left: Vec<_> = pairing.partner(operator).iter().flat_map(|base| base.slots.iter().rev()).collect();
+            let job = |slot: &'a Slot, sides| Job {
+                position: Position { step, operator, feed: slot.feed },
+                name: &slot.name,
+                sides,
+            };
+            let mut left: Vec<_> =
+                pairing.partner(operator).iter().flat_map(|base| base.slots.iter().rev()).collect();
             let first = jobs.len();
             for slot in &new.slots {
                 let partner = left.iter().rposition(|base| base.name == slot.name).map(|at| left.remove(at));
@@ -184,10 +227,15 @@ fn jobs<'a>(steps: &'a [Step], pairings: &[Option<Pairing<'a>>]) -> Vec<Job<'a>>
 /// Also tells whether any of them is a named tensor.
 fn unmatched(steps: &[Step], pairings: &[Option<Pairing<'_>>]) -> (Vec<Unmatched>, bool) {
     let (mut unmatched, mut has_named) = (Vec::new(), false);
-    for (new, Pairing { base, partners }) in steps.iter().zip(pairings).filter_map(|(step, pairing)| Some((step, pairing.as_ref()?))) {
+    for (new, Pairing { base, partners }) in
+        steps.iter().zip(pairings).filter_map(|(step, pairing)| Some((step, pairing.as_ref()?)))
+    {
         let mut base_is_paired = vec![false; base.operators.len()];
         partners.iter().flatten().for_each(|&partner| base_is_paired[partner] = true);
-        for (side, step, is_paired) in [(Side::Base, *base, base_is_paired), (Side::New, new, partners.iter().map(Option::is_some).collect())] {
+        for (side, step, is_paired) in [
+            (Side::Base, *base, base_is_paired),
+            (Side::New, new, partners.iter().map(Option::is_some).collect()),
+        ] {
             for (operator, _) in step.operators.iter().zip(is_paired).filter(|(_, is_paired)| !is_paired) {
                 has_named |= operator.class == Class::Named;
                 unmatched.push(Unmatched { side, place: step.place(operator, &Arc::default(), "") });

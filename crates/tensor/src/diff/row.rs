@@ -12,7 +12,8 @@ pub struct Row {
     /// The outcome.
     pub verdict: Verdict,
     /// The size of the difference: [`Metrics::relative_distance`], or without elements the largest
-    /// difference of a statistic, relative to the greater of the two. `None` if there is nothing to compare.
+    /// difference of a statistic, relative to the greater of the two. `None` if there is no partner, or
+    /// the two disagree in shape or in where they are finite.
     pub error: Option<f64>,
     /// The metrics, if both runs saved elements of the same shape.
     pub metrics: Option<Metrics>,
@@ -66,26 +67,46 @@ impl Verdict {
 impl Row {
     /// Whether the new tensor has a NaN that the base has not.
     pub fn has_new_nan(&self) -> bool {
-        self.metrics.as_ref().map_or_else(|| self.gains(Stats::has_nan, |stats| stats.nan), |metrics| metrics.new_nan > 0)
+        self.metrics
+            .as_ref()
+            .map_or_else(|| self.gains(Stats::has_nan, |stats| stats.nan), |metrics| metrics.new_nan > 0)
     }
 
     /// Whether the new tensor has an infinity that the base has not.
     pub fn has_new_inf(&self) -> bool {
-        self.metrics.as_ref().map_or_else(|| self.gains(Stats::has_inf, Stats::inf), |metrics| metrics.new_inf > 0)
+        self.metrics
+            .as_ref()
+            .map_or_else(|| self.gains(Stats::has_inf, Stats::inf), |metrics| metrics.new_inf > 0)
     }
 
     fn gains(&self, has: fn(&Stats) -> bool, count: fn(&Stats) -> Option<u64>) -> bool {
         let Some(new) = self.new.as_ref().filter(|new| has(&new.stats)) else { return false };
-        self.base.as_ref().is_none_or(|base| !has(&base.stats) || count(&base.stats).zip(count(&new.stats)).is_some_and(|(base, new)| new > base))
+        self.base.as_ref().is_none_or(|base| {
+            !has(&base.stats)
+                || count(&base.stats).zip(count(&new.stats)).is_some_and(|(base, new)| new > base)
+        })
     }
 
-    pub(super) fn compare(place: Place, base: Option<&Opened<'_>>, new: Option<&Opened<'_>>, tolerance: Tolerance) -> Result<Self, Error> {
+    pub(super) fn compare(
+        place: Place,
+        base: Option<&Opened<'_>>,
+        new: Option<&Opened<'_>>,
+        tolerance: Tolerance,
+    ) -> Result<Self, Error> {
         if let (Some(Opened::Tensor(base)), Some(Opened::Tensor(new))) = (base, new)
-            && let Some(kernel::Comparison { metrics, stats: [base_stats, new_stats] }) = kernel::compare(base, new, tolerance)?
+            && let Some(kernel::Comparison { metrics, stats: [base_stats, new_stats] }) =
+                kernel::compare(base, new, tolerance)?
         {
             let verdict = judge(metrics.differs, metrics.worst.is_none());
             let (base, new) = (Some(Summary::of(base, base_stats)), Some(Summary::of(new, new_stats)));
-            return Ok(Self { place, verdict, error: Some(metrics.relative_distance), metrics: Some(metrics), base, new });
+            return Ok(Self {
+                place,
+                verdict,
+                error: (metrics.non_finite_mismatches == 0).then_some(metrics.relative_distance),
+                metrics: Some(metrics),
+                base,
+                new,
+            });
         }
         let (base, new) = (base.map(Opened::summary).transpose()?, new.map(Opened::summary).transpose()?);
         let (verdict, error) = match (&base, &new) {
@@ -116,22 +137,31 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
     if is_other_shape {
         return (Verdict::Shape, None);
     }
-    let disagree = |count: fn(&Stats) -> Option<u64>| count(base).zip(count(new)).is_some_and(|(base, new)| base != new);
+    let disagree =
+        |count: fn(&Stats) -> Option<u64>| count(base).zip(count(new)).is_some_and(|(base, new)| base != new);
     let mut differs = base.has_nan() != new.has_nan() || disagree(|stats| stats.nan);
     // A NaN in recorded statistics hides everything else.
     if [base, new].iter().any(|stats| stats.has_nan() && stats.nan.is_none()) {
         return (judge(differs, true), (!differs).then_some(0.0));
     }
-    differs |= base.has_inf() != new.has_inf() || disagree(|stats| stats.pos_inf) || disagree(|stats| stats.neg_inf);
+    differs |=
+        base.has_inf() != new.has_inf() || disagree(|stats| stats.pos_inf) || disagree(|stats| stats.neg_inf);
     let root = (base.count.max(1) as f64).sqrt();
-    let measures = |stats: &Stats| [stats.min, stats.max, stats.mean, stats.l2.map(|norm| norm / root)].map(|measure| measure.filter(|measure| measure.is_finite()));
+    let measures = |stats: &Stats| {
+        [stats.min, stats.max, stats.mean, stats.l2.map(|norm| norm / root)]
+            .map(|measure| measure.filter(|measure| measure.is_finite()))
+    };
     let (base, new) = (measures(base), measures(new));
     let peak = base[0].unwrap_or(0.0).abs().max(base[1].unwrap_or(0.0).abs());
     let magnitude = base[3].unwrap_or(peak);
     let (mut error, mut is_equal) = (0.0, true);
-    for (at, (base, new)) in base.into_iter().zip(new).enumerate().filter_map(|(at, (base, new))| Some((at, base.zip(new)?))) {
+    for (at, (base, new)) in
+        base.into_iter().zip(new).enumerate().filter_map(|(at, (base, new))| Some((at, base.zip(new)?)))
+    {
         // Means and norms are floats whatever the elements, and are recorded with no more digits than a float32.
-        let dtypes = dtypes.map(|dtype| if at >= 2 && (dtype.is_integer() || dtype.size() >= 8) { Dtype::Float32 } else { dtype });
+        let dtypes = dtypes.map(|dtype| {
+            if at >= 2 && (dtype.is_integer() || dtype.size() >= 8) { Dtype::Float32 } else { dtype }
+        });
         let distance = (new - base).abs();
         differs |= distance > tolerance.absolute(dtypes, magnitude) + tolerance.relative(dtypes) * base.abs();
         is_equal &= distance == 0.0;

@@ -71,34 +71,55 @@ impl Config {
     /// Every tensor of every iteration, as rank 0.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let (path, net_name, saved_data) = (path.into(), "Net".into(), SavedData::Tensor);
-        Self { path, net_name, rank: 0, iterations: None, kernels: None, inputs: true, outputs: true, saved_data }
+        Self {
+            path,
+            net_name,
+            rank: 0,
+            iterations: None,
+            kernels: None,
+            inputs: true,
+            outputs: true,
+            saved_data,
+        }
     }
 
     /// Reads the file that `MINDSPORE_DUMP_CONFIG` names, if it is set.
     pub fn from_environment() -> Result<Option<Self>, DumpError> {
-        let Some(path) = std::env::var_os("MINDSPORE_DUMP_CONFIG").filter(|path| !path.is_empty()) else { return Ok(None) };
+        let Some(path) = std::env::var_os("MINDSPORE_DUMP_CONFIG").filter(|path| !path.is_empty()) else {
+            return Ok(None);
+        };
         let path = Path::new(&path);
-        Self::from_json(&std::fs::read_to_string(path).map_err(DumpError::io(path))?).map(Some).map_err(|error| match error {
-            DumpError::Config(cause) => DumpError::Config(format!("{}: {cause}", path.display())),
-            other => other,
-        })
+        Self::from_json(&std::fs::read_to_string(path).map_err(DumpError::io(path))?).map(Some).map_err(
+            |error| match error {
+                DumpError::Config(cause) => DumpError::Config(format!("{}: {cause}", path.display())),
+                other => other,
+            },
+        )
     }
 
     /// Reads MindSpore's JSON. An empty `path` means `$MS_DIAGNOSTIC_DATA_PATH/debug_dump`.
     pub fn from_json(text: &str) -> Result<Self, DumpError> {
         let invalid = |cause: &str| DumpError::Config(cause.into());
-        let json: Json = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| invalid(&error.to_string()))?;
+        let json: Json = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| invalid(&error.to_string()))?;
         let settings = json.common_dump_settings;
         if settings.op_debug_mode != 0 || settings.dump_mode > 1 || settings.input_output > 2 {
             return Err(invalid("op_debug_mode must be 0, dump_mode 0 or 1, and input_output 0, 1 or 2"));
         }
-        let from_environment = || Some(Path::new(&std::env::var_os("MS_DIAGNOSTIC_DATA_PATH")?).join("debug_dump"));
+        let from_environment =
+            || Some(Path::new(&std::env::var_os("MS_DIAGNOSTIC_DATA_PATH")?).join("debug_dump"));
         let path = Some(settings.path).filter(|path| !path.as_os_str().is_empty()).or_else(from_environment);
-        let defaults = Self::new(path.ok_or_else(|| invalid("there is no path, and MS_DIAGNOSTIC_DATA_PATH is not set"))?);
+        let defaults = Self::new(
+            path.ok_or_else(|| invalid("there is no path, and MS_DIAGNOSTIC_DATA_PATH is not set"))?,
+        );
         let iterations = match settings.iteration.as_deref().map(str::trim) {
-            _ if json.e2e_dump_settings.is_some_and(|switch| switch.enable == Some(false)) => Some(Vec::new()),
+            _ if json.e2e_dump_settings.is_some_and(|switch| switch.enable == Some(false)) => {
+                Some(Vec::new())
+            }
             None | Some("all") => None,
-            Some(text) => Some(ranges(text).ok_or_else(|| invalid(&format!("iteration is {text:?}; expected all, or ranges as in 0|5-8")))?),
+            Some(text) => Some(ranges(text).ok_or_else(|| {
+                invalid(&format!("iteration is {text:?}; expected all, or ranges as in 0|5-8"))
+            })?),
         };
         Ok(Self {
             net_name: settings.net_name.unwrap_or(defaults.net_name),
@@ -123,7 +144,8 @@ impl Config {
             "input_output": u8::from(!self.outputs) + 2 * u8::from(!self.inputs),
             "kernels": self.kernels.as_deref().unwrap_or_default(),
         });
-        json!({"common_dump_settings": settings, "e2e_dump_settings": {"enable": true, "trans_flag": true}}).to_string()
+        json!({"common_dump_settings": settings, "e2e_dump_settings": {"enable": true, "trans_flag": true}})
+            .to_string()
     }
 }
 

@@ -39,8 +39,13 @@ impl Dumper {
     /// Starts iteration 0. It refuses a folder that holds an earlier dump of this rank.
     pub fn new(config: Config) -> Result<Self, DumpError> {
         refuse_parent_folders(&config.path)?;
-        if config.net_name.is_empty() || !config.net_name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-            return Err(DumpError::Config(format!("net_name is {:?}; expected letters, digits, - and _", config.net_name)));
+        if config.net_name.is_empty()
+            || !config.net_name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
+            return Err(DumpError::Config(format!(
+                "net_name is {:?}; expected letters, digits, - and _",
+                config.net_name
+            )));
         }
         let folder = config.path.join(format!("rank_{}", config.rank));
         if folder.join("execution_order").exists() || folder.join(&config.net_name).exists() {
@@ -49,12 +54,24 @@ impl Dumper {
         if config.iterations.as_ref().is_none_or(|ranges| !ranges.is_empty()) {
             write_whole(&folder.join(".dump_metadata/data_dump.json"), &[config.to_json().as_bytes()])?;
         }
-        Ok(Self { config, folder, iteration: 0, has_calls: false, graph: Graph::default(), saved_nodes: 0, time: 0, statistics: None })
+        Ok(Self {
+            config,
+            folder,
+            iteration: 0,
+            has_calls: false,
+            graph: Graph::default(),
+            saved_nodes: 0,
+            time: 0,
+            statistics: None,
+        })
     }
 
     /// Whether the configuration selects this iteration. If not, [`record`](Self::record) does nothing.
     pub fn is_active(&self) -> bool {
-        self.config.iterations.as_ref().is_none_or(|ranges| ranges.iter().any(|range| range.contains(&self.iteration)))
+        self.config
+            .iterations
+            .as_ref()
+            .is_none_or(|ranges| ranges.iter().any(|range| range.contains(&self.iteration)))
     }
 
     /// Records a call of `operator`, which is its scopes and type, as in `head/fc1/MatMul`. Its full name
@@ -63,13 +80,21 @@ impl Dumper {
     /// The source line is the caller's. Mark a function that wraps this `#[track_caller]`, and it is that
     /// function's caller's.
     #[track_caller]
-    pub fn record(&mut self, operator: &str, inputs: &[TensorView<'_>], outputs: &[TensorView<'_>]) -> Result<OperatorId, DumpError> {
+    pub fn record(
+        &mut self,
+        operator: &str,
+        inputs: &[TensorView<'_>],
+        outputs: &[TensorView<'_>],
+    ) -> Result<OperatorId, DumpError> {
         if !self.is_active() {
             return Ok(OperatorId(None));
         }
         let kind = operator.rsplit('/').next().unwrap_or_default();
         let is_plain = |c: char| c.is_alphanumeric() || "-_".contains(c);
-        if matches!(kind, "" | "Parameter") || !kind.chars().all(is_plain) || !operator.chars().all(|c| is_plain(c) || "/.".contains(c)) {
+        if matches!(kind, "" | "Parameter")
+            || !kind.chars().all(is_plain)
+            || !operator.chars().all(|c| is_plain(c) || "/.".contains(c))
+        {
             return Err(DumpError::InvalidName(operator.into()));
         }
         inputs.iter().chain(outputs).try_for_each(|tensor| tensor.checked_shape().map(drop))?;
@@ -77,10 +102,19 @@ impl Dumper {
         let node = self.graph.call(format!("Default/{operator}"), StackTrace::capture_caller(), producers);
         self.has_calls = true;
         let name = &self.graph.nodes[node].name;
-        if self.config.kernels.as_ref().is_none_or(|kernels| kernels.iter().any(|kernel| kernel == name || kernel == kind)) {
+        if self
+            .config
+            .kernels
+            .as_ref()
+            .is_none_or(|kernels| kernels.iter().any(|kernel| kernel == name || kernel == kind))
+        {
             let name = file_name_of(name);
-            for (side, tensors, is_wanted) in [("input", inputs, self.config.inputs), ("output", outputs, self.config.outputs)] {
-                for (slot, &tensor) in tensors.iter().enumerate().filter(|(_, tensor)| is_wanted && !tensor.bytes.is_empty()) {
+            for (side, tensors, is_wanted) in
+                [("input", inputs, self.config.inputs), ("output", outputs, self.config.outputs)]
+            {
+                for (slot, &tensor) in
+                    tensors.iter().enumerate().filter(|(_, tensor)| is_wanted && !tensor.bytes.is_empty())
+                {
                     self.save([kind, &name, side], slot, tensor)?;
                 }
             }
@@ -101,25 +135,42 @@ impl Dumper {
         self.save_graph()
     }
 
-    fn save(&mut self, [kind, name, side]: [&str; 3], slot: usize, tensor: TensorView<'_>) -> Result<(), DumpError> {
+    fn save(
+        &mut self,
+        [kind, name, side]: [&str; 3],
+        slot: usize,
+        tensor: TensorView<'_>,
+    ) -> Result<(), DumpError> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64);
         self.time = now.max(self.time + 1);
         let (time, dtype) = (self.time, tensor.dtype);
         let folder = self.folder.join(format!("{}/0/{}", self.config.net_name, self.iteration));
         if self.config.saved_data != SavedData::Statistic {
-            dump_to_file(folder.join(format!("{kind}.{name}.0.0.{time}.{side}.{slot}.DefaultFormat.{}", type_name(dtype))), tensor)?;
+            dump_to_file(
+                folder.join(format!(
+                    "{kind}.{name}.0.0.{time}.{side}.{slot}.DefaultFormat.{}",
+                    type_name(dtype)
+                )),
+                tensor,
+            )?;
         }
         if self.config.saved_data != SavedData::Tensor {
             let stats = stats_of_bytes(dtype, tensor.bytes);
             let shape = tensor.shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
-            let measures = [stats.max, stats.min, stats.mean, stats.l2].map(|measure| measure.map_or("null".into(), |value| format!("{value:?}")));
-            let counts = [Some(stats.count), stats.nan, stats.neg_inf, stats.pos_inf, stats.zero].map(|count| count.unwrap_or(0).to_string());
+            let measures = [stats.max, stats.min, stats.mean, stats.l2]
+                .map(|measure| measure.map_or("null".into(), |value| format!("{value:?}")));
+            let counts = [Some(stats.count), stats.nan, stats.neg_inf, stats.pos_inf, stats.zero]
+                .map(|count| count.unwrap_or(0).to_string());
             let (size, measures, counts) = (tensor.bytes.len(), measures.join(","), counts.join(","));
-            let row = format!("{kind},{name},0,0,{time},{side},{slot},{size},{dtype},\"({shape})\",{measures},{counts}\n");
+            let row = format!(
+                "{kind},{name},0,0,{time},{side},{slot},{size},{dtype},\"({shape})\",{measures},{counts}\n"
+            );
             let path = folder.join(STATISTIC_FILE);
             let written = match &mut self.statistics {
                 Some(file) => file.write_all(row.as_bytes()),
-                empty => open_to_append(&path).and_then(|file| empty.insert(file).write_all([STATISTIC_HEADER, &row].concat().as_bytes())),
+                empty => open_to_append(&path).and_then(|file| {
+                    empty.insert(file).write_all([STATISTIC_HEADER, &row].concat().as_bytes())
+                }),
             };
             written.map_err(DumpError::io(&path))?;
         }
@@ -128,14 +179,22 @@ impl Dumper {
 
     fn save_graph(&mut self) -> Result<(), DumpError> {
         if self.saved_nodes < self.graph.nodes.len() {
-            write_whole(&self.folder.join("execution_order/ms_execution_order_graph_0.csv"), &[self.graph.order_list().as_bytes()])?;
-            write_whole(&self.folder.join("graphs/ms_output_trace_code_graph_0.ir"), &[self.graph.text().as_bytes()])?;
+            write_whole(
+                &self.folder.join("execution_order/ms_execution_order_graph_0.csv"),
+                &[self.graph.order_list().as_bytes()],
+            )?;
+            write_whole(
+                &self.folder.join("graphs/ms_output_trace_code_graph_0.ir"),
+                &[self.graph.text().as_bytes()],
+            )?;
             write_whole(&self.folder.join("graphs/debug_info.pb"), &[&self.graph.debug_info()])?;
             self.saved_nodes = self.graph.nodes.len();
         }
         if std::mem::take(&mut self.has_calls) {
             let path = self.folder.join("execution_order/ms_global_execution_order_graph_0.csv");
-            open_to_append(&path).and_then(|mut file| writeln!(file, "{}", self.iteration)).map_err(DumpError::io(&path))?;
+            open_to_append(&path)
+                .and_then(|mut file| writeln!(file, "{}", self.iteration))
+                .map_err(DumpError::io(&path))?;
         }
         Ok(())
     }

@@ -33,7 +33,9 @@ pub fn dump_to_file(name: impl AsRef<Path>, tensor: TensorView<'_>) -> Result<Pa
     let name = name.as_ref();
     refuse_parent_folders(name)?;
     let last = components(name).next_back().unwrap_or_default();
-    let last = str::from_utf8(last).ok().filter(|last| !matches!(*last, "" | ".") && !last.contains(char::is_control));
+    let last = str::from_utf8(last)
+        .ok()
+        .filter(|last| !matches!(*last, "" | ".") && !last.contains(char::is_control));
     let file_name = format!("{}.npy", last.ok_or_else(|| DumpError::InvalidName(name.into()))?);
     // Outside Windows a path knows nothing of backslashes, so the last component may hold more folders.
     let inner = name.file_name().unwrap_or_default().to_string_lossy();
@@ -44,12 +46,15 @@ pub fn dump_to_file(name: impl AsRef<Path>, tensor: TensorView<'_>) -> Result<Pa
         return Err(DumpError::Empty);
     }
     let is_long = file_name.len() > MAX_NAME;
-    let short_name = is_long.then(|| format!("{}.npy", BuildHasherDefault::<DefaultHasher>::new().hash_one(&file_name)));
+    let short_name =
+        is_long.then(|| format!("{}.npy", BuildHasherDefault::<DefaultHasher>::new().hash_one(&file_name)));
     let path = folder.join(short_name.as_ref().unwrap_or(&file_name));
     if let Some(short_name) = short_name.filter(|_| !path.exists()) {
         let mapping = folder.join(MAPPING_FILE);
         let line = format!("{short_name},{file_name}\n");
-        open_to_append(&mapping).and_then(|mut file| file.write_all(line.as_bytes())).map_err(DumpError::io(&mapping))?;
+        open_to_append(&mapping)
+            .and_then(|mut file| file.write_all(line.as_bytes()))
+            .map_err(DumpError::io(&mapping))?;
     }
     write_whole(&path, &[&header(tensor.dtype, &shape).map_err(DumpError::io(&path))?, tensor.bytes])?;
     Ok(path)
@@ -60,18 +65,29 @@ fn components(path: &Path) -> impl DoubleEndedIterator<Item = &[u8]> {
 }
 
 pub(super) fn refuse_parent_folders(path: &Path) -> Result<(), DumpError> {
-    if components(path).any(|component| component == b"..") { Err(DumpError::ParentFolder(path.into())) } else { Ok(()) }
+    if components(path).any(|component| component == b"..") {
+        Err(DumpError::ParentFolder(path.into()))
+    } else {
+        Ok(())
+    }
 }
 
 fn header(dtype: Dtype, shape: &[u64]) -> io::Result<Vec<u8>> {
-    let order = if dtype.size() == 1 { '|' } else if cfg!(target_endian = "big") { '>' } else { '<' };
+    let order = if dtype.size() == 1 {
+        '|'
+    } else if cfg!(target_endian = "big") {
+        '>'
+    } else {
+        '<'
+    };
     let code = match dtype {
         Dtype::BFloat16 => "V2",
         Dtype::Float8E5M2 => "V1",
         _ => dtype.descr(),
     };
     let descr = DType::Plain(format!("{order}{code}").parse().map_err(io::Error::other)?);
-    let mut header = WriteOptions::new_header_only().dtype(descr).shape(shape).writer(Vec::new()).write_header_only()?;
+    let mut header =
+        WriteOptions::new_header_only().dtype(descr).shape(shape).writer(Vec::new()).write_header_only()?;
     // npyz does not know MindSpore's letter.
     if let Some(at) = header.windows(3).position(|text| text == b"V2'") {
         header[at] = b'E';

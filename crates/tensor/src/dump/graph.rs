@@ -33,7 +33,8 @@ impl Graph {
         if *called == nodes.len() {
             let count = self.counts.entry(name.clone()).or_default();
             let node = self.nodes.len();
-            let next = self.latest.map_or(&mut self.first, |latest| &mut self.nodes[latest].next).replace(node);
+            let next =
+                self.latest.map_or(&mut self.first, |latest| &mut self.nodes[latest].next).replace(node);
             self.nodes.push(Node { name: format!("{name}-op{count}"), inputs, stack, next });
             nodes.push(node);
             *count += 1;
@@ -52,7 +53,9 @@ impl Graph {
     }
 
     pub(super) fn order_list(&self) -> String {
-        self.in_order().fold("NodeExecutionOrder-FullNameWithScope\n".into(), |list: String, (_, node)| list + &node.name + "\n")
+        self.in_order().fold("NodeExecutionOrder-FullNameWithScope\n".into(), |list: String, (_, node)| {
+            list + &node.name + "\n"
+        })
     }
 
     pub(super) fn text(&self) -> String {
@@ -60,11 +63,24 @@ impl Graph {
         let mut text = String::from("# IR entry: @kernel_graph0\n\nsubgraph @kernel_graph0() {\n");
         for (label, Node { name, inputs, stack, .. }) in self.in_order() {
             let kind = name.rsplit('/').next().and_then(|last| last.rsplit_once("-op")).unwrap_or_default().0;
-            let inputs: Vec<_> = inputs.iter().map(|input| input.map_or("%unknown".into(), |node| format!("%{node}"))).collect();
+            let inputs: Vec<_> = inputs
+                .iter()
+                .map(|input| input.map_or("%unknown".into(), |node| format!("%{node}")))
+                .collect();
             // Writing to a string cannot fail.
-            let _ = writeln!(text, "  %{label}(node) = {kind}({})\n      # Fullname with scope: ({name})", inputs.join(", "));
+            let _ = writeln!(
+                text,
+                "  %{label}(node) = {kind}({})\n      # Fullname with scope: ({name})",
+                inputs.join(", ")
+            );
             for frame in stack.user_frames().iter().filter(|frame| frame.line() > 0) {
-                let _ = writeln!(text, "      # In file {}:{}/{}/", frame.file(), frame.line(), sources.quote(frame).unwrap_or_default());
+                let _ = writeln!(
+                    text,
+                    "      # In file {}:{}/{}/",
+                    frame.file(),
+                    frame.line(),
+                    sources.quote(frame).unwrap_or_default()
+                );
             }
         }
         text + "}\n"

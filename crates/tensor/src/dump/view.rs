@@ -62,7 +62,11 @@ impl<'a> TensorView<'a> {
             return Err(DumpError::TooManyAxes(shape.len()));
         }
         if element_count(&shape, size).map(|count| count * size) != Some(self.bytes.len() as u64) {
-            return Err(DumpError::LengthMismatch { length: self.bytes.len(), dtype: self.dtype, shape: self.shape.into() });
+            return Err(DumpError::LengthMismatch {
+                length: self.bytes.len(),
+                dtype: self.dtype,
+                shape: self.shape.into(),
+            });
         }
         Ok(shape)
     }

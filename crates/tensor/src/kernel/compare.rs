@@ -43,7 +43,11 @@ struct Totals {
 }
 
 /// Gives `None` if the shapes disagree. Those with one element all agree.
-pub(crate) fn compare(base: &Tensor, new: &Tensor, tolerance: Tolerance) -> Result<Option<Comparison>, Error> {
+pub(crate) fn compare(
+    base: &Tensor,
+    new: &Tensor,
+    tolerance: Tolerance,
+) -> Result<Option<Comparison>, Error> {
     if base.shape != new.shape && (base.count(), new.count()) != (1, 1) {
         return Ok(None);
     }
@@ -63,19 +67,30 @@ pub(crate) fn compare(base: &Tensor, new: &Tensor, tolerance: Tolerance) -> Resu
 impl Totals {
     fn add_block(&mut self, dtypes: [Dtype; 2], rtol: f64, block: Block<'_, 2>) {
         let Block { first, bytes: [base, new], scratch: [base_scratch, new_scratch] } = block;
-        let integers = || Some(decode::long_integers(dtypes[0], base)?.zip(decode::long_integers(dtypes[1], new)?));
+        let integers =
+            || Some(decode::long_integers(dtypes[0], base)?.zip(decode::long_integers(dtypes[1], new)?));
         let is_rounded = |(base, new): (i128, i128)| base != new && base.abs().max(new.abs()) > 1 << 53;
         let is_done = if dtypes.iter().all(|dtype| dtype.is_narrow()) {
             let base = decode::narrow(dtypes[0], base, &mut base_scratch.narrow);
             self.add_real(first, base, decode::narrow(dtypes[1], new, &mut new_scratch.narrow), rtol)
-        } else if dtypes.iter().any(|dtype| dtype.is_complex()) || integers().is_some_and(|mut pairs| pairs.any(is_rounded)) {
+        } else if dtypes.iter().any(|dtype| dtype.is_complex())
+            || integers().is_some_and(|mut pairs| pairs.any(is_rounded))
+        {
             false
         } else {
-            self.add_real(first, decode::wide(dtypes[0], base, base_scratch), decode::wide(dtypes[1], new, new_scratch), rtol)
+            self.add_real(
+                first,
+                decode::wide(dtypes[0], base, base_scratch),
+                decode::wide(dtypes[1], new, new_scratch),
+                rtol,
+            )
         };
         if !is_done {
             let exact = integers().map(|pairs| pairs.map(|(base, new)| [(new - base) as f64, 0.0]).collect());
-            let sides = [decode::complex(dtypes[0], base, base_scratch), decode::complex(dtypes[1], new, new_scratch)];
+            let sides = [
+                decode::complex(dtypes[0], base, base_scratch),
+                decode::complex(dtypes[1], new, new_scratch),
+            ];
             self.add_general(first, sides, exact, dtypes, rtol);
         }
     }
@@ -102,10 +117,19 @@ impl Totals {
         is_done
     }
 
-    fn add_finite<T: Float>(&mut self, first: u64, base: &[T], new: &[T], products: [f64; 4], rtol: f64) -> bool {
+    fn add_finite<T: Float>(
+        &mut self,
+        first: u64,
+        base: &[T],
+        new: &[T],
+        products: [f64; 4],
+        rtol: f64,
+    ) -> bool {
         let errors = lanes::errors(base, new, rtol);
         let is_zero = |values: &[T]| size_of::<T>() == 4 || lanes::extremes(values).2 == values.len() as u32;
-        let is_in_range = |squares: f64, is_zero: &dyn Fn() -> bool| (1e-280..1e280).contains(&squares) || squares == 0.0 && is_zero();
+        let is_in_range = |squares: f64, is_zero: &dyn Fn() -> bool| {
+            (1e-280..1e280).contains(&squares) || squares == 0.0 && is_zero()
+        };
         if !(is_in_range(products[0], &|| is_zero(base))
             && is_in_range(products[1], &|| is_zero(new))
             && is_in_range(products[3], &|| errors.absolute == 0.0)
@@ -117,7 +141,11 @@ impl Totals {
         if errors.absolute > self.worst.map_or(0.0, |worst| worst.error)
             && let Some(at) = pairs().position(|(base, new)| (new - base).abs().into() == errors.absolute)
         {
-            self.worst = Some(Worst { index: first + at as u64, error: errors.absolute, values: [base[at].into(), new[at].into()] });
+            self.worst = Some(Worst {
+                index: first + at as u64,
+                error: errors.absolute,
+                values: [base[at].into(), new[at].into()],
+            });
         }
         self.unmasked += Scaled::plain(match products[0] < MASK * MASK {
             true => products[0],
@@ -129,7 +157,14 @@ impl Totals {
 
     /// The scalar path, for complex numbers, for values whose squares leave the range of an `f64`, and for
     /// integers whose differences need to be `exact`.
-    fn add_general(&mut self, first: u64, [mut base, mut new]: [Vec<[f64; 2]>; 2], exact: Option<Vec<[f64; 2]>>, dtypes: [Dtype; 2], rtol: f64) {
+    fn add_general(
+        &mut self,
+        first: u64,
+        [mut base, mut new]: [Vec<[f64; 2]>; 2],
+        exact: Option<Vec<[f64; 2]>>,
+        dtypes: [Dtype; 2],
+        rtol: f64,
+    ) {
         let is_single = dtypes.iter().all(|&dtype| dtype.is_narrow() || dtype == Dtype::Complex64);
         let epsilon = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
         let is_complex = dtypes.iter().any(|dtype| dtype.is_complex());
@@ -149,7 +184,11 @@ impl Totals {
             errors.absolute = errors.absolute.max(error);
             errors.relative = errors.relative.max(ratio);
             errors.excess = errors.excess.max(error - rtol * size);
-            errors.under.iter_mut().zip(THRESHOLDS).for_each(|(count, threshold)| *count += u32::from(ratio < threshold));
+            errors
+                .under
+                .iter_mut()
+                .zip(THRESHOLDS)
+                .for_each(|(count, threshold)| *count += u32::from(ratio < threshold));
             self.keep_worse(Worst { index, error, values });
             differences.extend(difference);
             unmasked.extend(if error == 0.0 && size >= MASK { [0.0; 2] } else { *base });
@@ -196,23 +235,33 @@ impl Totals {
         let (base, new, distance) = (base_squares.root(), new_squares.root(), error_squares.root());
         let magnitude = self.unmasked.root().over(Scaled::plain((count.max(1) as f64).sqrt())).get();
         let atol = tolerance.absolute(dtypes, magnitude);
-        let share = |under: u64| if count == 0 { 1.0 } else { (under - self.mismatches) as f64 / count as f64 };
+        let share =
+            |under: u64| if count == 0 { 1.0 } else { (under - self.mismatches) as f64 / count as f64 };
         let metrics = Metrics {
             cosine: match distance.value {
                 0.0 => Some(1.0),
-                _ => (base.value > 0.0 && new.value > 0.0).then(|| dot.over(base).over(new).get().clamp(-1.0, 1.0)),
+                _ => (base.value > 0.0 && new.value > 0.0)
+                    .then(|| dot.over(base).over(new).get().clamp(-1.0, 1.0)),
             },
             distance: distance.get(),
             max_abs_error: self.largest[0],
             max_rel_error: self.largest[1],
             within_one_thousandth: share(self.under[0]),
             within_five_thousandths: share(self.under[1]),
-            relative_distance: if distance.value == 0.0 { 0.0 } else { distance.over(base).get().min(distance.over(new).get()) },
+            relative_distance: if distance.value == 0.0 {
+                0.0
+            } else {
+                distance.over(base).get().min(distance.over(new).get())
+            },
             scale: (base.value > 0.0).then(|| dot.over(base).over(base).get()),
             new_nan: self.new_nan,
             new_inf: self.new_inf,
             non_finite_mismatches: self.mismatches,
-            worst: self.worst.map(|Worst { index, values: [base, new], .. }| Element { index: unravel(index, shape), base, new }),
+            worst: self.worst.map(|Worst { index, values: [base, new], .. }| Element {
+                index: unravel(index, shape),
+                base,
+                new,
+            }),
             rtol: tolerance.relative(dtypes),
             atol,
             differs: self.mismatches > 0 || self.largest[2] > atol,
@@ -231,7 +280,9 @@ impl Partial for Totals {
         self.unmasked += later.unmasked;
         self.keep_largest(later.largest);
         let totals = self.non_finite.as_flattened_mut().iter_mut().chain(&mut self.under);
-        totals.zip(later.non_finite.as_flattened().iter().chain(&later.under)).for_each(|(total, count)| *total += count);
+        totals
+            .zip(later.non_finite.as_flattened().iter().chain(&later.under))
+            .for_each(|(total, count)| *total += count);
         self.new_nan += later.new_nan;
         self.new_inf += later.new_inf;
         self.mismatches += later.mismatches;

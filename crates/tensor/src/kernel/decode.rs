@@ -22,7 +22,8 @@ static E4M3: LazyLock<[f32; 256]> = LazyLock::new(|| {
     })
 });
 
-static E5M2: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|byte| f16::from_bits((byte as u16) << 8).to_f32()));
+static E5M2: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| f16::from_bits((byte as u16) << 8).to_f32()));
 
 /// The values of a narrow type.
 pub(super) fn narrow<'a>(dtype: Dtype, bytes: &'a [u8], out: &'a mut Vec<f32>) -> &'a [f32] {
@@ -64,7 +65,9 @@ pub(super) fn wide<'a>(dtype: Dtype, bytes: &'a [u8], scratch: &'a mut Scratch) 
 /// The real and imaginary parts of any type.
 pub(super) fn complex(dtype: Dtype, bytes: &[u8], scratch: &mut Scratch) -> Vec<[f64; 2]> {
     match dtype {
-        Dtype::Complex64 => cast_slice::<_, [f32; 2]>(bytes).iter().map(|parts| parts.map(f64::from)).collect(),
+        Dtype::Complex64 => {
+            cast_slice::<_, [f32; 2]>(bytes).iter().map(|parts| parts.map(f64::from)).collect()
+        }
         Dtype::Complex128 => cast_slice(bytes).to_vec(),
         _ => wide(dtype, bytes, scratch).iter().map(|&real| [real, 0.0]).collect(),
     }
@@ -87,7 +90,11 @@ pub(super) fn magnitude([real, imaginary]: [f64; 2]) -> f64 {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn convert<'a, T: Pod, U: Copy + Default>(bytes: &[u8], out: &'a mut Vec<U>, value: impl Fn(T) -> U) -> &'a [U] {
+fn convert<'a, T: Pod, U: Copy + Default>(
+    bytes: &[u8],
+    out: &'a mut Vec<U>,
+    value: impl Fn(T) -> U,
+) -> &'a [U] {
     let elements: &[T] = cast_slice(bytes);
     out.resize(elements.len(), U::default());
     for (out, &element) in out.iter_mut().zip(elements) {

@@ -23,7 +23,12 @@ impl Partial for Vec<u64> {
     }
 }
 
-pub(crate) fn histogram(tensor: &Tensor, stats: &Stats, bins: usize, limit: u64) -> Result<Option<Histogram>, Error> {
+pub(crate) fn histogram(
+    tensor: &Tensor,
+    stats: &Stats,
+    bins: usize,
+    limit: u64,
+) -> Result<Option<Histogram>, Error> {
     let (Some(least), Some(greatest)) = (stats.min, stats.max) else { return Ok(None) };
     // Integers get bins of a whole width, so that none is empty for falling between two of them.
     let (bins, width, end) = match stats.exact_range.map(|(low, high)| (high - low + 1) as u128) {
@@ -38,10 +43,14 @@ pub(crate) fn histogram(tensor: &Tensor, stats: &Stats, bins: usize, limit: u64)
     let add = |counts: &mut Vec<u64>, block: Block<'_, 1>| {
         counts.resize(bins, 0);
         let (scale, origin) = (1.0 / width, least / width);
-        for &value in decode::wide(tensor.dtype, block.bytes[0], &mut block.scratch[0]).iter().filter(|value| value.is_finite()) {
+        for &value in decode::wide(tensor.dtype, block.bytes[0], &mut block.scratch[0])
+            .iter()
+            .filter(|value| value.is_finite())
+        {
             // The estimate can be a bin out for a value on an edge.
             let bin = ((value * scale - origin) as u32 as usize).min(bins - 1);
-            counts[bin + usize::from(bin + 1 < bins && value >= edges[bin + 1]) - usize::from(bin > 0 && value < edges[bin])] += 1;
+            counts[bin + usize::from(bin + 1 < bins && value >= edges[bin + 1])
+                - usize::from(bin > 0 && value < edges[bin])] += 1;
         }
     };
     let transposed = tensor.transposed();

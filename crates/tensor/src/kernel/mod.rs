@@ -63,7 +63,8 @@ fn fold<P: Partial, const N: usize>(
     let length = range.end - range.start;
     if length > TASK {
         let middle = range.start + (length / 2).next_multiple_of(CHUNK as u64);
-        let (left, right) = (|| fold(tensors, range.start..middle, add), || fold(tensors, middle..range.end, add));
+        let (left, right) =
+            (|| fold(tensors, range.start..middle, add), || fold(tensors, middle..range.end, add));
         let (mut left, right) = match tensors.iter().any(|tensor| tensor.is_sequential()) {
             true => (left()?, right()),
             false => {

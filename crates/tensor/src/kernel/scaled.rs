@@ -29,10 +29,12 @@ impl Scaled {
 
     /// The sum of the products of finite values.
     pub(super) fn dot(left: &[f64], right: &[f64]) -> Self {
-        let steps = |values: &[f64]| steps_for(values.iter().fold(0.0, |largest, value| value.abs().max(largest)));
+        let steps =
+            |values: &[f64]| steps_for(values.iter().fold(0.0, |largest, value| value.abs().max(largest)));
         let (left_steps, right_steps) = (steps(left), steps(right));
         let (left_factor, right_factor) = (shift(1.0, -left_steps), shift(1.0, -right_steps));
-        let value = left.iter().zip(right).map(|(left, right)| (left * left_factor) * (right * right_factor)).sum();
+        let value =
+            left.iter().zip(right).map(|(left, right)| (left * left_factor) * (right * right_factor)).sum();
         Self { value, steps: left_steps + right_steps }
     }
 
@@ -58,7 +60,10 @@ impl AddAssign for Scaled {
             *self = other;
         } else if other.value != 0.0 {
             let steps = self.steps.max(other.steps);
-            *self = Self { value: shift(self.value, self.steps - steps) + shift(other.value, other.steps - steps), steps };
+            *self = Self {
+                value: shift(self.value, self.steps - steps) + shift(other.value, other.steps - steps),
+                steps,
+            };
         }
     }
 }

@@ -43,7 +43,8 @@ impl Stats {
 
     /// Whether any element is infinite.
     pub fn has_inf(&self) -> bool {
-        self.inf().map_or_else(|| self.min.into_iter().chain(self.max).any(f64::is_infinite), |count| count > 0)
+        self.inf()
+            .map_or_else(|| self.min.into_iter().chain(self.max).any(f64::is_infinite), |count| count > 0)
     }
 
     /// Infinities of either sign.
@@ -66,7 +67,9 @@ struct Totals {
 pub(crate) fn stats(tensor: &Tensor) -> Result<Stats, Error> {
     let transposed = tensor.transposed();
     let elements = Elements::open(transposed.as_ref().unwrap_or(tensor))?;
-    let add = |totals: &mut Totals, block: Block<'_, 1>| totals.add_block(tensor.dtype, block.bytes[0], &mut block.scratch[0]);
+    let add = |totals: &mut Totals, block: Block<'_, 1>| {
+        totals.add_block(tensor.dtype, block.bytes[0], &mut block.scratch[0])
+    };
     Ok(fold([&elements], 0..tensor.count(), &add)?.finish(tensor.dtype, tensor.count()))
 }
 
@@ -96,7 +99,8 @@ impl Totals {
             false => self.add(decode::wide(dtype, bytes, scratch)),
         }
         if let Some(integers) = decode::long_integers(dtype, bytes) {
-            let range = integers.fold((i128::MAX, i128::MIN), |(low, high), value| (low.min(value), high.max(value)));
+            let range =
+                integers.fold((i128::MAX, i128::MIN), |(low, high), value| (low.min(value), high.max(value)));
             widen(&mut self.exact_range, range);
         }
     }
@@ -133,7 +137,10 @@ impl Totals {
     fn finish(self, dtype: Dtype, count: u64) -> Stats {
         let finite = Scaled::plain((count - self.non_finite.iter().sum::<u64>()) as f64);
         let [nan, pos_inf, neg_inf] = self.non_finite.map(Some);
-        let whole_range = self.range.filter(|_| dtype.is_integer()).map(|(least, greatest)| (least as i128, greatest as i128));
+        let whole_range = self
+            .range
+            .filter(|_| dtype.is_integer())
+            .map(|(least, greatest)| (least as i128, greatest as i128));
         Stats {
             count,
             nan,

@@ -23,7 +23,15 @@ pub(super) fn open(path: &Arc<Path>, file: File, length: u64, hints: &[Dtype]) -
     }
     let arrays = members.iter().filter_map(|(name, member)| Some((name.strip_suffix(".npy")?, member)));
     let tensors = arrays.flat_map(|(name, member)| {
-        let read = || npy::Header::read(member.reader(&file)?, member.size)?.tensors(path, name, &Storage::Zip(*member), member.size, hints);
+        let read = || {
+            npy::Header::read(member.reader(&file)?, member.size)?.tensors(
+                path,
+                name,
+                &Storage::Zip(*member),
+                member.size,
+                hints,
+            )
+        };
         read().unwrap_or_else(|cause| vec![Err(cause.in_member(path, name))])
     });
     Ok(tensors.collect())
@@ -42,7 +50,9 @@ fn list(file: &File, length: u64) -> Result<Vec<(String, ZipMember)>, Cause> {
         let (start, stored_size, size) = (entry.data_start(), entry.compressed_size(), entry.size());
         require(length, start, stored_size)?;
         if size > stored_size.saturating_mul(if is_deflated { MAX_RATIO } else { 1 }) {
-            return Err(Cause::malformed(format!("{name} claims {size} bytes, but only {stored_size} are stored")));
+            return Err(Cause::malformed(format!(
+                "{name} claims {size} bytes, but only {stored_size} are stored"
+            )));
         }
         Ok((name, ZipMember { start, stored_size, size, is_deflated, crc: entry.crc32() }))
     });
@@ -54,7 +64,11 @@ impl ZipMember {
     pub(super) fn reader<F: Read + Seek>(self, mut file: F) -> io::Result<MemberReader<F>> {
         file.seek(SeekFrom::Start(self.start))?;
         let stored = file.take(self.stored_size);
-        let content = if self.is_deflated { Content::Deflated(DeflateDecoder::new(stored)) } else { Content::Stored(stored) };
+        let content = if self.is_deflated {
+            Content::Deflated(DeflateDecoder::new(stored))
+        } else {
+            Content::Stored(stored)
+        };
         Ok(MemberReader { content: CrcReader::new(content.take(self.size)), crc: self.crc })
     }
 }

@@ -32,7 +32,9 @@ impl<'a> Elements<'a> {
                 (Storage::Memory(bytes), _) => Bytes::Memory(bytes),
                 (Storage::File, None) => Bytes::File(file()?),
                 (Storage::File, Some(_)) => Bytes::Mapped(map(&file()?)?),
-                (Storage::Zip(member), None) => Bytes::Stream(Box::new(Mutex::new((member.reader(file()?)?, 0)))),
+                (Storage::Zip(member), None) => {
+                    Bytes::Stream(Box::new(Mutex::new((member.reader(file()?)?, 0))))
+                }
                 (Storage::Zip(member), Some(_)) => {
                     let mut unpacked = tempfile::tempfile()?;
                     io::copy(&mut member.reader(file()?)?, &mut unpacked)?;
@@ -49,7 +51,12 @@ impl<'a> Elements<'a> {
     }
 
     /// The bytes of `count` elements from `first` on, aligned for their type.
-    pub(crate) fn read<'b>(&'b self, first: u64, count: usize, buffer: &'b mut Vec<u64>) -> Result<&'b [u8], Error> {
+    pub(crate) fn read<'b>(
+        &'b self,
+        first: u64,
+        count: usize,
+        buffer: &'b mut Vec<u64>,
+    ) -> Result<&'b [u8], Error> {
         self.try_read(first, count, buffer).map_err(|error| self.tensor.error(error))
     }
 
@@ -97,7 +104,8 @@ impl<'a> Elements<'a> {
             return Ok(());
         };
         let mut position = unravel(first, shape);
-        let mut start = offset + position.iter().zip(strides).map(|(along, stride)| along * stride).sum::<u64>();
+        let mut start =
+            offset + position.iter().zip(strides).map(|(along, stride)| along * stride).sum::<u64>();
         for element in bytes.chunks_exact_mut(size) {
             element.copy_from_slice(slice(all, start, size)?);
             for ((along, length), stride) in position.iter_mut().zip(shape).zip(strides).rev() {

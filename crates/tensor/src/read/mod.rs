@@ -37,14 +37,18 @@ fn format(start: &[u8]) -> Option<Format> {
     match start {
         _ if start.starts_with(npy::MAGIC) => Some(Format::Npy),
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Format::Zip),
-        [_, _, _, _, _, _, _, _, b'{', b'"' | b'}' | b' ' | b'\n', ..] if start[..8].contains(&0) => Some(Format::Safetensors),
+        [_, _, _, _, _, _, _, _, b'{', b'"' | b'}' | b' ' | b'\n', ..] if start[..8].contains(&0) => {
+            Some(Format::Safetensors)
+        }
         _ => None,
     }
 }
 
 /// Whether a name ends as tensor files do.
 pub(crate) fn has_tensor_extension(name: &str) -> bool {
-    let is_known = |ending: &str| ["npy", "npz", "safetensors", "pt", "pth"].iter().any(|known| known.eq_ignore_ascii_case(ending));
+    let is_known = |ending: &str| {
+        ["npy", "npz", "safetensors", "pt", "pth"].iter().any(|known| known.eq_ignore_ascii_case(ending))
+    };
     name.rsplit_once('.').is_some_and(|(_, ending)| is_known(ending))
 }
 
@@ -73,16 +77,18 @@ fn try_open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Cause> {
             let header = npy::Header::read(&start[..], length)?;
             header.tensors(path, "", &Storage::Memory(Arc::new(start)), length, hints)
         }
-        Some(Format::Npy) => npy::Header::read(start.chain(file), length)?.tensors(path, "", &Storage::File, length, hints),
+        Some(Format::Npy) => {
+            npy::Header::read(start.chain(file), length)?.tensors(path, "", &Storage::File, length, hints)
+        }
         Some(Format::Zip) => archive::open(path, file, length, hints),
         Some(Format::Safetensors) => {
             file.rewind()?;
             safetensors::open(path, file, length)
         }
         None if npy::MAGIC.starts_with(&start) => Err(Cause::Short { length, needed: 10 }),
-        None if start.starts_with(b"\x80") => {
-            Err(Cause::malformed("a bare pickle, which is never loaded; save it with torch.save of PyTorch 1.6 or later"))
-        }
+        None if start.starts_with(b"\x80") => Err(Cause::malformed(
+            "a bare pickle, which is never loaded; save it with torch.save of PyTorch 1.6 or later",
+        )),
         None => Err(Cause::UnknownFormat),
     }
 }
@@ -90,9 +96,13 @@ fn try_open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Cause> {
 /// The elements in a shape that came from a file.
 fn checked_count(shape: &[u64], element_size: u64) -> Result<u64, Cause> {
     if shape.len() > MAX_AXES {
-        return Err(Cause::malformed(format!("the shape has {} axes, and the limit is {MAX_AXES}", shape.len())));
+        return Err(Cause::malformed(format!(
+            "the shape has {} axes, and the limit is {MAX_AXES}",
+            shape.len()
+        )));
     }
-    crate::dtype::element_count(shape, element_size).ok_or_else(|| Cause::malformed(format!("the shape {shape:?} overflows")))
+    crate::dtype::element_count(shape, element_size)
+        .ok_or_else(|| Cause::malformed(format!("the shape {shape:?} overflows")))
 }
 
 /// Fails unless `length` bytes hold `size` bytes at `offset`.

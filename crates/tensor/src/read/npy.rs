@@ -44,13 +44,20 @@ impl Header {
             _ if !preamble.starts_with(MAGIC) => return Err(Cause::UnknownFormat),
             1 => 10,
             2 | 3 => 12,
-            major => return Err(Cause::malformed(format!("unknown npy version {major}.{} at byte 6", preamble[7]))),
+            major => {
+                return Err(Cause::malformed(format!(
+                    "unknown npy version {major}.{} at byte 6",
+                    preamble[7]
+                )));
+            }
         };
         require(length, 0, start as u64)?;
         input.read_exact(&mut preamble[10..start])?;
         let size = u32::from_le_bytes([preamble[8], preamble[9], preamble[10], preamble[11]]).into();
         if size > MAX_HEADER {
-            return Err(Cause::malformed(format!("the header claims {size} bytes at byte 8, and the limit is {MAX_HEADER}")));
+            return Err(Cause::malformed(format!(
+                "the header claims {size} bytes at byte 8, and the limit is {MAX_HEADER}"
+            )));
         }
         require(length, start as u64, size)?;
         let mut bytes = vec![0; start + size as usize];
@@ -83,15 +90,29 @@ impl Header {
         let bytes = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
         let header = NpyHeader::from_reader(&bytes[..]).map_err(|error| {
             // A syntax error goes on to quote and underline the whole header.
-            let cause: String = error.to_string().lines().next().unwrap_or_default().chars().take(120).collect();
+            let cause: String =
+                error.to_string().lines().next().unwrap_or_default().chars().take(120).collect();
             Cause::malformed(format!("invalid npy header: {cause}"))
         })?;
         let foreign = foreign.map(|(descr, _)| descr);
-        Ok(Self { dtype: header.dtype(), foreign, shape: header.shape().into(), order: header.order(), data_offset })
+        Ok(Self {
+            dtype: header.dtype(),
+            foreign,
+            shape: header.shape().into(),
+            order: header.order(),
+            data_offset,
+        })
     }
 
     /// The tensor, or one for each field of a structured array.
-    pub(super) fn tensors(&self, path: &Arc<Path>, member: &str, storage: &Storage, length: u64, hints: &[Dtype]) -> Result<Members, Cause> {
+    pub(super) fn tensors(
+        &self,
+        path: &Arc<Path>,
+        member: &str,
+        storage: &Storage,
+        length: u64,
+        hints: &[Dtype],
+    ) -> Result<Members, Cause> {
         if self.dtype.uses_pickled_array() {
             return Err(Cause::ObjectArray);
         }
@@ -99,13 +120,17 @@ impl Header {
         require(length, self.data_offset, checked_count(&self.shape, size)? * size)?;
         let strides = match self.order {
             Order::C => c_strides(&self.shape, size),
-            Order::Fortran => (0..self.shape.len()).map(|axis| self.shape[..axis].iter().product::<u64>() * size).collect(),
+            Order::Fortran => {
+                (0..self.shape.len()).map(|axis| self.shape[..axis].iter().product::<u64>() * size).collect()
+            }
         };
-        let whole = Part { name: member.into(), shape: self.shape.clone(), strides, offset: self.data_offset };
+        let whole =
+            Part { name: member.into(), shape: self.shape.clone(), strides, offset: self.data_offset };
         let mut members = Vec::new();
         whole.split(&self.dtype, &mut |part, descr| {
             let tensor = self.element_type(descr, hints).map(|dtype| {
-                let packed = Tensor::packed(path, &part.name, dtype, part.shape, storage.clone(), part.offset);
+                let packed =
+                    Tensor::packed(path, &part.name, dtype, part.shape, storage.clone(), part.offset);
                 Tensor { is_big_endian: descr.starts_with('>'), ..packed }.with_strides(part.strides)
             });
             members.push(tensor.map_err(|cause| cause.in_member(path, &part.name)));
@@ -153,7 +178,11 @@ impl Part {
                 for field in fields {
                     // Padding is a field without a name.
                     if !field.name.is_empty() {
-                        let name = [self.name.as_str(), &field.name].join(if self.name.is_empty() { "" } else { "." });
+                        let name = [self.name.as_str(), &field.name].join(if self.name.is_empty() {
+                            ""
+                        } else {
+                            "."
+                        });
                         Self { name, ..self.clone() }.split(&field.dtype, found)?;
                     }
                     self.offset += byte_size(&field.dtype)?;
@@ -174,7 +203,8 @@ fn check_nesting(text: &str) -> Result<(), Cause> {
         b')' | b']' | b'}' => Some(depth.saturating_sub(1)),
         _ => Some(depth),
     };
-    let too_deep = || Cause::malformed(format!("invalid npy header: brackets nest more than {MAX_NESTING} deep"));
+    let too_deep =
+        || Cause::malformed(format!("invalid npy header: brackets nest more than {MAX_NESTING} deep"));
     text.bytes().try_fold(0, deeper).map(drop).ok_or_else(too_deep)
 }
 

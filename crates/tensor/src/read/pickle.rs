@@ -18,7 +18,10 @@ pub(super) enum Object {
     Sequence(Vec<Id>),
     /// Keys and values in turn.
     Dict(Vec<Id>),
-    Call { function: Id, arguments: Id },
+    Call {
+        function: Id,
+        arguments: Id,
+    },
     /// A reference to something outside the pickle.
     Persistent(Id),
 }
@@ -47,7 +50,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Pickle, Cause> {
                 let root = machine.stack.pop().ok_or_else(|| fault("the pickle is empty"))?;
                 return Ok(Pickle { objects: machine.objects, root });
             }
-            opcode => machine.step(opcode).ok_or_else(|| fault(&format!("opcode {opcode:#04x} is damaged, or not one that tensors use")))?,
+            opcode => machine.step(opcode).ok_or_else(|| {
+                fault(&format!("opcode {opcode:#04x} is damaged, or not one that tensors use"))
+            })?,
         }
     }
 }
@@ -64,7 +69,11 @@ impl<'a> Machine<'a> {
             }
             // BINPUT, LONG_BINPUT, MEMOIZE
             b'q' | b'r' | 0x94 => {
-                let key = if opcode == 0x94 { self.memo.len() as u64 } else { self.number(if opcode == b'q' { 1 } else { 4 })? };
+                let key = if opcode == 0x94 {
+                    self.memo.len() as u64
+                } else {
+                    self.number(if opcode == b'q' { 1 } else { 4 })?
+                };
                 self.memo.insert(key, *self.stack.last()?);
                 return Some(());
             }
@@ -92,16 +101,22 @@ impl<'a> Machine<'a> {
             // LONG1
             0x8a => match self.counted(1)? {
                 bytes @ [.., last] if bytes.len() <= 8 => {
-                    Object::Integer(bytes.iter().rfold(if *last < 0x80 { 0 } else { -1 }, |value, &byte| value << 8 | i64::from(byte)))
+                    Object::Integer(bytes.iter().rfold(if *last < 0x80 { 0 } else { -1 }, |value, &byte| {
+                        value << 8 | i64::from(byte)
+                    }))
                 }
                 _ => Object::Other,
             },
             // BINUNICODE, SHORT_BINUNICODE
-            b'X' | 0x8c => Object::Text(String::from_utf8_lossy(self.counted(if opcode == b'X' { 4 } else { 1 })?).into()),
+            b'X' | 0x8c => Object::Text(
+                String::from_utf8_lossy(self.counted(if opcode == b'X' { 4 } else { 1 })?).into(),
+            ),
             b'c' => Object::Global(format!("{}.{}", self.line()?, self.line()?)),
             // STACK_GLOBAL
             0x93 => match self.last(2).map(|ids| (&self.objects[ids[0]], &self.objects[ids[1]]))? {
-                (Object::Text(module), Object::Text(name)) if module.len() + name.len() < 256 => Object::Global(format!("{module}.{name}")),
+                (Object::Text(module), Object::Text(name)) if module.len() + name.len() < 256 => {
+                    Object::Global(format!("{module}.{name}"))
+                }
                 _ => return None,
             },
             b')' | b']' => Object::Sequence(Vec::new()),
@@ -153,7 +168,9 @@ impl<'a> Machine<'a> {
     }
 
     fn extend(&mut self, more: Vec<Id>) -> Option<()> {
-        let (Object::Sequence(items) | Object::Dict(items)) = &mut self.objects[*self.stack.last()?] else { return None };
+        let (Object::Sequence(items) | Object::Dict(items)) = &mut self.objects[*self.stack.last()?] else {
+            return None;
+        };
         items.extend(more);
         Some(())
     }

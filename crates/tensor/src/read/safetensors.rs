@@ -28,7 +28,9 @@ pub(super) fn open(path: &Arc<Path>, mut file: File, length: u64) -> Result<Memb
     file.read_exact(&mut size)?;
     let size = u64::from_le_bytes(size);
     if size > MAX_HEADER {
-        return Err(Cause::malformed(format!("the header claims {size} bytes, and the limit is {MAX_HEADER}")));
+        return Err(Cause::malformed(format!(
+            "the header claims {size} bytes, and the limit is {MAX_HEADER}"
+        )));
     }
     require(length, 8, size)?;
     let mut text = vec![0; size as usize];
@@ -37,14 +39,20 @@ pub(super) fn open(path: &Arc<Path>, mut file: File, length: u64) -> Result<Memb
     let mut entries: BTreeMap<String, Value> = serde_json::from_slice(&text).map_err(invalid)?;
     entries.remove("__metadata__");
     let tensor = |name: &str, entry| {
-        let Entry { dtype, shape, data_offsets: (start, end) } = Entry::deserialize(entry).map_err(invalid)?;
+        let Entry { dtype, shape, data_offsets: (start, end) } =
+            Entry::deserialize(entry).map_err(invalid)?;
         let dtype: Dtype = dtype.parse().map_err(Cause::malformed)?;
         let bytes = checked_count(&shape, dtype.size() as u64)? * dtype.size() as u64;
         if end.checked_sub(start) != Some(bytes) {
-            return Err(Cause::malformed(format!("the shape {shape:?} needs {bytes} bytes, but its offsets are {start} and {end}")));
+            return Err(Cause::malformed(format!(
+                "the shape {shape:?} needs {bytes} bytes, but its offsets are {start} and {end}"
+            )));
         }
         require(length, 8 + size, end)?;
         Ok(Tensor::packed(path, name, dtype, shape, Storage::File, 8 + size + start))
     };
-    Ok(entries.iter().map(|(name, entry)| tensor(name, entry).map_err(|cause| cause.in_member(path, name))).collect())
+    Ok(entries
+        .iter()
+        .map(|(name, entry)| tensor(name, entry).map_err(|cause| cause.in_member(path, name)))
+        .collect())
 }

@@ -87,9 +87,14 @@ impl Run {
         let is_index = [msprobe::INDEX_FILE, STATISTIC_FILE].iter().any(|name| path.ends_with(name));
         let mut found = Found::default();
         let layout = if is_folder || is_index {
-            let root = if is_folder { path } else { path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")) };
+            let root = if is_folder {
+                path
+            } else {
+                path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
+            };
             let tree = walk::Tree::read(root, &mut found.problems)?;
-            let (probed, others): (Vec<_>, Vec<_>) = tree.folders.iter().partition(|folder| folder.has(msprobe::INDEX_FILE));
+            let (probed, others): (Vec<_>, Vec<_>) =
+                tree.folders.iter().partition(|folder| folder.has(msprobe::INDEX_FILE));
             msprobe::read(&tree, &probed, options, &mut found);
             let probed_steps = found.steps.len();
             let loose = mindspore::read(&tree, &others, options, &mut found);
@@ -110,7 +115,14 @@ impl Run {
             return Err(Cause::nothing_read(&found.problems).unwrap_or(Cause::NoTensors).at(path));
         }
         let Found { steps, problems } = found;
-        Ok(Self { path: path.into(), layout, steps, dtypes: options.dtypes.clone(), problems, is_one_file: !is_folder && !is_index })
+        Ok(Self {
+            path: path.into(),
+            layout,
+            steps,
+            dtypes: options.dtypes.clone(),
+            problems,
+            is_one_file: !is_folder && !is_index,
+        })
     }
 
     /// Who wrote it.

@@ -92,7 +92,11 @@ impl Step {
             rank: self.rank,
             iteration: self.iteration,
             op: Arc::clone(&operator.name),
-            tensor: if member.is_empty() { Arc::clone(tensor) } else { [tensor, member].join(if tensor.is_empty() { "" } else { "." }).into() },
+            tensor: if member.is_empty() {
+                Arc::clone(tensor)
+            } else {
+                [tensor, member].join(if tensor.is_empty() { "" } else { "." }).into()
+            },
             source: operator.source.clone(),
         }
     }
@@ -101,8 +105,18 @@ impl Step {
 impl Class {
     /// The class of a call to an operator of this type.
     pub(super) fn of_call(kind: &str) -> Self {
-        const PREFIXES: &[&str] = &["Distributed.", "MintDistributed.", "AllReduce", "AllGather", "AlltoAll", "AllToAll", "ReduceScatter", "NeighborExchange"];
-        let is_communication = PREFIXES.iter().any(|prefix| kind.starts_with(prefix)) || matches!(kind, "Broadcast" | "Receive");
+        const PREFIXES: &[&str] = &[
+            "Distributed.",
+            "MintDistributed.",
+            "AllReduce",
+            "AllGather",
+            "AlltoAll",
+            "AllToAll",
+            "ReduceScatter",
+            "NeighborExchange",
+        ];
+        let is_communication =
+            PREFIXES.iter().any(|prefix| kind.starts_with(prefix)) || matches!(kind, "Broadcast" | "Receive");
         if is_communication { Self::Communication } else { Self::Call }
     }
 }

@@ -18,7 +18,8 @@ pub(super) fn read_file(path: &Path, options: &Options, found: &mut Found) -> Re
         return members.swap_remove(0).map(drop);
     }
     let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-    let operators = named(members, "", &file_name).filter_map(|member| member.map_err(|problem| found.problems.push(problem)).ok());
+    let operators = named(members, "", &file_name)
+        .filter_map(|member| member.map_err(|problem| found.problems.push(problem)).ok());
     let operators = operators.collect();
     found.steps.push(Step { operators, ..Step::default() });
     Ok(())
@@ -35,12 +36,19 @@ pub(super) fn read_folder(mut files: Vec<Loose>, options: &Options, found: &mut 
         },
     });
     let listed: Vec<_> = listed.collect();
-    let operators = listed.into_iter().filter_map(|member| member.map_err(|problem| found.problems.push(problem)).ok()).collect();
+    let operators = listed
+        .into_iter()
+        .filter_map(|member| member.map_err(|problem| found.problems.push(problem)).ok())
+        .collect();
     found.steps.push(Step { operators, ..Step::default() });
 }
 
 /// `prefix` goes before the names of members. A tensor without a name takes the file's.
-fn named<'a>(mut members: crate::read::Members, prefix: &'a str, file_name: &'a str) -> impl Iterator<Item = Result<Operator, Problem>> + 'a {
+fn named<'a>(
+    mut members: crate::read::Members,
+    prefix: &'a str,
+    file_name: &'a str,
+) -> impl Iterator<Item = Result<Operator, Problem>> + 'a {
     members.sort_by(|left, right| match (left, right) {
         (Ok(left), Ok(right)) => natural_order(&left.member, &right.member),
         _ => left.is_ok().cmp(&right.is_ok()),

@@ -53,8 +53,14 @@ impl Tree {
                 Ok((files, mut inner)) => {
                     let is_probed = files.iter().any(|name| name == msprobe::INDEX_FILE);
                     inner.sort();
-                    for (name, is_link) in inner.into_iter().filter(|(name, _)| !is_probed || name != msprobe::DATA_FOLDER) {
-                        if is_link { links.push_back(relative.join(name)) } else { pending.push(relative.join(name)) }
+                    for (name, is_link) in
+                        inner.into_iter().filter(|(name, _)| !is_probed || name != msprobe::DATA_FOLDER)
+                    {
+                        if is_link {
+                            links.push_back(relative.join(name))
+                        } else {
+                            pending.push(relative.join(name))
+                        }
                     }
                     folders.push(Folder { path, relative, files });
                 }
@@ -75,7 +81,11 @@ fn list(folder: &Path, limit: usize) -> io::Result<Listing> {
     for entry in folder.read_dir()?.take(limit) {
         let entry = entry?;
         let (name, own_type) = (entry.file_name(), entry.file_type()?);
-        let target = if own_type.is_symlink() { entry.path().metadata().map(|about| about.file_type()) } else { Ok(own_type) };
+        let target = if own_type.is_symlink() {
+            entry.path().metadata().map(|about| about.file_type())
+        } else {
+            Ok(own_type)
+        };
         match target {
             _ if name.as_encoded_bytes().starts_with(b".") => {}
             Ok(target) if target.is_dir() => folders.push((name, own_type.is_symlink())),
@@ -94,14 +104,19 @@ pub fn is_dump(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     let is_index = |name: &str| [msprobe::INDEX_FILE, STATISTIC_FILE].contains(&name);
     if path.is_file() {
-        return path.file_name().is_some_and(|name| is_index(&name.to_string_lossy())) || is_tensor_file(path);
+        return path.file_name().is_some_and(|name| is_index(&name.to_string_lossy()))
+            || is_tensor_file(path);
     }
     // Depth first, since a dump's files are at the bottom and there may be many ranks on the way.
     let mut pending = vec![path.to_owned()];
     for _ in 0..64 {
         let Some(folder) = pending.pop() else { break };
         let (files, inner) = list(&folder, 256).unwrap_or_default();
-        if files.iter().map(|name| name.to_string_lossy()).any(|name| is_index(&name) || has_tensor_extension(&name)) {
+        if files
+            .iter()
+            .map(|name| name.to_string_lossy())
+            .any(|name| is_index(&name) || has_tensor_extension(&name))
+        {
             return true;
         }
         pending.extend(inner.into_iter().map(|(name, _)| folder.join(name)));

@@ -49,7 +49,9 @@ impl Graph {
             String::new()
         };
         let order = read(&order_path, "operators are ordered by time", |text| text.contains("-op"));
-        let mut graph = Self::parse(&read(&text_path, "there are no source lines", |text| text.contains("Fullname with scope")));
+        let mut graph = Self::parse(&read(&text_path, "there are no source lines", |text| {
+            text.contains("Fullname with scope")
+        }));
         let names = order.split(['\n', '\r']).map(|line| line.trim_matches([' ', '\t', '"', ',', ';']));
         graph.order = names.filter(|name| name.contains("-op")).map(Into::into).collect();
         graph
@@ -73,16 +75,32 @@ impl Graph {
                 graph.inputs.extend(name.map(|(_, name)| super::file_name_of(name.trim())));
             } else if line.starts_with("Return(") {
                 graph.nodes.push(Node::default());
-            } else if let Some((label, call)) = line.strip_prefix('%').filter(|line| line.starts_with(|c: char| c.is_ascii_digit())).and_then(|line| line.split_once(" = ")) {
+            } else if let Some((label, call)) = line
+                .strip_prefix('%')
+                .filter(|line| line.starts_with(|c: char| c.is_ascii_digit()))
+                .and_then(|line| line.split_once(" = "))
+            {
                 let kind = call.split('(').next().unwrap_or_default();
                 // A constant among the arguments can run over several lines.
                 let arguments = here.get(line.len() - call.len() + kind.len() + 1..).unwrap_or_default();
-                let inputs = split_arguments(arguments).into_iter().filter_map(|argument| graph.input(argument, &labels)).collect();
+                let inputs = split_arguments(arguments)
+                    .into_iter()
+                    .filter_map(|argument| graph.input(argument, &labels))
+                    .collect();
                 labels.insert(label.split('(').next().unwrap_or_default(), graph.nodes.len());
-                graph.nodes.push(Node { kind: kind.trim_start_matches("PrimFunc_").into(), inputs, ..Node::default() });
+                graph.nodes.push(Node {
+                    kind: kind.trim_start_matches("PrimFunc_").into(),
+                    inputs,
+                    ..Node::default()
+                });
                 (best, stack, is_forward) = (((false, false), 0), 0, false);
-            } else if let (Some(comment), Some(node)) = (line.strip_prefix('#').map(str::trim_start), graph.nodes.last_mut()) {
-                if let Some(name) = comment.strip_prefix("Fullname with scope: (").or_else(|| comment.strip_prefix("fullname_with_scope: (")) {
+            } else if let (Some(comment), Some(node)) =
+                (line.strip_prefix('#').map(str::trim_start), graph.nodes.last_mut())
+            {
+                if let Some(name) = comment
+                    .strip_prefix("Fullname with scope: (")
+                    .or_else(|| comment.strip_prefix("fullname_with_scope: ("))
+                {
                     node.name = name.strip_suffix(')').unwrap_or(name).into();
                 } else if comment.starts_with("Corresponding ") {
                     (stack, is_forward) = (stack + 1, comment.contains("forward"));
@@ -97,7 +115,8 @@ impl Graph {
                 }
             }
         }
-        graph.by_name = graph.nodes.iter().enumerate().map(|(index, node)| (node.name.clone(), index)).collect();
+        graph.by_name =
+            graph.nodes.iter().enumerate().map(|(index, node)| (node.name.clone(), index)).collect();
         graph
     }
 
@@ -131,7 +150,14 @@ fn split_arguments(text: &str) -> Vec<&str> {
                     break;
                 }
             }
-            b'\n' if text[at..].trim_start_matches(['\n']).trim_start_matches(' ').starts_with(['%', ':', '#']) => break,
+            b'\n'
+                if text[at..]
+                    .trim_start_matches(['\n'])
+                    .trim_start_matches(' ')
+                    .starts_with(['%', ':', '#']) =>
+            {
+                break;
+            }
             _ => {}
         }
     }
@@ -142,7 +168,11 @@ fn split_arguments(text: &str) -> Vec<&str> {
 fn frame(comment: &str) -> Option<(&str, u32, &str)> {
     let text = comment.trim_start_matches("inlined:").strip_prefix("In file ")?;
     text.match_indices(':').find_map(|(at, _)| {
-        let (position, code) = text[at + 1..].split_at(text[at + 1..].find(|c: char| !c.is_ascii_digit() && !"~, ".contains(c)).unwrap_or(text.len() - at - 1));
+        let (position, code) = text[at + 1..].split_at(
+            text[at + 1..]
+                .find(|c: char| !c.is_ascii_digit() && !"~, ".contains(c))
+                .unwrap_or(text.len() - at - 1),
+        );
         let line = position.split(['~', ',']).next()?.parse().ok()?;
         let code = if code.is_empty() { code } else { code.strip_prefix('/')? };
         Some((&text[..at], line, code.strip_suffix('/').unwrap_or(code)))
@@ -156,7 +186,10 @@ mod tests {
     #[test]
     fn frames_of_both_versions_are_read() {
         assert_eq!(frame("In file /a/m.py:28, 15~26/  x = a/b:3/c/"), Some(("/a/m.py", 28, "  x = a/b:3/c")));
-        assert_eq!(frame("In file /12:30pm/m.py:26~32, 4~33/def f():/"), Some(("/12:30pm/m.py", 26, "def f():")));
+        assert_eq!(
+            frame("In file /12:30pm/m.py:26~32, 4~33/def f():/"),
+            Some(("/12:30pm/m.py", 26, "def f():"))
+        );
         assert_eq!(frame("inlined:In file C:\\m.py:31/y/"), Some(("C:\\m.py", 31, "y")));
     }
 

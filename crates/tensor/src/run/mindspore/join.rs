@@ -36,18 +36,26 @@ pub(super) fn append(mut records: Vec<Record>, graph: &Graph, operators: &mut Ve
     let listed: BTreeSet<_> = calls.iter().filter_map(|call| call.listed).collect();
     if listed.len() == calls.len() && !graph.order.is_empty() {
         let undumped = names.iter().enumerate().filter(|(at, _)| !listed.contains(at));
-        calls.extend(undumped.map(|(at, &name)| Call { listed: Some(at), name: name.into(), records: Vec::new() }));
+        calls.extend(undumped.map(|(at, &name)| Call {
+            listed: Some(at),
+            name: name.into(),
+            records: Vec::new(),
+        }));
         calls.sort_by_key(|call| call.listed);
     }
     // Parameters are written last, with the values that the step gave them.
     let first = operators.len();
     let mut producers: FxHashMap<String, usize> = FxHashMap::default();
-    producers.extend(parameters.iter().zip(first + calls.len()..).map(|(call, at)| (file_name_of(&call.name), at)));
+    producers.extend(
+        parameters.iter().zip(first + calls.len()..).map(|(call, at)| (file_name_of(&call.name), at)),
+    );
     for call in calls.into_iter().chain(parameters) {
         let node = graph.by_name.get(&*call.name).map(|&node| &graph.nodes[node]);
-        let feeds: Vec<_> = node.iter().flat_map(|node| &node.inputs).map(|input| feed(input, graph, &producers)).collect();
+        let feeds: Vec<_> =
+            node.iter().flat_map(|node| &node.inputs).map(|input| feed(input, graph, &producers)).collect();
         producers.insert(call.name.to_string(), operators.len());
-        let mut operator = Operator { source: node.and_then(|node| node.source.clone()), ..call.into_operator(feeds) };
+        let mut operator =
+            Operator { source: node.and_then(|node| node.source.clone()), ..call.into_operator(feeds) };
         if operator.class == Class::Parameter && graph.inputs.contains(&operator.kind) {
             operator.class = Class::GraphInput;
         }
@@ -60,7 +68,12 @@ fn group(records: Vec<Record>) -> Vec<Call<'static>> {
     let mut calls: Vec<Call<'_>> = Vec::new();
     let mut latest: FxHashMap<String, usize> = FxHashMap::default();
     for record in records {
-        let is_free = |&&at: &&usize| calls[at].records.iter().all(|other| (other.is_output, other.slot) != (record.is_output, record.slot));
+        let is_free = |&&at: &&usize| {
+            calls[at]
+                .records
+                .iter()
+                .all(|other| (other.is_output, other.slot) != (record.is_output, record.slot))
+        };
         let at = latest.get(&record.name).filter(is_free).copied().unwrap_or_else(|| {
             latest.insert(record.name.clone(), calls.len());
             calls.push(Call { listed: None, name: record.name.clone().into(), records: Vec::new() });
@@ -94,12 +107,20 @@ fn find_in_graph<'a>(calls: &mut [Call<'a>], names: &[&'a str]) {
     for (stem, dumped) in dumped {
         let Some(listed) = listed.get_mut(&stem) else { continue };
         listed.sort_unstable();
-        let numbers: Vec<_> = dumped.iter().map(|&(number, _)| number).collect::<BTreeSet<_>>().into_iter().collect();
+        let numbers: Vec<_> =
+            dumped.iter().map(|&(number, _)| number).collect::<BTreeSet<_>>().into_iter().collect();
         let shifted = |shift: u64| -> Option<Vec<usize>> {
-            numbers.iter().map(|number| listed.binary_search_by_key(&number.checked_add(shift)?, |&(number, _)| number).ok()).collect()
+            numbers
+                .iter()
+                .map(|number| {
+                    listed.binary_search_by_key(&number.checked_add(shift)?, |&(number, _)| number).ok()
+                })
+                .collect()
         };
         let in_turn = (numbers.len() == listed.len()).then(|| (0..listed.len()).collect());
-        let Some(partners) = in_turn.or_else(|| shifted(0)).or_else(|| shifted(listed[0].0)) else { continue };
+        let Some(partners) = in_turn.or_else(|| shifted(0)).or_else(|| shifted(listed[0].0)) else {
+            continue;
+        };
         for (number, call) in dumped {
             let at = listed[partners[numbers.partition_point(|&other| other < number)]].1;
             (calls[call].listed, calls[call].name) = (Some(at), names[at].into());
@@ -111,11 +132,15 @@ fn feed<'a>(mut input: &'a Input, graph: &'a Graph, producers: &FxHashMap<String
     for _ in 0..MAX_HOPS {
         let node = match input {
             Input::Node(node) => &graph.nodes[*node],
-            Input::Parameter(name) => return producers.get(&file_name_of(name)).map_or(Feed::Unknown, |&at| Feed::Operator(at)),
+            Input::Parameter(name) => {
+                return producers.get(&file_name_of(name)).map_or(Feed::Unknown, |&at| Feed::Operator(at));
+            }
             Input::Constant => return Feed::Argument,
             Input::Unknown => break,
         };
-        let only_passes_on = ["Load", "Depend", "TupleGetItem", "Reshape", "ExpandDims", "Squeeze", "Flatten"].contains(&&*node.kind);
+        let only_passes_on =
+            ["Load", "Depend", "TupleGetItem", "Reshape", "ExpandDims", "Squeeze", "Flatten"]
+                .contains(&&*node.kind);
         match (producers.get(&node.name), node.inputs.first()) {
             (Some(&at), _) => return Feed::Operator(at),
             (None, Some(first)) if only_passes_on => input = first,
@@ -133,11 +158,25 @@ impl Call<'_> {
     fn into_operator(mut self, feeds: Vec<Feed>) -> Operator {
         let stem = split_number(&self.name).0;
         let (name, scope, kind, class) = if self.is_parameter() {
-            (format!("{PARAMETER}.{}", self.name).into(), String::new(), file_name_of(&self.name), Class::Parameter)
+            (
+                format!("{PARAMETER}.{}", self.name).into(),
+                String::new(),
+                file_name_of(&self.name),
+                Class::Parameter,
+            )
         } else {
-            let from_files = || self.records.first().map_or(("", stem), |record| (stem.strip_suffix(&*record.kind).unwrap_or(stem), &record.kind));
+            let from_files = || {
+                self.records.first().map_or(("", stem), |record| {
+                    (stem.strip_suffix(&*record.kind).unwrap_or(stem), &record.kind)
+                })
+            };
             let (scope, kind) = stem.rsplit_once('/').unwrap_or_else(from_files);
-            (self.name.as_ref().into(), file_name_of(scope).trim_end_matches('_').into(), kind.into(), Class::of_call(kind))
+            (
+                self.name.as_ref().into(),
+                file_name_of(scope).trim_end_matches('_').into(),
+                kind.into(),
+                Class::of_call(kind),
+            )
         };
         self.records.sort_by_key(|record| (record.is_output, record.slot));
         let slots = self.records.into_iter().map(|Record { is_output, slot, value, .. }| Slot {

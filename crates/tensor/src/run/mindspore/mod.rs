@@ -51,22 +51,30 @@ pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &
         found.problems.extend(problems);
     }
 
-    let mut graphs: BTreeMap<_, (Graph, Vec<_>)> = executions.iter().filter_map(|execution| Some((execution.graph.clone()?, Default::default()))).collect();
-    graphs.par_iter_mut().for_each(|((rank, id), (graph, problems))| *graph = Graph::read(rank, id, problems));
+    let mut graphs: BTreeMap<_, (Graph, Vec<_>)> = executions
+        .iter()
+        .filter_map(|execution| Some((execution.graph.clone()?, Default::default())))
+        .collect();
+    graphs
+        .par_iter_mut()
+        .for_each(|((rank, id), (graph, problems))| *graph = Graph::read(rank, id, problems));
     found.problems.extend(graphs.values_mut().flat_map(|(_, problems)| problems.drain(..)));
 
     // The graphs of one step run one after another.
     executions.sort_by_cached_key(|execution| execution.records.iter().map(|record| record.time).min());
     executions.sort_by(|left, right| left.step.order().cmp(&right.step.order()));
     let no_graph = Graph::default();
-    let steps = executions.par_chunk_by_mut(|left, right| left.step.order() == right.step.order()).map(|executions| {
-        let mut step = std::mem::take(&mut executions[0].step);
-        for Execution { graph, records, .. } in executions {
-            let graph = graph.as_ref().filter(|_| !step.is_constants).map_or(&no_graph, |id| &graphs[id].0);
-            join::append(std::mem::take(records), graph, &mut step.operators);
-        }
-        step
-    });
+    let steps = executions.par_chunk_by_mut(|left, right| left.step.order() == right.step.order()).map(
+        |executions| {
+            let mut step = std::mem::take(&mut executions[0].step);
+            for Execution { graph, records, .. } in executions {
+                let graph =
+                    graph.as_ref().filter(|_| !step.is_constants).map_or(&no_graph, |id| &graphs[id].0);
+                join::append(std::mem::take(records), graph, &mut step.operators);
+            }
+            step
+        },
+    );
     found.steps.par_extend(steps);
     all_loose
 }
@@ -77,9 +85,16 @@ fn locate(tree: &Tree, folder: &Folder) -> (Step, Option<GraphId>) {
     let in_layout = || {
         let name = |levels| path.ancestors().nth(levels)?.file_name()?.to_str();
         let (iteration, is_constants) = (name(0)?.parse().ok(), name(0)? == "constants");
-        let graph = name(1).filter(|graph| graph.parse::<u64>().is_ok() && (iteration.is_some() || is_constants))?;
+        let graph =
+            name(1).filter(|graph| graph.parse::<u64>().is_ok() && (iteration.is_some() || is_constants))?;
         let rank = name(3)?.strip_prefix("rank_").and_then(|rank| rank.parse().ok());
-        let step = Step { folder: folder.label(if rank.is_some() { 4 } else { 3 }), rank, iteration, is_constants, ..Step::default() };
+        let step = Step {
+            folder: folder.label(if rank.is_some() { 4 } else { 3 }),
+            rank,
+            iteration,
+            is_constants,
+            ..Step::default()
+        };
         Some((step, Some((path.ancestors().nth(3)?.into(), graph.into()))))
     };
     in_layout().unwrap_or_else(|| (Step { folder: folder.label(0), ..Step::default() }, None))

@@ -27,11 +27,14 @@ pub(super) struct Record {
 /// The records of a folder, and its tensor files that are not named as MindSpore names them.
 pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>, Vec<Loose>) {
     let path = folder.path.join(MAPPING_FILE);
-    let mapping = folder.has(MAPPING_FILE).then(|| read_text(&path).map_err(|error| problems.push(Problem::metadata(&path, error))).ok());
+    let mapping = folder
+        .has(MAPPING_FILE)
+        .then(|| read_text(&path).map_err(|error| problems.push(Problem::metadata(&path, error))).ok());
     let mapping = mapping.flatten().unwrap_or_default();
     let pairs = mapping.split(['\n', '\r']).filter_map(|line| line.split_once([',', ';', '\t']));
     let padding = [' ', '"', ','];
-    let long_names: FxHashMap<_, _> = pairs.map(|(short, long)| (short.trim_matches(padding), long.trim_matches(padding))).collect();
+    let long_names: FxHashMap<_, _> =
+        pairs.map(|(short, long)| (short.trim_matches(padding), long.trim_matches(padding))).collect();
     let (mut records, mut loose) = (Vec::new(), Vec::new());
     for file in &folder.files {
         let short_name = file.to_string_lossy();
@@ -39,7 +42,9 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
         let path = || folder.path.join(file).into();
         match from_file_name(name, || Value::File(path())) {
             Some(record) => records.push(record),
-            None if has_tensor_extension(name) => loose.push((folder.relative.join(name).to_string_lossy().into(), path())),
+            None if has_tensor_extension(name) => {
+                loose.push((folder.relative.join(name).to_string_lossy().into(), path()))
+            }
             None => {}
         }
     }
@@ -57,7 +62,10 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
 /// Reads `<type>.<name>.<task>.<stream>.<time>.<input|output>.<slot>.<format>[.<dtype>].npy` from both ends.
 fn from_file_name(name: &str, value: impl FnOnce() -> Value) -> Option<Record> {
     let (kind, rest) = name.strip_suffix(".npy")?.split_once('.')?;
-    let (at, is_output) = [(".input.", false), (".output.", true)].into_iter().filter_map(|(word, is_output)| Some((rest.rfind(word)?, is_output))).max()?;
+    let (at, is_output) = [(".input.", false), (".output.", true)]
+        .into_iter()
+        .filter_map(|(word, is_output)| Some((rest.rfind(word)?, is_output)))
+        .max()?;
     let mut before = rest[..at].rsplitn(4, '.');
     let mut number = || before.next()?.parse::<u64>().ok();
     let (time, _stream, _task) = (number()?, number()?, number()?);
@@ -68,17 +76,29 @@ fn from_file_name(name: &str, value: impl FnOnce() -> Value) -> Option<Record> {
 /// Columns are found by name, since the configuration chooses them. A bad row is reported and left out.
 fn from_statistics(path: &Path, report: &mut dyn FnMut(Cause)) -> Vec<Record> {
     let text = read_text(path).map_err(|error| report(error.into())).unwrap_or_default();
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
     let mut rows = reader.records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty()));
     let Some(header) = rows.next() else { return Vec::new() };
-    let columns: FxHashMap<_, _> = header.iter().enumerate().map(|(index, name)| (name.to_lowercase(), index)).collect();
-    if let Some(name) = ["Op Type", "Op Name", "IO", "Slot", "Shape"].iter().find(|name| !columns.contains_key(&name.to_lowercase())) {
-        report(Cause::malformed(format!("the first line has no column {name:?}; expected MindSpore's comma-separated header")));
+    let columns: FxHashMap<_, _> =
+        header.iter().enumerate().map(|(index, name)| (name.to_lowercase(), index)).collect();
+    if let Some(name) = ["Op Type", "Op Name", "IO", "Slot", "Shape"]
+        .iter()
+        .find(|name| !columns.contains_key(&name.to_lowercase()))
+    {
+        report(Cause::malformed(format!(
+            "the first line has no column {name:?}; expected MindSpore's comma-separated header"
+        )));
         return Vec::new();
     }
     let records = rows.filter(|row| *row != header).filter_map(|row| {
         let line = row.position().map_or(0, csv::Position::line);
-        from_row(&Row { columns: &columns, row: &row }).map_err(|cause| report(Cause::malformed(format!("line {line}: {cause}")))).ok()
+        from_row(&Row { columns: &columns, row: &row })
+            .map_err(|cause| report(Cause::malformed(format!("line {line}: {cause}"))))
+            .ok()
     });
     records.collect()
 }
@@ -91,7 +111,9 @@ struct Row<'a> {
 impl Row<'_> {
     /// Empty if the file has no such column.
     fn text(&self, column: &str) -> Result<&str, String> {
-        self.columns.get(column).map_or(Ok(""), |&index| self.row.get(index).ok_or_else(|| format!("the row ends before its {column}")))
+        self.columns.get(column).map_or(Ok(""), |&index| {
+            self.row.get(index).ok_or_else(|| format!("the row ends before its {column}"))
+        })
     }
 
     fn number(&self, column: &str) -> Result<Option<f64>, String> {
@@ -109,8 +131,12 @@ impl Row<'_> {
 }
 
 fn from_row(row: &Row<'_>) -> Result<Record, String> {
-    let lengths = row.text("shape")?.split(['(', '[', ',', ' ', ']', ')']).filter(|length| !length.is_empty());
-    let shape: Vec<u64> = lengths.map(str::parse).collect::<Result<_, _>>().map_err(|_| "the shape is not a list of lengths")?;
+    let lengths =
+        row.text("shape")?.split(['(', '[', ',', ' ', ']', ')']).filter(|length| !length.is_empty());
+    let shape: Vec<u64> = lengths
+        .map(str::parse)
+        .collect::<Result<_, _>>()
+        .map_err(|_| "the shape is not a list of lengths")?;
     let stats = Stats {
         count: element_count(&shape, 1).ok_or("the shape overflows")?,
         nan: row.count("nan count")?,
@@ -133,6 +159,8 @@ fn from_row(row: &Row<'_>) -> Result<Record, String> {
             other => return Err(format!("IO is {other:?}, not input or output")),
         },
         slot: row.count("slot")?.ok_or("the slot is missing")? as usize,
-        value: Value::Recorded(Summary { dtype: row.text("data type")?.parse().ok(), shape, stats, text: None }.into()),
+        value: Value::Recorded(
+            Summary { dtype: row.text("data type")?.parse().ok(), shape, stats, text: None }.into(),
+        ),
     })
 }

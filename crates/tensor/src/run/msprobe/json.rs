@@ -12,7 +12,8 @@ use crate::run::source::read_text;
 
 /// Reads a file. The bare words become strings.
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Cause> {
-    serde_json::from_str(&quote_non_finite(&read_text(path)?)).map_err(|error| Cause::malformed(format!("invalid JSON: {error}")))
+    serde_json::from_str(&quote_non_finite(&read_text(path)?))
+        .map_err(|error| Cause::malformed(format!("invalid JSON: {error}")))
 }
 
 fn quote_non_finite(text: &str) -> String {
@@ -23,7 +24,9 @@ fn quote_non_finite(text: &str) -> String {
             b'\\' => at += 1,
             b'"' => is_in_string = !is_in_string,
             b'N' | b'I' | b'-' if !is_in_string => {
-                if let Some(word) = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| text[at..].starts_with(word)) {
+                if let Some(word) =
+                    ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| text[at..].starts_with(word))
+                {
                     quoted.extend([&text[copied..at], "\"", word, "\""]);
                     copied = at + word.len();
                     at = copied - 1;

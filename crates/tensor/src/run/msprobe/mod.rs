@@ -27,7 +27,9 @@ struct Index {
 }
 
 pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &mut Found) {
-    let number = |path: &std::path::Path, prefix| path.file_name()?.to_str()?.strip_prefix(prefix)?.parse::<u64>().ok();
+    let number = |path: &std::path::Path, prefix| {
+        path.file_name()?.to_str()?.strip_prefix(prefix)?.parse::<u64>().ok()
+    };
     let steps = folders.par_iter().filter_map(|folder| {
         let path = tree.canonical.join(&folder.relative);
         let iteration = path.parent().and_then(|parent| number(parent, "step"));
@@ -38,7 +40,11 @@ pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &
             (processes.len() > 1).then(|| processes.iter().filter(|&&other| other < process).count() as u64)
         });
         let rank = number(&path, "rank").or(by_process).and_then(|rank| rank.try_into().ok());
-        let levels = if iteration.is_some() { 2 } else { usize::from(rank.is_some() || number(&path, "proc").is_some()) };
+        let levels = if iteration.is_some() {
+            2
+        } else {
+            usize::from(rank.is_some() || number(&path, "proc").is_some())
+        };
         let mut step = Step { folder: folder.label(levels), rank, iteration, ..Step::default() };
         let mut problems = Vec::new();
         if !options.selects(&step) {
@@ -71,10 +77,16 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
         let mut slots = Vec::new();
         for (mut slot, summary) in values::slots(&call, &data) {
             match (slot.feed, summary.as_ref().and_then(fingerprint)) {
-                (Some(_), Some(print)) => slot.feed = Some(producers.get(&print).map_or(Feed::Unknown, |&producer| Feed::Operator(producer))),
+                (Some(_), Some(print)) => {
+                    slot.feed = Some(
+                        producers.get(&print).map_or(Feed::Unknown, |&producer| Feed::Operator(producer)),
+                    )
+                }
                 // A module returns what its last call did, and the call is the better answer.
-                (None, Some(print)) if is_module(&name) => drop(producers.entry(print).or_insert(operators.len())),
-                (None, Some(print)) => drop(producers.insert(print, operators.len())),
+                (None, Some(print)) if is_module(&name) => {
+                    drop(producers.entry(print).or_insert(operators.len()))
+                }
+                (None, Some(print)) => _ = producers.insert(print, operators.len()),
                 _ => {}
             }
             if let (Value::File(_), Some(summary), false) = (&slot.value, summary, has_data) {
@@ -105,14 +117,17 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
 
 fn optional<T: DeserializeOwned + Default>(folder: &Folder, name: &str, problems: &mut Vec<Problem>) -> T {
     let path = folder.path.join(name);
-    let content = folder.has(name).then(|| json::read(&path).map_err(|cause| problems.push(Problem::metadata(&path, cause))).ok());
+    let content = folder
+        .has(name)
+        .then(|| json::read(&path).map_err(|cause| problems.push(Problem::metadata(&path, cause))).ok());
     content.flatten().unwrap_or_default()
 }
 
 /// The dump has no data flow, but an input with the very statistics of an earlier output is that output.
 fn fingerprint(Summary { shape, stats, .. }: &Summary) -> Option<(Vec<u64>, [u64; 4])> {
     let measures = [stats.min?, stats.max?, stats.mean?, stats.l2?];
-    (measures.iter().all(|measure| measure.is_finite()) && stats.l2 != Some(0.0)).then(|| (shape.clone(), measures.map(f64::to_bits)))
+    (measures.iter().all(|measure| measure.is_finite()) && stats.l2 != Some(0.0))
+        .then(|| (shape.clone(), measures.map(f64::to_bits)))
 }
 
 fn is_module(name: &str) -> bool {
@@ -140,9 +155,15 @@ fn sources(stacks: FxHashMap<String, Json>) -> FxHashMap<String, Arc<SourceLine>
     }
     let mut sources = FxHashMap::default();
     for (key, entry) in &stacks {
-        let (names, frames) = if entry[0].is_array() { (texts(&entry[0]).collect(), &entry[1]) } else { (vec![key.as_str()], entry) };
+        let (names, frames) = if entry[0].is_array() {
+            (texts(&entry[0]).collect(), &entry[1])
+        } else {
+            (vec![key.as_str()], entry)
+        };
         let frames = || texts(frames).filter_map(frame);
-        if let Some(source) = frames().find(|frame| is_user_file(&frame.path)).or_else(|| frames().next()).map(Arc::new) {
+        if let Some(source) =
+            frames().find(|frame| is_user_file(&frame.path)).or_else(|| frames().next()).map(Arc::new)
+        {
             sources.extend(names.into_iter().map(|name| (name.to_owned(), Arc::clone(&source))));
         }
     }

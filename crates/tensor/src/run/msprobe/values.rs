@@ -13,14 +13,22 @@ pub(super) type Described = (Slot, Option<Summary>);
 
 /// The slots of a call: its inputs and parameters, then its outputs. Files are looked for in `data`.
 pub(super) fn slots(call: &Json, data: &Path) -> Vec<Described> {
-    const INPUTS: [(&str, &str); 4] = [("input_args", "input"), ("input", "input"), ("input_kwargs", "input"), ("parameters", "parameters")];
+    const INPUTS: [(&str, &str); 4] = [
+        ("input_args", "input"),
+        ("input", "input"),
+        ("input_kwargs", "input"),
+        ("parameters", "parameters"),
+    ];
     let mut found = Vec::new();
     for (key, name) in INPUTS {
         collect(&call[key], name.into(), Some(Feed::Unknown), data, &mut found);
     }
-    for (key, value) in call.as_object().into_iter().flatten().filter(|(key, _)| INPUTS.iter().all(|(input, _)| input != key)) {
+    for (key, value) in
+        call.as_object().into_iter().flatten().filter(|(key, _)| INPUTS.iter().all(|(input, _)| input != key))
+    {
         // The gradients of a module's parameters are listed by name, each in a list of one.
-        let only = value.as_array().filter(|items| items.len() == 1 && key != "output").map(|items| &items[0]);
+        let only =
+            value.as_array().filter(|items| items.len() == 1 && key != "output").map(|items| &items[0]);
         collect(only.unwrap_or(value), key.clone(), None, data, &mut found);
     }
     found
@@ -29,7 +37,10 @@ pub(super) fn slots(call: &Json, data: &Path) -> Vec<Described> {
 fn collect(json: &Json, name: String, feed: Option<Feed>, data: &Path, found: &mut Vec<Described>) {
     match json {
         Json::Array(items) => {
-            items.iter().enumerate().for_each(|(index, item)| collect(item, format!("{name}.{index}"), feed, data, found));
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| collect(item, format!("{name}.{index}"), feed, data, found));
         }
         Json::Object(fields) if !fields.get("type").is_some_and(Json::is_string) => {
             fields.iter().for_each(|(key, item)| collect(item, format!("{name}.{key}"), feed, data, found));
@@ -37,8 +48,15 @@ fn collect(json: &Json, name: String, feed: Option<Feed>, data: &Path, found: &m
         Json::Object(fields) => {
             if let Some(summary) = summary(fields) {
                 // Only the last part of the name is used, so that the index cannot point outside the dump.
-                let file = fields.get("data_name").and_then(Json::as_str).filter(|name| *name != "-1").and_then(|name| Path::new(name).file_name());
-                let value = file.map_or_else(|| Value::Recorded(summary.clone().into()), |file| Value::File(data.join(file).into()));
+                let file = fields
+                    .get("data_name")
+                    .and_then(Json::as_str)
+                    .filter(|name| *name != "-1")
+                    .and_then(|name| Path::new(name).file_name());
+                let value = file.map_or_else(
+                    || Value::Recorded(summary.clone().into()),
+                    |file| Value::File(data.join(file).into()),
+                );
                 found.push((Slot { name: name.into(), feed, value }, Some(summary)));
             } else if let Some(value) = scalar(fields) {
                 found.push((Slot { name: name.into(), feed: feed.map(|_| Feed::Argument), value }, None));
@@ -56,14 +74,21 @@ fn summary(fields: &Map<String, Json>) -> Option<Summary> {
     let shape: Vec<u64> = fields.get("shape")?.as_array()?.iter().map(Json::as_u64).collect::<Option<_>>()?;
     let [max, min, mean, l2] = ["Max", "Min", "Mean", "Norm"].map(|key| number(fields.get(key)?));
     let stats = Stats { count: element_count(&shape, 1)?, min, max, mean, l2, ..Stats::default() };
-    Some(Summary { dtype: fields.get("dtype").and_then(|name| name.as_str()?.parse().ok()), shape, stats, text: None })
+    Some(Summary {
+        dtype: fields.get("dtype").and_then(|name| name.as_str()?.parse().ok()),
+        shape,
+        stats,
+        text: None,
+    })
 }
 
 /// Devices, types and process groups are left out: they differ between runs that agree.
 fn scalar(fields: &Map<String, Json>) -> Option<Value> {
     let text = |text| Value::Recorded(Summary { text: Some(text), ..Summary::default() }.into());
     let (dtype, bytes) = match (fields.get("type")?.as_str()?, fields.get("value")?) {
-        ("str", Json::String(name)) if ["cpu", "cuda", "npu"].contains(&name.split(':').next()?) => return None,
+        ("str", Json::String(name)) if ["cpu", "cuda", "npu"].contains(&name.split(':').next()?) => {
+            return None;
+        }
         ("str", Json::String(value)) => return Some(text(value.clone())),
         ("slice" | "torch.Size", value) => return Some(text(value.to_string())),
         (_, &Json::Bool(value)) => (Dtype::Bool, vec![value.into()]),

@@ -1,0 +1,175 @@
+//! Tensors and findings as people read them.
+
+use std::io::{self, Write};
+
+use proftool_tensor::{Finding, Layout, Origin, Place, Producer, SourceLine, Summary};
+
+use crate::output::terminal::write_paragraph;
+use crate::output::{Cell, Table, units};
+
+/// What a finding is the first of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fault {
+    Difference,
+    Inf,
+    Nan,
+}
+
+impl Fault {
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Difference => "difference",
+            Self::Inf => "Inf",
+            Self::Nan => "NaN",
+        }
+    }
+}
+
+/// Writes a line under a label, or under the label above if this one is empty.
+pub(super) fn write_line(out: &mut dyn Write, label: &str, text: &str) -> io::Result<()> {
+    write_paragraph(out, &format!("{label:18}"), text)
+}
+
+/// Writes where a fault first shows, who is to blame, and `details`.
+pub(super) fn write_finding(
+    out: &mut dyn Write,
+    fault: Fault,
+    found: Option<(&Finding, Vec<String>)>,
+) -> io::Result<()> {
+    let label = format!("First {}", fault.noun());
+    let Some((finding, details)) = found else { return write_line(out, &label, "none") };
+    let place = &finding.place;
+    let source =
+        place.source.as_deref().map(|source| format!("{}  {}", line(source), source.code).trim_end().into());
+    let tensor = match (&*place.tensor, place.iteration.or(place.rank.map(u64::from))) {
+        ("", _) | (_, None) => place.to_string(),
+        (tensor, _) => format!(
+            "{tensor} of {}{}",
+            place.op,
+            when(place).map(|when| format!(", in {when}")).unwrap_or_default()
+        ),
+    };
+    let lines = source
+        .into_iter()
+        .chain([tensor, origin(finding, fault)])
+        .chain(details)
+        .filter(|line| !line.is_empty());
+    lines.enumerate().try_for_each(|(at, line)| write_line(out, if at == 0 { &label } else { "" }, &line))
+}
+
+/// `iteration 3 on rank 1`.
+fn when(place: &Place) -> Option<String> {
+    let rank = place.rank.map(|rank| format!("rank {rank}"));
+    let step = place
+        .iteration
+        .map(|iteration| format!("iteration {iteration}"))
+        .into_iter()
+        .chain(rank)
+        .collect::<Vec<_>>()
+        .join(" on ");
+    let folder = if place.folder.is_empty() { String::new() } else { format!(" of {}", place.folder) };
+    (!step.is_empty()).then(|| step + &folder)
+}
+
+/// Whether the operator made the fault or inherited it. Empty for a tensor without an operator.
+pub(super) fn origin(finding: &Finding, fault: Fault) -> String {
+    let producer = |Producer { op, source, .. }: &Producer| {
+        let name = op.rsplit('/').next().unwrap_or(op);
+        source.as_deref().map_or(name.into(), |source| format!("{name} ({})", line(source)))
+    };
+    let is_output = !["input", "parameters"].iter().any(|role| finding.place.tensor.starts_with(role));
+    let mut text = match (finding.origin, &finding.from) {
+        (Origin::Made, _) if fault == Fault::Difference => "Made here: the operator's inputs agree.".into(),
+        (Origin::Made, _) => format!("Made here: the operator's inputs bring no {}.", fault.noun()),
+        (Origin::Argument, _) => format!("Made here: the {} is in an argument of the call.", fault.noun()),
+        (Origin::Inherited, Some(from)) => format!("Inherited from {}.", producer(from)),
+        (Origin::Inherited, None) if is_output => "Inherited from another rank.".into(),
+        (Origin::Inherited, None) => "Inherited: it is already in the input.".into(),
+        _ if finding.place.tensor.is_empty() => String::new(),
+        _ => "The dump does not show whether it was made here or inherited.".into(),
+    };
+    if let Some(base_from) = &finding.base_from {
+        text += &format!(" In the base this input comes from {} instead.", producer(base_from));
+    }
+    text
+}
+
+/// `35 of 48 elements are NaN.`
+pub(super) fn non_finite(Summary { stats, .. }: &Summary, fault: Fault) -> String {
+    let (count, word) = if fault == Fault::Nan { (stats.nan, "NaN") } else { (stats.inf(), "infinite") };
+    match count {
+        Some(count) => format!(
+            "{} of {} {} {word}.",
+            units::count(count),
+            units::counted(stats.count, "element"),
+            if count == 1 { "is" } else { "are" }
+        ),
+        None => format!("The recorded statistics are {word}."),
+    }
+}
+
+/// `model.py:31`.
+pub(super) fn line(source: &SourceLine) -> String {
+    format!("{}:{}", source.file(), source.line)
+}
+
+pub(super) fn layout(layout: Layout) -> &'static str {
+    match layout {
+        Layout::MindSpore => "MindSpore dump",
+        Layout::Msprobe => "msprobe dump",
+        _ => "named tensors",
+    }
+}
+
+/// Six significant digits.
+pub(super) fn number(value: f64) -> String {
+    digits(value, 6)
+}
+
+pub(super) fn digits(value: f64, digits: usize) -> String {
+    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+pub(super) fn number_cell<'a>(value: Option<f64>) -> Option<Cell<'a>> {
+    value.map(|value| Cell::text(number(value)))
+}
+
+/// `[4, 12]`.
+pub(super) fn shape(shape: &[u64]) -> String {
+    format!("{shape:?}")
+}
+
+/// Starts a table with the iteration and the rank, if the rows do not all have the same.
+pub(super) fn table_by_step<'a, T>(rows: &'a [T], place: fn(&T) -> &Place) -> Table<'a, T> {
+    let mut table = Table::new(rows);
+    let numbers: [(_, fn(&Place) -> Option<u64>); 2] =
+        [("Iter", |place| place.iteration), ("Rank", |place| place.rank.map(u64::from))];
+    for (title, number) in numbers {
+        if rows.iter().any(|row| number(place(row)) != number(place(&rows[0]))) {
+            table = table.column("", title, move |row| number(place(row)).map(Cell::Id));
+        }
+    }
+    table
+}
+
+/// Ends a table with the source line, if any row has one, and the name.
+pub(super) fn with_names<'a, T>(
+    mut table: Table<'a, T>,
+    rows: &[T],
+    place: fn(&T) -> &Place,
+    title: &str,
+) -> Table<'a, T> {
+    if rows.iter().any(|row| place(row).source.is_some()) {
+        table = table
+            .column("", "Line", move |row| {
+                place(row).source.as_deref().map(|source| Cell::text(line(source)))
+            })
+            .optional(1);
+    }
+    table.column("", title, move |row| Cell::text(place(row).to_string()))
+}
