@@ -1,4 +1,4 @@
-//! Profiles and findings from traces of parallel jobs. Nothing here knows a file format.
+//! Profiles, waits and findings from traces of parallel jobs. Nothing here knows a file format.
 //!
 //! ```
 //! use proftool_analysis::profile;
@@ -13,18 +13,32 @@
 //! }
 //! ```
 
+mod breakdown;
+mod communication;
+mod comparison;
 mod counters;
+mod critical_path;
 mod findings;
 mod flat;
+mod links;
 mod profile;
+mod steps;
 mod summary;
+mod tape;
 mod times;
 mod traffic;
 mod tree;
+mod waits;
 
-pub use findings::{Finding, FindingKind};
+pub use breakdown::{Activity, Breakdown, Efficiency, RankBreakdown, breakdown};
+pub use communication::{CollectiveTotal, Communication, communication};
+pub use comparison::{Comparison, RankChange, RegionChange};
+pub use critical_path::{CriticalPath, PathRegion, Segment, critical_path};
+pub use findings::{Excess, Finding, FindingKind};
+pub use links::Link;
 pub use profile::*;
-pub use summary::{Summary, coverage, summary};
+pub use summary::{Summary, Timeline, check, coverage, summary, summary_with_timeline};
 pub use times::Times;
 pub use traffic::Traffic;
 pub use tree::CallPath;
+pub use waits::{Delay, RankWaits, RegionWaits, Wait, WaitTimes, Waits, waits};

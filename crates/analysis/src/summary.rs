@@ -1,47 +1,113 @@
 //! The overviews of a run: what is in it, and what is wrong with it.
 
-use proftool_trace::{Error, Outcome, RegionKind, Selection, Source, run};
+use proftool_trace::{Error, Outcome, RegionKind, Selection, Source, Spill, run};
 
-use crate::counters::CounterSums;
-use crate::findings::imbalances;
+use crate::breakdown::Survey;
+use crate::counters::{CounterPass, CounterSums};
+use crate::critical_path::{ForkPass, walk};
+use crate::findings::Evidence;
 use crate::flat::FlatPass;
 use crate::times::total;
 use crate::traffic::TrafficPass;
-use crate::{Finding, Profile, Traffic};
+use crate::waits::run_with_waits;
+use crate::{Breakdown, Finding, Profile, Segment, Traffic, Wait, Waits};
 
 /// What a run did, and what is wrong with it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
     /// The costliest first.
     pub findings: Vec<Finding>,
     /// The flat profile, without counters.
     pub profile: Profile,
+    /// What each rank's time goes to.
+    pub breakdown: Breakdown,
+    /// Who waits for whom.
+    pub waits: Waits,
     /// The exclusive time in communication, added over all locations.
     pub communication_ns: u64,
     /// The point-to-point messages.
     pub traffic: Traffic,
+    /// Only [`summary_with_timeline`] fills it.
+    pub timeline: Timeline,
 }
 
-/// Summarises a trace in one read. `progress` is as for [`run`].
+/// When locations wait, and where the critical path runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timeline {
+    /// By location and end: waiting for ranks, threads, launches, other streams and devices.
+    pub waits: Vec<Wait>,
+    /// From the start of the run to its end.
+    pub critical_path: Vec<Segment>,
+    pub(crate) latency_ns: u64,
+}
+
+/// Summarises a trace, in one read if the selection is everything.
+///
+/// What does not fit in the memory of `spill` goes to disk. `progress` is as for [`run`].
 pub fn summary(
     source: &dyn Source,
     selection: &Selection,
+    spill: &Spill,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Summary>, Error> {
+    summarise(source, selection, spill, false, progress)
+}
+
+/// Like [`summary`], with the timeline too. Every wait is kept in memory, in 32 bytes.
+pub fn summary_with_timeline(
+    source: &dyn Source,
+    selection: &Selection,
+    spill: &Spill,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Summary>, Error> {
+    summarise(source, selection, spill, true, progress)
+}
+
+fn summarise(
+    source: &dyn Source,
+    selection: &Selection,
+    spill: &Spill,
+    has_timeline: bool,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Summary>, Error> {
     let definitions = source.definitions();
-    let outcome = run(source, selection, &(FlatPass(definitions), TrafficPass), progress)?;
-    Ok(outcome.map(|(rows, traffic), coverage| {
-        let profile = Profile::new(definitions, rows, &CounterSums::default());
-        let communication =
-            profile.regions.iter().filter(|row| definitions[row.region].kind == RegionKind::Communication);
-        Summary {
-            findings: imbalances(definitions, &profile, coverage.duration_ns()),
-            communication_ns: total(communication.map(|row| row.total.exclusive_ns)),
-            profile,
-            traffic,
-        }
-    }))
+    let survey = Survey::new(definitions, spill);
+    let forks = has_timeline.then(|| ForkPass::new(definitions));
+    let passes = ((FlatPass(definitions), TrafficPass), (survey.pass(has_timeline), forks));
+    let mut outcome = run_with_waits(source, selection, passes, spill, has_timeline, progress)?;
+    let Outcome { output, coverage, problems, .. } = &mut outcome;
+    let (((rows, traffic), (surveyed, forks)), waits, mut log) = std::mem::take(output);
+
+    let breakdown =
+        survey.finish(surveyed, selection, coverage, problems, has_timeline.then_some(&mut log))?;
+    let profile = Profile::new(definitions, rows, &CounterSums::default());
+    let communication =
+        profile.regions.iter().filter(|row| definitions[row.region].kind == RegionKind::Communication);
+    let communication_ns = total(communication.map(|row| row.total.exclusive_ns));
+    let mut summary = Summary { profile, breakdown, waits, communication_ns, traffic, ..Summary::default() };
+    let duration_ns = coverage.duration_ns();
+    summary.findings =
+        Evidence { definitions, selection, summary: &summary, problems, duration_ns }.findings();
+    if has_timeline {
+        log.extend(forks);
+        log.sort_by_key(|wait| (wait.location, wait.end_ns));
+        let (critical_path, latency_ns) = walk(definitions, coverage, &summary.waits, &log);
+        summary.timeline = Timeline { waits: log, critical_path, latency_ns };
+    }
+    Ok(outcome.map(|_, _| summary))
+}
+
+/// Reads and matches all that a trace holds, for its problems alone. The arguments are as for [`summary`].
+pub fn check(
+    source: &dyn Source,
+    selection: &Selection,
+    spill: &Spill,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<()>, Error> {
+    let counters = CounterPass::new(source.definitions());
+    Ok(run_with_waits(source, selection, counters, spill, false, progress)?.map(|_, _| ()))
 }
 
 /// Reads a trace for its coverage and problems alone. `progress` is as for [`run`].

@@ -12,6 +12,19 @@ pub struct Traffic {
     pub bytes: u64,
 }
 
+impl Traffic {
+    pub(crate) fn one(bytes: u64) -> Self {
+        Self { messages: 1, bytes }
+    }
+}
+
+impl std::ops::AddAssign for Traffic {
+    fn add_assign(&mut self, other: Self) {
+        self.messages = self.messages.saturating_add(other.messages);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
 pub(crate) struct TrafficPass;
 
 impl Pass for TrafficPass {
@@ -27,8 +40,10 @@ impl Pass for TrafficPass {
     }
 
     fn consume(&self, traffic: &mut Traffic, batch: &Batch) {
-        for message in batch.messages().iter().filter(|message| message.direction == Direction::Send) {
-            *traffic = self.merge(*traffic, Traffic { messages: 1, bytes: message.bytes });
+        for message in batch.messages() {
+            // Sends and receives alternate at random, so this does not branch.
+            let sent = u64::from(message.direction == Direction::Send);
+            *traffic += Traffic { messages: sent, bytes: sent * message.bytes };
         }
     }
 
@@ -36,7 +51,8 @@ impl Pass for TrafficPass {
         traffic
     }
 
-    fn merge(&self, left: Traffic, right: Traffic) -> Traffic {
-        Traffic { messages: left.messages + right.messages, bytes: left.bytes.saturating_add(right.bytes) }
+    fn merge(&self, mut left: Traffic, right: Traffic) -> Traffic {
+        left += right;
+        left
     }
 }

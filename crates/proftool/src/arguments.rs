@@ -1,5 +1,6 @@
 //! The arguments that commands share, and the parsers of their values.
 
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -7,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use proftool_trace::{Outcome, Selection, Shard, Source, Wants};
+use proftool_trace::{Outcome, Selection, Shard, Source, Spill, Wants};
 
-use crate::output::{Format, progress};
+use crate::output::{Format, Table, progress, units};
 
 /// The ranks and the stretch of time to work on.
 #[derive(Args)]
@@ -26,6 +27,34 @@ pub(crate) struct CutArgs {
     /// Up to this time
     #[arg(long, value_name = "TIME", value_parser = time_ns, allow_hyphen_values = true)]
     pub(crate) end: Option<i64>,
+}
+
+/// How much of a long table to show.
+#[derive(Args)]
+pub(crate) struct TopArgs {
+    /// Rows to show in a table, or 0 for all; JSON and CSV always have all
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+}
+
+impl TopArgs {
+    pub(crate) fn shown(&self, rows: usize) -> usize {
+        if self.top == 0 { rows } else { rows.min(self.top) }
+    }
+
+    pub(crate) fn cuts(&self, rows: usize) -> bool {
+        self.shown(rows) < rows
+    }
+
+    /// Writes the first rows of a table, and says how many are left out.
+    pub(crate) fn write<T>(&self, out: &mut dyn Write, table: Table<'_, T>) -> io::Result<()> {
+        let rows = table.row_count();
+        table.first(self.shown(rows)).write_terminal(out)?;
+        match rows - self.shown(rows) {
+            0 => Ok(()),
+            more => writeln!(out, "… and {} more; --top 0 shows all", units::count(more as u64)),
+        }
+    }
 }
 
 /// The size of the thread pool.
@@ -91,14 +120,24 @@ impl TraceArgs {
         wants: Wants,
         analysis: impl FnOnce(&dyn Source, &Selection, Progress<'_>) -> Result<Outcome<T>, proftool_trace::Error>,
     ) -> Result<(Box<dyn Source>, Outcome<T>)> {
-        let source = self.scope.open(&self.paths, wants, None)?;
-        let selection = self.scope.selection();
-        let outcome = progress::show("reading", |report| analysis(&*source, &selection, report));
-        Ok((source, outcome.with_context(|| self.paths[0].display().to_string())?))
+        self.scope.analyse(&self.paths, wants, analysis)
     }
 }
 
 impl ScopeArgs {
+    /// Opens a trace and runs `analysis`, which `wants` these side tables, over the selection.
+    pub(crate) fn analyse<T>(
+        &self,
+        paths: &[PathBuf],
+        wants: Wants,
+        analysis: impl FnOnce(&dyn Source, &Selection, Progress<'_>) -> Result<Outcome<T>, proftool_trace::Error>,
+    ) -> Result<(Box<dyn Source>, Outcome<T>)> {
+        let source = self.open(paths, wants, None)?;
+        let selection = self.selection();
+        let outcome = progress::show("reading", |report| analysis(&*source, &selection, report));
+        Ok((source, outcome.with_context(|| paths[0].display().to_string())?))
+    }
+
     /// Opens a trace for passes that want these side tables, showing progress.
     pub(crate) fn open(
         &self,
@@ -110,6 +149,11 @@ impl ScopeArgs {
         let mut options = proftool_parsers::Options::default();
         (options.memory_budget, options.wants, options.shard) = (self.memory_budget(), wants, shard);
         Ok(progress::show("opening", |report| proftool_parsers::open(paths, &options, report))?)
+    }
+
+    /// Where an analysis keeps what it collects. Most of the budget is the parser's.
+    pub(crate) fn spill(&self) -> Spill {
+        Spill::new(self.memory_budget() / 8)
     }
 
     pub(crate) fn memory_budget(&self) -> u64 {

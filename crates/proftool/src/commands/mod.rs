@@ -1,7 +1,13 @@
 //! The subcommands. Each turns arguments into library calls, and the result into output.
 
 mod ascend;
+mod breakdown;
+mod check;
+mod comm;
 mod convert;
+mod critical_path;
+mod diff;
+mod findings;
 mod info;
 mod otf2;
 mod overview;
@@ -10,6 +16,7 @@ mod regions;
 mod stack;
 mod summary;
 mod tensor;
+mod waits;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -25,7 +32,19 @@ pub(crate) enum Command {
     Info(info::Arguments),
     /// Where does the time go?
     Profile(profile::Arguments),
-    /// Copy a trace, whole or cut down to some ranks and a stretch of time
+    /// Compute, communication or idle?
+    Breakdown(breakdown::Arguments),
+    /// Who waits for whom?
+    Waits(waits::Arguments),
+    /// Who sends what?
+    Comm(comm::Arguments),
+    /// What would shorten the run?
+    CriticalPath(critical_path::Arguments),
+    /// Can I trust this trace?
+    Check(check::Arguments),
+    /// What got slower?
+    Diff(diff::Arguments),
+    /// Write a trace, or a part of it, for another tool
     Convert(convert::Arguments),
     /// List or edit an OTF2 archive
     #[command(subcommand)]
@@ -53,6 +72,12 @@ impl Command {
             Self::Summary(arguments) => summary::run(&arguments, out)?,
             Self::Info(arguments) => info::run(&arguments, out)?,
             Self::Profile(arguments) => profile::run(&arguments, out)?,
+            Self::Breakdown(arguments) => breakdown::run(&arguments, out)?,
+            Self::Waits(arguments) => waits::run(&arguments, out)?,
+            Self::Comm(arguments) => comm::run(&arguments, out)?,
+            Self::CriticalPath(arguments) => critical_path::run(&arguments, out)?,
+            Self::Check(arguments) => return check::run(&arguments, out),
+            Self::Diff(arguments) => return diff::run(&arguments, out),
             Self::Convert(arguments) => convert::run(&arguments, out)?,
             Self::Otf2(command) => command.run(out)?,
             Self::Ascend(command) => return command.run(out),

@@ -4,20 +4,21 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use proftool_analysis::{Finding, FindingKind, RegionProfile, Spread, Summary};
-use proftool_trace::{Definitions, Outcome, Region};
+use proftool_analysis::{Activity, Delay, Finding, FindingKind, RegionProfile, Summary};
+use proftool_trace::{Definitions, Outcome, Region, Wants};
 use serde::Serialize;
 
+use super::breakdown::{self, EfficiencyJson};
+use super::findings::{Wording, all_clear};
 use super::overview::Overview;
 use super::regions::region_table;
 use crate::arguments::TraceArgs;
 use crate::output::problems::{self, ProblemJson};
-use crate::output::terminal::{shorten, write_paragraph};
+use crate::output::terminal::{escape, write_paragraph};
 use crate::output::{Cell, Format, Table, units, write_json};
 
 const TOP_REGIONS: usize = 8;
 const FINDINGS_SHOWN: usize = 5;
-const NAME_WIDTH_IN_TEXT: usize = 80;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -33,6 +34,8 @@ struct Line<'a> {
     region: Option<&'a Region>,
     cost_ns: Option<u64>,
     text: String,
+    command: Option<String>,
+    finding: Option<&'a Finding>,
 }
 
 #[derive(Serialize)]
@@ -42,20 +45,28 @@ struct Json<'a> {
     communication_ns: u64,
     messages: u64,
     message_bytes: u64,
+    efficiency: Option<EfficiencyJson>,
     findings: Table<'a, Line<'a>>,
     top_regions: Table<'a, RegionProfile>,
     problems: Vec<ProblemJson<'a>>,
 }
 
 pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let (source, outcome) = trace.analyse(proftool_trace::Wants::MESSAGES, proftool_analysis::summary)?;
+    let spill = trace.scope.spill();
+    let (source, outcome) = trace
+        .analyse(Wants::MESSAGES | Wants::LINKS, |source, selection, progress| {
+            proftool_analysis::summary(source, selection, &spill, progress)
+        })?;
     let (definitions, summary) = (source.definitions(), &outcome.output);
     let overview = Overview::new(definitions, &outcome.coverage);
-    let mut lines: Vec<_> =
-        summary.findings.iter().map(|finding| finding_line(definitions, finding)).collect();
+    let wording = Wording::new(definitions, overview.rank_count, &trace.paths);
+    let line = |finding| finding_line(definitions, &wording, finding);
+    let mut lines: Vec<_> = summary.findings.iter().map(line).collect();
     let top = &summary.profile.regions[..summary.profile.regions.len().min(TOP_REGIONS)];
     let top_regions = region_table(definitions, &summary.profile, top);
-    problems::warn(&outcome.problems);
+    if trace.format != Format::Table {
+        problems::warn(&outcome.problems);
+    }
     match trace.format {
         Format::Json => {
             let json = Json {
@@ -63,7 +74,8 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
                 communication_ns: summary.communication_ns,
                 messages: summary.traffic.messages,
                 message_bytes: summary.traffic.bytes,
-                findings: line_table(&lines),
+                efficiency: summary.breakdown.efficiency.map(Into::into),
+                findings: line_table(definitions, &lines),
                 top_regions,
                 problems: problems::to_json(&outcome.problems),
             };
@@ -71,12 +83,12 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
         }
         Format::Csv => {
             lines.extend(other_lines(definitions, &outcome, &overview, top));
-            line_table(&lines).write_csv(out)?;
+            line_table(definitions, &lines).write_csv(out)?;
         }
         Format::Table => {
             overview.write(out, &trace.paths)?;
-            write_communication(out, summary)?;
-            write_findings(out, &lines, &overview)?;
+            write_time(out, summary)?;
+            write_findings(out, &lines, &overview, summary)?;
             if !top.is_empty() {
                 writeln!(out, "\nTop regions")?;
                 top_regions.write_terminal(out)?;
@@ -84,7 +96,7 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
             writeln!(out, "\nProblems")?;
             for problem in outcome.problems.iter() {
                 let label = format!("{} ({})", problem.kind.name, units::count(problem.count));
-                write_paragraph(out, "  - ", &format!("{label}: {}.", problem.kind.meaning))?;
+                write_paragraph(out, "  - ", &format!("{label}: {problem}"))?;
             }
             if outcome.problems.is_empty() {
                 writeln!(out, "  None: the trace was read whole.")?;
@@ -94,74 +106,81 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
     Ok(())
 }
 
-fn write_communication(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
-    let mut parts = Vec::new();
-    if summary.communication_ns > 0 {
-        let share = units::share(summary.communication_ns, summary.profile.total_ns());
-        parts.push(format!("{:.1}% of the time in regions", 100.0 * share));
+fn write_time(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
+    let ranks = &summary.breakdown.ranks;
+    let sum =
+        |time: fn(&Activity) -> u64| ranks.iter().map(|row| time(&row.total)).fold(0, u64::saturating_add);
+    let waiting_ns =
+        summary.waits.ranks.iter().map(|row| row.times.for_ranks_ns()).fold(0, u64::saturating_add);
+    let parts = [
+        (sum(|time| time.compute_ns), "compute"),
+        (sum(Activity::exposed_communication_ns), "communication"),
+        (sum(|time| time.memory_ns), "copies"),
+        (sum(|time| time.idle_ns), "idle"),
+    ];
+    let percent = |ns| units::percent(units::share(ns, sum(|time| time.span_ns)));
+    let parts: Vec<_> =
+        parts.iter().filter(|(ns, _)| *ns > 0).map(|&(ns, name)| format!("{} {name}", percent(ns))).collect();
+    if summary.breakdown.is_of_devices || parts.len() > 1 {
+        let waiting = if waiting_ns > 0 {
+            format!("; {} is waiting for other ranks", percent(waiting_ns))
+        } else {
+            String::new()
+        };
+        let label = if summary.breakdown.is_of_devices { "Devices   " } else { "Time      " };
+        write_paragraph(out, label, &(parts.join(", ") + &waiting))?;
+    }
+    if let Some(efficiency) = summary.breakdown.efficiency.filter(|_| ranks.len() > 1) {
+        write_paragraph(out, "POP       ", &breakdown::describe(efficiency))?;
     }
     if summary.traffic.messages > 0 {
-        let messages = units::counted(summary.traffic.messages, "point-to-point message");
-        parts.push(format!("{messages} of {} in all", units::bytes(summary.traffic.bytes)));
+        let (messages, bytes) = (units::count(summary.traffic.messages), units::bytes(summary.traffic.bytes));
+        write_paragraph(out, "Messages  ", &format!("{messages} point-to-point, of {bytes} in all"))?;
     }
-    if parts.is_empty() { Ok(()) } else { write_paragraph(out, "Comms     ", &parts.join("; ")) }
+    Ok(())
 }
 
-fn write_findings(out: &mut dyn Write, findings: &[Line<'_>], overview: &Overview<'_>) -> io::Result<()> {
+fn write_findings(
+    out: &mut dyn Write,
+    findings: &[Line<'_>],
+    overview: &Overview<'_>,
+    summary: &Summary,
+) -> io::Result<()> {
     writeln!(out, "\nFindings")?;
-    for (number, finding) in (1..).zip(findings.iter().take(FINDINGS_SHOWN)) {
-        let cost_ns = finding.cost_ns.unwrap_or(0);
-        let share = 100.0 * units::share(cost_ns, overview.duration_ns);
-        let text = format!("{} Cost: {}, {share:.0}% of the run.", finding.text, units::time(cost_ns));
-        write_paragraph(out, &format!("  {number}. "), &text)?;
+    // A caveat has no cost, and comes last, but is never cut off.
+    let (costly, caveats): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.cost_ns != Some(0));
+    for (number, finding) in (1..).zip(costly.iter().take(FINDINGS_SHOWN).chain(&caveats)) {
+        let cost = finding.cost_ns.filter(|&ns| ns > 0).map(|ns| {
+            format!(
+                " Cost: {}, {} of the run.",
+                units::time(ns),
+                units::percent(units::share(ns, overview.duration_ns))
+            )
+        });
+        write_paragraph(
+            out,
+            &format!("  {number}. "),
+            &format!("{}{}", finding.text, cost.unwrap_or_default()),
+        )?;
+        writeln!(out, "     $ {}", escape(finding.command.as_deref().unwrap_or_default()))?;
     }
-    let remark = match findings.len() {
-        0 if overview.rank_count < 2 => {
-            "None: imbalance is judged between ranks, and there are fewer than two.".into()
-        }
-        0 => "None: no region is out of balance between ranks by 1% of the run.".into(),
-        1..=FINDINGS_SHOWN => return Ok(()),
-        count => format!("… and {} smaller; --format json lists all", count - FINDINGS_SHOWN),
-    };
-    write_paragraph(out, "  ", &remark)
+    match costly.len() {
+        0 if caveats.is_empty() => write_paragraph(out, "  ", all_clear(overview.rank_count, &summary.waits)),
+        0..=FINDINGS_SHOWN => Ok(()),
+        count => writeln!(out, "  … and {} smaller; --format json lists all", count - FINDINGS_SHOWN),
+    }
 }
 
-fn finding_line<'a>(definitions: &'a Definitions, finding: &Finding) -> Line<'a> {
-    let region = finding.region.map(|region| &definitions[region]);
-    let place = region.map(describe).unwrap_or_default();
-    let excess = |spread: Spread| {
-        format!(
-            "spends {} in {place}, against a mean of {}",
-            units::time(spread.max_ns),
-            units::time(spread.mean_ns)
-        )
-    };
-    let text = match finding.kind {
-        FindingKind::LateRank { spread, others_wait_ns } => format!(
-            "Rank {} holds the others up: it {}, and they spend {} longer in communication.",
-            spread.max_rank,
-            excess(spread),
-            units::time(others_wait_ns)
-        ),
-        FindingKind::Imbalance { spread } => format!("Rank {} {}.", spread.max_rank, excess(spread)),
-        other => format!("{} in {place}.", other.name()),
-    };
+fn finding_line<'a>(definitions: &'a Definitions, wording: &Wording<'_>, finding: &'a Finding) -> Line<'a> {
     Line {
         section: "finding",
         kind: finding.kind.name(),
         rank: finding.rank,
-        region,
+        region: finding.region.map(|region| &definitions[region]),
         cost_ns: Some(finding.cost_ns),
-        text,
-    }
-}
-
-/// `` `solve` (solver.c:120) ``.
-fn describe(region: &Region) -> String {
-    let name = shorten(&region.name, NAME_WIDTH_IN_TEXT);
-    match (region.file.as_ref().and_then(|file| file.rsplit(['/', '\\']).next()), region.line) {
-        (Some(file), Some(line)) if !region.name.contains(file) => format!("`{name}` ({file}:{line})"),
-        _ => format!("`{name}`"),
+        text: wording.text(finding),
+        command: Some(wording.command(finding)),
+        finding: Some(finding),
     }
 }
 
@@ -172,7 +191,16 @@ fn other_lines<'a>(
     overview: &Overview<'_>,
     top: &[RegionProfile],
 ) -> Vec<Line<'a>> {
-    let line = |section, kind, cost_ns, text| Line { section, kind, rank: None, region: None, cost_ns, text };
+    let line = |section, kind, cost_ns, text| Line {
+        section,
+        kind,
+        rank: None,
+        region: None,
+        cost_ns,
+        text,
+        command: None,
+        finding: None,
+    };
     let regions = top.iter().map(|row| Line {
         region: Some(&definitions[row.region]),
         ..line(
@@ -188,7 +216,13 @@ fn other_lines<'a>(
     regions.chain([run]).chain(problems).collect()
 }
 
-fn line_table<'a>(lines: &'a [Line<'a>]) -> Table<'a, Line<'a>> {
+fn line_table<'a>(definitions: &'a Definitions, lines: &'a [Line<'a>]) -> Table<'a, Line<'a>> {
+    fn delays<'a>(line: &Line<'a>) -> impl Iterator<Item = &'a Delay> {
+        match line.finding.map(|finding| &finding.kind) {
+            Some(FindingKind::LateRank { delays, .. }) => delays.iter(),
+            _ => [].iter(),
+        }
+    }
     Table::new(lines)
         .column("section", "", |line| Cell::text(line.section))
         .not_in_json()
@@ -199,4 +233,10 @@ fn line_table<'a>(lines: &'a [Line<'a>]) -> Table<'a, Line<'a>> {
         .column("text", "", |line| Cell::text(&line.text))
         .column("file", "", |line| line.region.and_then(|region| region.file.as_ref()).map(Cell::text))
         .column("line", "", |line| line.region.and_then(|region| region.line).map(Cell::id))
+        .column("command", "", |line| line.command.as_ref().map(Cell::text))
+        .column("wait_region", "", |line| Some(Cell::text(&definitions[delays(line).next()?.region?].name)))
+        .column("waited_ns", "", |line| {
+            delays(line).map(|delay| delay.waited_ns).reduce(u64::saturating_add).map(Cell::Time)
+        })
+        .column("late_ns", "", |line| delays(line).map(|delay| delay.worst_ns).max().map(Cell::Time))
 }

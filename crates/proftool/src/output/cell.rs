@@ -17,6 +17,12 @@ pub(crate) enum Cell<'a> {
     /// A number that names something, such as a rank.
     Id(u64),
     Count(u64),
+    Flag(bool),
+    Bytes(u64),
+    /// In bytes per second.
+    Bandwidth(f64),
+    /// A difference of two times, in nanoseconds.
+    Change(i64),
     /// A length of time in nanoseconds.
     Time(u64),
     /// A point in time, in nanoseconds from the origin.
@@ -60,10 +66,14 @@ impl<'a> Cell<'a> {
             Self::Text(ref text) => terminal::escape(text).into(),
             Self::Id(id) => id.to_string(),
             Self::Count(count) => units::count(count),
+            Self::Flag(flag) => if flag { "yes" } else { "no" }.into(),
+            Self::Bytes(bytes) => units::bytes(bytes),
+            Self::Bandwidth(rate) => units::bandwidth(rate),
+            Self::Change(ns) => format!("{}{}", if ns > 0 { "+" } else { "" }, units::instant(ns)),
             Self::Time(ns) => units::time(ns),
             Self::Instant(ns) => units::instant(ns),
             Self::Share(share) => format!("{:5.1}% {:BAR_WIDTH$}", 100.0 * share, bar(share)),
-            Self::Excess(excess) => format!("+{:.0}%", 100.0 * excess),
+            Self::Excess(excess) => format!("{:+.0}%", 100.0 * excess),
             Self::Amount(value) => units::amount(value),
         }
     }
@@ -72,9 +82,14 @@ impl<'a> Cell<'a> {
         match *self {
             Self::Empty | Self::Object(_) => String::new(),
             Self::Text(ref text) => spreadsheet_text(text),
-            Self::Id(number) | Self::Count(number) | Self::Time(number) => number.to_string(),
-            Self::Instant(ns) => ns.to_string(),
-            Self::Share(number) | Self::Excess(number) | Self::Amount(number) => number.to_string(),
+            Self::Id(number) | Self::Count(number) | Self::Bytes(number) | Self::Time(number) => {
+                number.to_string()
+            }
+            Self::Flag(flag) => flag.to_string(),
+            Self::Instant(ns) | Self::Change(ns) => ns.to_string(),
+            Self::Share(number) | Self::Excess(number) | Self::Amount(number) | Self::Bandwidth(number) => {
+                number.to_string()
+            }
         }
     }
 }

@@ -69,6 +69,15 @@ impl<'a, T> Table<'a, T> {
         self.with_last(|column| column.in_json = false)
     }
 
+    pub(crate) fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Keeps the first `count` rows.
+    pub(crate) fn first(self, count: usize) -> Self {
+        Self { rows: &self.rows[..count], ..self }
+    }
+
     fn with_last(mut self, change: impl FnOnce(&mut Column<'a, T>)) -> Self {
         self.columns.last_mut().map(change);
         self
@@ -113,7 +122,9 @@ impl<'a, T> Table<'a, T> {
                     false => write!(out, "{padding}{text}{GAP}")?,
                 }
             }
-            writeln!(out, "{}", terminal::shorten(&last.lines[line], room))?;
+            let text = terminal::shorten(last.lines[line].trim_end(), room);
+            let padding = if last.is_left_aligned { 0 } else { last.width.saturating_sub(text.width()) };
+            writeln!(out, "{:padding$}{text}", "")?;
         }
         Ok(())
     }
@@ -135,7 +146,9 @@ impl Rendered {
         Self {
             width: lines.iter().map(|line| line.width()).max().unwrap_or(0),
             lines,
-            is_left_aligned: cells.iter().any(|cell| matches!(cell, Cell::Text(_) | Cell::Share(_))),
+            is_left_aligned: cells
+                .iter()
+                .all(|cell| matches!(cell, Cell::Text(_) | Cell::Share(_) | Cell::Empty)),
             expendability: column.expendability,
         }
     }

@@ -20,6 +20,17 @@ pub(crate) fn bytes(count: u64) -> String {
     scaled(count as f64, 1024.0, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"])
 }
 
+/// `19.01 GB/s`, in powers of ten as networks are rated.
+pub(crate) fn bandwidth(bytes_per_second: f64) -> String {
+    scaled(bytes_per_second, 1000.0, [" B/s", " kB/s", " MB/s", " GB/s", " TB/s", " PB/s"])
+}
+
+/// `49%`, or `0.4%` where a whole number would say too little.
+pub(crate) fn percent(share: f64) -> String {
+    let decimals = usize::from(!(0.0995..0.995).contains(&share) && share != 1.0 && share != 0.0);
+    format!("{:.decimals$}%", 100.0 * share)
+}
+
 /// A counter's value: `87.90 M`.
 pub(crate) fn amount(value: f64) -> String {
     scaled(value, 1000.0, ["", " k", " M", " G", " T", " P"])

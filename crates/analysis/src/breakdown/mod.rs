@@ -1,0 +1,216 @@
+//! Compute, communication or idle: what each rank's time goes to.
+
+mod device;
+mod host;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use proftool_trace::{
+    Coverage, Definitions, Error, LocationKind, Outcome, Pass, ProblemKind, Problems, RegionKind, Selection,
+    Source, Spill, run,
+};
+
+use crate::Wait;
+use crate::steps::{StepSpan, Steps, split};
+use device::DevicePass;
+use host::HostPass;
+
+const UNCUT_TABLE: ProblemKind = ProblemKind::minor(
+    "uncut_table",
+    "the input gives figures without times, and they count whole in spite of --start and --end",
+    "select with --step",
+);
+
+/// What the ranks' time goes to.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Breakdown {
+    /// Whether the figures are of the accelerators, rather than of each rank's communicating thread.
+    pub is_of_devices: bool,
+    /// In order.
+    pub ranks: Vec<RankBreakdown>,
+    /// The POP metrics, if any rank computes.
+    pub efficiency: Option<Efficiency>,
+}
+
+/// What one rank's time goes to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RankBreakdown {
+    /// The world rank.
+    pub rank: u32,
+    /// From its first activity to its last.
+    pub total: Activity,
+    /// The parts of that in each training step.
+    pub steps: BTreeMap<u64, Activity>,
+}
+
+/// A stretch of time, divided so that span = compute + communication - overlap + memory + idle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Activity {
+    /// Its length.
+    pub span_ns: u64,
+    /// With a compute kernel running; on a host, outside communication.
+    pub compute_ns: u64,
+    /// With a communication kernel running; on a host, in communication calls.
+    pub communication_ns: u64,
+    /// With both running.
+    pub overlap_ns: u64,
+    /// With nothing but copies or fills running.
+    pub memory_ns: u64,
+    /// With nothing running.
+    pub idle_ns: u64,
+    /// The idle time before work whose launch call began only after the device ran dry.
+    pub host_wait_ns: u64,
+    /// The idle time before work that had been launched already.
+    pub between_kernels_ns: u64,
+}
+
+/// The efficiencies that the POP centre of excellence defines, each from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Efficiency {
+    /// The mean compute time of a rank, over the most of any.
+    pub load_balance: f64,
+    /// The most compute time of any rank, over the time of the run.
+    pub communication: f64,
+    /// Their product.
+    pub parallel: f64,
+}
+
+impl Activity {
+    /// The communication that no compute hides.
+    pub fn exposed_communication_ns(&self) -> u64 {
+        self.communication_ns.saturating_sub(self.overlap_ns)
+    }
+}
+
+impl RankBreakdown {
+    /// Calls `add` with the length of `stretch` on the total, and with its part in each step on that step.
+    fn book(&mut self, steps: &[StepSpan], stretch: Range<i64>, add: impl Fn(&mut Activity, u64)) {
+        add(&mut self.total, stretch.end.abs_diff(stretch.start));
+        for (number, ns) in split(steps, stretch) {
+            add(self.steps.entry(number).or_default(), ns);
+        }
+    }
+}
+
+/// Divides each rank's time. Kernels that do not fit in the memory of `spill` go to disk.
+///
+/// `progress` is as for [`run`].
+pub fn breakdown(
+    source: &dyn Source,
+    selection: &Selection,
+    spill: &Spill,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Breakdown>, Error> {
+    let survey = Survey::new(source.definitions(), spill);
+    let mut outcome = run(source, selection, &survey.pass(false), progress)?;
+    let output = std::mem::take(&mut outcome.output);
+    let breakdown = survey.finish(output, selection, &outcome.coverage, &mut outcome.problems, None)?;
+    Ok(outcome.map(|_, _| breakdown))
+}
+
+/// A breakdown in two halves, so that its pass can share a read with others.
+pub(crate) struct Survey<'a> {
+    definitions: &'a Definitions,
+    steps: Steps,
+    spill: &'a Spill,
+    is_of_devices: bool,
+}
+
+type Passes<'a> = (Option<DevicePass<'a>>, Option<HostPass<'a>>);
+
+impl<'a> Survey<'a> {
+    pub(crate) fn new(definitions: &'a Definitions, spill: &'a Spill) -> Self {
+        let is_mpi = definitions.regions().iter().any(|region| {
+            region.kind == RegionKind::Communication
+                && region.name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("MPI_"))
+        });
+        let has_devices = has_streams(definitions) || !definitions.reported_times.is_empty();
+        Self { definitions, steps: Steps::new(definitions), spill, is_of_devices: has_devices && !is_mpi }
+    }
+
+    /// `follows_launches` also records what devices and hosts wait for, whatever the figures are of.
+    pub(crate) fn pass(&self, follows_launches: bool) -> Passes<'_> {
+        let needs_devices = self.is_of_devices || (follows_launches && has_streams(self.definitions));
+        (
+            needs_devices.then_some(DevicePass { definitions: self.definitions, spill: self.spill }),
+            (!self.is_of_devices).then(|| HostPass::new(self.definitions, &self.steps)),
+        )
+    }
+
+    pub(crate) fn finish(
+        &self,
+        (devices, hosts): <Passes<'_> as Pass>::Output,
+        selection: &Selection,
+        coverage: &Coverage,
+        problems: &mut Problems,
+        waits: Option<&mut Vec<Wait>>,
+    ) -> Result<Breakdown, Error> {
+        let devices = device::sweep_ranks(self.definitions, devices, &self.steps, self.spill, waits)?;
+        let (ranks, run_ns) = if self.is_of_devices {
+            let ranks = self.with_reported(devices, selection, problems);
+            let longest = ranks.iter().map(|rank| rank.total.span_ns).max();
+            (ranks, longest.unwrap_or(0))
+        } else {
+            (host::ranks(self.definitions, hosts, &self.steps, coverage), coverage.duration_ns())
+        };
+        let compute = || ranks.iter().map(|rank| rank.total.compute_ns as f64);
+        let (most, mean) = (compute().fold(0.0, f64::max), compute().sum::<f64>() / ranks.len() as f64);
+        let efficiency = (most > 0.0).then(|| Efficiency {
+            load_balance: mean / most,
+            communication: most / run_ns as f64,
+            parallel: mean / run_ns as f64,
+        });
+        Ok(Breakdown { is_of_devices: self.is_of_devices, ranks, efficiency })
+    }
+
+    /// Puts the vendor's figures in place of a timeline that is missing or partial.
+    fn with_reported(
+        &self,
+        measured: Vec<RankBreakdown>,
+        selection: &Selection,
+        problems: &mut Problems,
+    ) -> Vec<RankBreakdown> {
+        let mut reported: BTreeMap<u32, RankBreakdown> = BTreeMap::new();
+        for row in self.definitions.reported_times.iter().filter(|row| selection.includes(row.rank, row.step))
+        {
+            let rank =
+                reported.entry(row.rank).or_insert(RankBreakdown { rank: row.rank, ..Default::default() });
+            let busy_ns = row.compute_ns.saturating_add(row.communication_ns).saturating_sub(row.overlap_ns);
+            let step = row.step.map(|step| rank.steps.entry(step).or_default());
+            for activity in step.into_iter().chain([&mut rank.total]) {
+                for (sum, ns) in [
+                    (&mut activity.span_ns, busy_ns.saturating_add(row.idle_ns)),
+                    (&mut activity.compute_ns, row.compute_ns),
+                    (&mut activity.communication_ns, row.communication_ns),
+                    (&mut activity.overlap_ns, row.overlap_ns),
+                    (&mut activity.idle_ns, row.idle_ns),
+                ] {
+                    *sum = sum.saturating_add(ns);
+                }
+            }
+        }
+        reported
+            .keys()
+            .for_each(|rank| note_uncut(selection, problems, || format!("the times of rank {rank}")));
+        for rank in measured {
+            reported.entry(rank.rank).or_insert(rank);
+        }
+        reported.into_values().collect()
+    }
+}
+
+/// Says that a table without times was used, if the selection is of a stretch of time.
+pub(crate) fn note_uncut(selection: &Selection, problems: &mut Problems, table: impl FnOnce() -> String) {
+    if selection.start_ns.is_some() || selection.end_ns.is_some() {
+        problems.add(UNCUT_TABLE, table);
+    }
+}
+
+fn has_streams(definitions: &Definitions) -> bool {
+    definitions.locations().iter().any(|location| location.kind == LocationKind::Stream)
+}

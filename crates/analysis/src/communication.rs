@@ -1,0 +1,153 @@
+//! Who sends what: the messages between ranks, their sizes, and the collectives.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use proftool_trace::{
+    Batch, CollectiveKind, Definitions, Direction, Error, EventKind, GroupId, LocationId, Outcome, Pass,
+    RegionKind, Selection, Source, Wants, run,
+};
+use rustc_hash::FxHashMap;
+
+use crate::Traffic;
+use crate::breakdown::note_uncut;
+use crate::links::{Link, measured_links};
+
+/// The communication of a run.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Communication {
+    /// The pairs of ranks that exchange anything, by sender and then receiver.
+    pub links: Vec<Link>,
+    /// What was sent to ranks that the input does not identify.
+    pub unaddressed: Traffic,
+    /// The messages by size, each under the least power of two that holds it.
+    pub sizes: BTreeMap<u64, Traffic>,
+    /// By time, the largest first. Barriers between threads are left out.
+    pub collectives: Vec<CollectiveTotal>,
+}
+
+/// The collectives of one kind in one group, added over its members.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CollectiveTotal {
+    /// What they do.
+    pub kind: CollectiveKind,
+    /// Who takes part.
+    pub group: GroupId,
+    /// The calls, one for each member of each collective.
+    pub calls: u64,
+    /// What the members contribute.
+    pub bytes: u64,
+    /// The time in those calls, waiting included.
+    pub time_ns: u64,
+}
+
+/// Adds up what is sent within the selection. `progress` is as for [`run`].
+pub fn communication(
+    source: &dyn Source,
+    selection: &Selection,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Communication>, Error> {
+    let definitions = source.definitions();
+    let mut outcome = run(source, selection, &CommunicationPass(definitions), progress)?;
+    let mut result = Communication { links: measured_links(definitions, selection), ..Default::default() };
+    if !result.links.is_empty() {
+        note_uncut(selection, &mut outcome.problems, || "the traffic on links".into());
+    }
+    Ok(outcome.map(|sums, _| {
+        for (ends, traffic) in sums.links {
+            match ends {
+                (Some(from), Some(to)) => result.links.push(Link { from, to, traffic, ..Link::default() }),
+                _ => result.unaddressed += traffic,
+            }
+        }
+        result.links.sort_by(|a, b| (a.from, a.to, &a.transport).cmp(&(b.from, b.to, &b.transport)));
+        result.sizes.extend(sums.sizes);
+        let total = |((group, kind), (traffic, time_ns)): (_, (Traffic, u64))| CollectiveTotal {
+            kind,
+            group,
+            calls: traffic.messages,
+            bytes: traffic.bytes,
+            time_ns,
+        };
+        result.collectives.extend(sums.collectives.into_iter().map(total));
+        result.collectives.sort_by_key(|row| (Reverse(row.time_ns), row.group, row.kind));
+        result
+    }))
+}
+
+struct CommunicationPass<'a>(&'a Definitions);
+
+#[derive(Default)]
+struct Sums {
+    links: FxHashMap<(Option<u32>, Option<u32>), Traffic>,
+    sizes: FxHashMap<u64, Traffic>,
+    collectives: FxHashMap<(GroupId, CollectiveKind), (Traffic, u64)>,
+}
+
+struct State {
+    rank: Option<u32>,
+    sums: Sums,
+    /// The open communication calls, each with its enter and the collective that gets its time.
+    open: Vec<(i64, Option<(GroupId, CollectiveKind)>)>,
+}
+
+impl Pass for CommunicationPass<'_> {
+    type State = State;
+    type Output = Sums;
+
+    fn wants(&self) -> Wants {
+        Wants::MESSAGES
+    }
+
+    fn begin(&self, location: LocationId) -> State {
+        State { rank: self.0[location].rank, sums: Sums::default(), open: Vec::new() }
+    }
+
+    fn consume(&self, State { rank, sums, open }: &mut State, batch: &Batch) {
+        for message in batch.messages().iter().filter(|message| message.direction == Direction::Send) {
+            let size = message.bytes.checked_next_power_of_two().unwrap_or(u64::MAX);
+            *sums.links.entry((*rank, message.peer)).or_default() += Traffic::one(message.bytes);
+            *sums.sizes.entry(size).or_default() += Traffic::one(message.bytes);
+        }
+        for event in batch.events() {
+            match event.kind {
+                EventKind::Enter(region) | EventKind::Leave(region)
+                    if self.0[region].kind != RegionKind::Communication => {}
+                EventKind::Enter(_) => open.push((event.time, None)),
+                EventKind::Leave(_) => {
+                    if let Some((enter, Some(key))) = open.pop() {
+                        sums.collectives.entry(key).or_default().1 += event.time.abs_diff(enter);
+                    }
+                }
+                EventKind::Collective(index) => {
+                    let collective = batch.collectives()[index as usize];
+                    let key = (collective.group, collective.kind);
+                    match open.last_mut() {
+                        Some((_, owner)) => *owner = Some(key),
+                        None if self.0[collective.group].is_team => continue,
+                        None => {}
+                    }
+                    sums.collectives.entry(key).or_default().0 += Traffic::one(collective.bytes);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn finish(&self, state: State) -> Sums {
+        state.sums
+    }
+
+    fn merge(&self, mut left: Sums, right: Sums) -> Sums {
+        right.links.into_iter().for_each(|(key, traffic)| *left.links.entry(key).or_default() += traffic);
+        right.sizes.into_iter().for_each(|(key, traffic)| *left.sizes.entry(key).or_default() += traffic);
+        for (key, (traffic, time_ns)) in right.collectives {
+            let sum = left.collectives.entry(key).or_default();
+            sum.0 += traffic;
+            sum.1 = sum.1.saturating_add(time_ns);
+        }
+        left
+    }
+}

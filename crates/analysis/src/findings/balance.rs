@@ -1,0 +1,101 @@
+//! Work that is spread unevenly over ranks or threads.
+
+use std::collections::BTreeMap;
+
+use proftool_trace::{LocationKind, RegionKind};
+
+use super::{Evidence, Excess, Finding, FindingKind, median};
+use crate::{RankProfile, RegionProfile};
+
+/// A rank within this fraction of its peers is timing noise.
+const MIN_EXCESS: f64 = 0.1;
+/// The least cost of an imbalance, as a share of the run.
+const MIN_IMBALANCE: f64 = 0.05;
+/// The least mean time of a rank's threads at barriers, as a share of the run.
+const MIN_THREAD_WAITING: f64 = 0.1;
+
+/// The region of its own work in which a rank exceeds its peers most, and the wall time of that.
+pub(super) fn largest_excess(evidence: &Evidence<'_>, rank: u32) -> Option<(Excess, u64)> {
+    let peers = peers_of(evidence, rank);
+    let excesses = work(evidence)
+        .filter_map(|row| excess(row, row.ranks.iter().find(|own| own.rank == Some(rank))?, &peers));
+    excesses.rev().max_by_key(|&(_, wall_ns)| wall_ns)
+}
+
+fn work<'a>(evidence: &'a Evidence<'_>) -> impl DoubleEndedIterator<Item = &'a RegionProfile> {
+    let is_work = |kind| !matches!(kind, RegionKind::Communication | RegionKind::Wait);
+    evidence.summary.profile.regions.iter().filter(move |row| is_work(evidence.definitions[row.region].kind))
+}
+
+/// The other ranks of the same stage, in order. A rank with nothing but a table is no peer.
+fn peers_of(evidence: &Evidence<'_>, rank: u32) -> Vec<u32> {
+    let is_tabled = |peer: u32| evidence.definitions.reported_times.iter().any(|row| row.rank == peer);
+    let is_peer =
+        |&peer: &u32| peer != rank && evidence.stage_of(peer) == evidence.stage_of(rank) && !is_tabled(peer);
+    evidence.summary.profile.ranks.iter().copied().filter(is_peer).collect()
+}
+
+fn excess(row: &RegionProfile, own: &RankProfile, peers: &[u32]) -> Option<(Excess, u64)> {
+    let time_of = |&peer: &u32| {
+        let found = row.ranks.binary_search_by_key(&Some(peer), |other| other.rank);
+        found.map_or(0, |index| row.ranks[index].times.exclusive_ns)
+    };
+    let (own_ns, peers_ns) = (own.times.exclusive_ns, median(peers.iter().map(time_of))?);
+    // A rank's threads run side by side, so their added times overstate the wall time.
+    let wall_ns = own_ns.checked_sub(peers_ns)? / own.locations as u64;
+    (own_ns as f64 >= (1.0 + MIN_EXCESS) * peers_ns as f64)
+        .then_some((Excess { region: row.region, own_ns, peers_ns }, wall_ns))
+}
+
+/// Judges from totals where the trace does not show who waits for whom.
+pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Finding> {
+    let waits = &evidence.summary.waits;
+    let is_unmatched = evidence.problems.iter().any(|problem| problem.kind.is_grave);
+    if waits.matched_messages + waits.matched_collectives > 0 && !is_unmatched {
+        return Vec::new();
+    }
+    let mut by_rank: BTreeMap<u32, Finding> = BTreeMap::new();
+    for row in work(evidence) {
+        let slowest =
+            row.ranks.iter().rev().filter(|own| own.rank.is_some()).max_by_key(|own| own.times.exclusive_ns);
+        let Some(own) = slowest.filter(|own| evidence.is_material(own.times.exclusive_ns, MIN_IMBALANCE))
+        else {
+            continue;
+        };
+        let Some(rank) = own.rank.filter(|_| known.iter().all(|finding| finding.rank != own.rank)) else {
+            continue;
+        };
+        let Some((excess, cost_ns)) = excess(row, own, &peers_of(evidence, rank)) else { continue };
+        // Processes that are not peers run different code, and comparing that would say nothing.
+        if evidence.is_material(cost_ns, MIN_IMBALANCE)
+            && (evidence.definitions.has_peer_ranks || excess.peers_ns > 0)
+            && by_rank.get(&rank).is_none_or(|other| other.cost_ns < cost_ns)
+        {
+            let kind = FindingKind::Imbalance(excess);
+            by_rank.insert(rank, Finding { kind, rank: Some(rank), region: Some(row.region), cost_ns });
+        }
+    }
+    by_rank.into_values().collect()
+}
+
+/// Names the rank whose threads wait longest, since ranks wait side by side.
+pub(super) fn thread_imbalance(evidence: &Evidence<'_>) -> Option<Finding> {
+    let mut threads: BTreeMap<Option<u32>, usize> = BTreeMap::new();
+    for location in evidence.definitions.locations().iter().filter(|at| at.kind == LocationKind::Thread) {
+        *threads.entry(location.rank).or_default() += 1;
+    }
+    let findings = evidence.summary.waits.ranks.iter().rev().filter_map(|row| {
+        let threads = *threads.get(&Some(row.rank))?;
+        let worst = row.regions.iter().max_by_key(|waits| waits.times.thread_barrier_ns)?;
+        let cost_ns = row.times.thread_barrier_ns / threads as u64;
+        Some(Finding {
+            kind: FindingKind::ThreadImbalance { threads },
+            rank: Some(row.rank),
+            region: worst.region,
+            cost_ns,
+        })
+    });
+    findings
+        .max_by_key(|finding| finding.cost_ns)
+        .filter(|finding| evidence.is_material(finding.cost_ns, MIN_THREAD_WAITING))
+}

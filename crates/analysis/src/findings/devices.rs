@@ -1,0 +1,57 @@
+//! Accelerators that do not compute.
+//!
+//! Each cost is the least of any rank. What one rank loses beyond that makes it late, or is spent
+//! waiting for a late one, and is judged there.
+
+use proftool_trace::RegionKind;
+
+use super::{Evidence, Finding, FindingKind};
+use crate::Activity;
+use crate::times::total;
+
+/// The least cost of either finding, as a share of the run.
+const MIN_COST: f64 = 0.1;
+
+fn share_of_all(evidence: &Evidence<'_>, part: fn(&Activity) -> u64, whole: fn(&Activity) -> u64) -> f64 {
+    let sum = |time: fn(&Activity) -> u64| {
+        total(evidence.summary.breakdown.ranks.iter().map(|row| time(&row.total)))
+    };
+    sum(part) as f64 / sum(whole).max(1) as f64
+}
+
+fn only_rank(evidence: &Evidence<'_>) -> Option<u32> {
+    let [only] = &evidence.summary.breakdown.ranks[..] else { return None };
+    Some(only.rank)
+}
+
+pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Finding> {
+    let (summary, waits) = (evidence.summary, &evidence.summary.waits.ranks);
+    let beyond_waiting = summary.breakdown.ranks.iter().map(|row| {
+        let own = waits.binary_search_by_key(&row.rank, |waits| waits.rank);
+        row.total
+            .exposed_communication_ns()
+            .saturating_sub(own.map_or(0, |index| waits[index].times.for_ranks_ns()))
+    });
+    let cost_ns = beyond_waiting.min().filter(|_| summary.breakdown.is_of_devices)?;
+    let mut regions = summary.profile.regions.iter().map(|row| row.region);
+    evidence.is_material(cost_ns, MIN_COST).then(|| Finding {
+        kind: FindingKind::ExposedCommunication {
+            overlap: share_of_all(evidence, |time| time.overlap_ns, |time| time.communication_ns),
+        },
+        rank: only_rank(evidence),
+        region: regions.find(|&region| evidence.definitions[region].kind == RegionKind::Communication),
+        cost_ns,
+    })
+}
+
+pub(super) fn starvation(evidence: &Evidence<'_>) -> Option<Finding> {
+    let cost_ns = evidence.summary.breakdown.ranks.iter().map(|row| row.total.host_wait_ns).min()?;
+    evidence.is_material(cost_ns, MIN_COST).then(|| Finding {
+        kind: FindingKind::StarvedDevice {
+            busy: 1.0 - share_of_all(evidence, |time| time.idle_ns, |time| time.span_ns),
+        },
+        rank: only_rank(evidence),
+        region: None,
+        cost_ns,
+    })
+}

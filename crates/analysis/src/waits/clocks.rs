@@ -1,0 +1,139 @@
+//! Finds clocks that disagree, from effects that come before their causes, and by how much they do.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashMap;
+
+use super::plan::RankIndex;
+
+/// Tracers that align clocks themselves leave errors below this, which move no verdict.
+const TOLERANCE_NS: i64 = 10_000;
+/// Bounds the work on constraints that contradict each other, as those of a drifting clock do.
+const RELAXATIONS: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Clocks {
+    /// For two ranks, the lower first, what is known of the second's offset less the first's.
+    pairs: FxHashMap<(RankIndex, RankIndex), Difference>,
+    /// The effects that came before their causes, and by how much in all and at worst.
+    pub(super) violations: u64,
+    pub(super) violation_ns: u64,
+    pub(super) worst_ns: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Difference {
+    least: i64,
+    most: i64,
+    /// The sum and number of the values that would have the two leave a collective together.
+    aligning: (i128, u64),
+}
+
+impl Difference {
+    const UNKNOWN: Self = Self { least: -i64::MAX, most: i64::MAX, aligning: (0, 0) };
+
+    fn estimate(&self) -> i64 {
+        let is_bounded = self.least > -i64::MAX && self.most < i64::MAX;
+        match self.aligning {
+            _ if self.least > self.most => self.least.midpoint(self.most),
+            (sum, count @ 1..) => ((sum / i128::from(count)) as i64).clamp(self.least, self.most),
+            _ if is_bounded && !(self.least..=self.most).contains(&0) => self.least.midpoint(self.most),
+            _ => 0.clamp(self.least, self.most),
+        }
+    }
+
+    /// How far `difference` is below the bounds, or if negative, above them.
+    fn shortfall(&self, difference: i64) -> i64 {
+        match (self.least.saturating_sub(difference), self.most.saturating_sub(difference)) {
+            (below @ 1.., _) => below,
+            (_, above) => above.min(0),
+        }
+    }
+}
+
+impl Clocks {
+    /// Counts an effect that came `slack` after its cause, and says whether that is impossible.
+    #[inline]
+    pub(super) fn check(&mut self, slack: i64) -> bool {
+        let is_violated = slack < -TOLERANCE_NS;
+        if is_violated {
+            self.violations += 1;
+            self.violation_ns = self.violation_ns.saturating_add(slack.unsigned_abs());
+            self.worst_ns = self.worst_ns.max(slack.unsigned_abs());
+        }
+        is_violated
+    }
+
+    /// Something on the rank `effect` came `slack` after its cause on the rank `cause`.
+    pub(super) fn require_order(&mut self, cause: RankIndex, effect: RankIndex, slack: i64) {
+        let (slack, pair) = (slack.max(-i64::MAX), self.pair(cause, effect));
+        if cause < effect {
+            pair.least = pair.least.max(-slack);
+        } else if effect < cause {
+            pair.most = pair.most.min(slack);
+        }
+    }
+
+    /// Two ranks were in a collective at the same moment, and left it at about the same time.
+    pub(super) fn note_meeting(&mut self, mut stays: [(RankIndex, RangeInclusive<i64>); 2]) {
+        stays.sort_by_key(|(rank, _)| *rank);
+        let [(low, first), (high, second)] = stays;
+        let pair = self.pair(low, high);
+        pair.least = pair.least.max(first.start().saturating_sub(*second.end()));
+        pair.most = pair.most.min(first.end().saturating_sub(*second.start()).max(-i64::MAX));
+        pair.aligning.0 += i128::from(*first.end()) - i128::from(*second.end());
+        pair.aligning.1 += 1;
+    }
+
+    fn pair(&mut self, a: RankIndex, b: RankIndex) -> &mut Difference {
+        self.pairs.entry((a.min(b), a.max(b))).or_insert(Difference::UNKNOWN)
+    }
+
+    /// What to add to each rank's times, unless no constant offsets would mend the order.
+    pub(super) fn offsets(&self, rank_count: usize) -> Option<Vec<i64>> {
+        let pairs = self.pairs.iter().filter(|((low, high), _)| low != high);
+        let pairs: BTreeMap<_, _> =
+            pairs.map(|(&(low, high), &pair)| ((low as usize, high as usize), pair)).collect();
+        let mut offsets = spread_estimates(&pairs, rank_count);
+        let mut worst = 0;
+        for _ in 0..RELAXATIONS {
+            worst = 0;
+            for (&(low, high), pair) in &pairs {
+                let shortfall = pair.shortfall(offsets[high].saturating_sub(offsets[low]));
+                let behind = &mut offsets[if shortfall > 0 { high } else { low }];
+                worst = worst.max(shortfall.unsigned_abs());
+                if pair.least <= pair.most {
+                    *behind = behind.saturating_add_unsigned(shortfall.unsigned_abs());
+                }
+            }
+        }
+        // Most clocks are taken to be right.
+        let median = *offsets.clone().select_nth_unstable(rank_count / 2).1;
+        (worst < self.worst_ns / 2)
+            .then(|| offsets.iter().map(|offset| offset.saturating_sub(median)).collect())
+    }
+}
+
+/// Gives each rank the offset that follows from its most tightly bounded pair with a rank that has one.
+fn spread_estimates(pairs: &BTreeMap<(usize, usize), Difference>, rank_count: usize) -> Vec<i64> {
+    let mut neighbours = vec![Vec::new(); rank_count];
+    for (&(low, high), pair) in pairs {
+        let doubt = pair.most.abs_diff(pair.least);
+        neighbours[low].push((doubt, high, pair.estimate()));
+        neighbours[high].push((doubt, low, pair.estimate().saturating_neg()));
+    }
+    let mut offsets = vec![None; rank_count];
+    for first in 0..rank_count {
+        let mut candidates = BinaryHeap::from([Reverse((0, first, 0i64))]);
+        while let Some(Reverse((_, rank, offset))) = candidates.pop() {
+            if offsets[rank].is_none() {
+                offsets[rank] = Some(offset);
+                let reached = |&(doubt, other, step)| Reverse((doubt, other, offset.saturating_add(step)));
+                candidates.extend(neighbours[rank].iter().map(reached));
+            }
+        }
+    }
+    offsets.into_iter().flatten().collect()
+}

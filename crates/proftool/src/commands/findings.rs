@@ -1,0 +1,172 @@
+//! Findings in words, each with the command that shows more.
+
+use std::path::PathBuf;
+
+use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Waits};
+use proftool_trace::{Definitions, RegionId};
+
+use crate::output::terminal::shorten;
+use crate::output::units::{self, percent, time};
+
+const NAME_WIDTH: usize = 80;
+
+pub(super) struct Wording<'a> {
+    definitions: &'a Definitions,
+    rank_count: u64,
+    /// The trace, as a shell would take it.
+    paths: String,
+}
+
+impl<'a> Wording<'a> {
+    pub(super) fn new(definitions: &'a Definitions, rank_count: u64, paths: &[PathBuf]) -> Self {
+        let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        let paths = shlex::try_join(paths.iter().map(AsRef::as_ref)).unwrap_or_else(|_| "PATH".into());
+        Self { definitions, rank_count, paths }
+    }
+
+    pub(super) fn text(&self, finding: &Finding) -> String {
+        let (rank, cost) = (finding.rank.unwrap_or(0), time(finding.cost_ns));
+        let place = self.place(finding.region);
+        let devices = match finding.rank {
+            Some(_) if self.rank_count == 1 => "The device".into(),
+            Some(rank) => format!("Rank {rank}'s device"),
+            None => "Every device".to_string(),
+        };
+        match &finding.kind {
+            FindingKind::LateRank { delays, excess, extra_host_wait_ns, .. } => {
+                let mut sentences = vec![self.holding_up(rank, delays)];
+                sentences.extend(excess.map(|excess| format!("It {}.", self.excess(excess, "their"))));
+                let starving =
+                    |ns| format!("Its device waits {} longer for its host than theirs do.", time(ns));
+                sentences.extend(extra_host_wait_ns.map(starving));
+                sentences.join(" ")
+            }
+            FindingKind::Imbalance(excess) => format!("Rank {rank} {}.", self.excess(*excess, "its peers'")),
+            FindingKind::ScatteredWaiting { worst_rank, worst_share, .. } => format!(
+                "The ranks wait for each other for {cost} on average, most of all{place}, and no single rank is \
+                 to blame: the largest part, {}, begins with rank {worst_rank}.",
+                percent(*worst_share)
+            ),
+            FindingKind::ThreadImbalance { threads, .. } => format!(
+                "The {threads} threads of rank {rank} wait for each other for {cost} on average, most of all{place}."
+            ),
+            FindingKind::ExposedCommunication { overlap, .. } => format!(
+                "{devices} communicates for {cost} with no compute to hide it, most of all{place}, apart from any \
+                 waiting for other ranks. Compute overlaps {} of communication.",
+                percent(*overlap)
+            ),
+            FindingKind::StarvedDevice { busy, .. } => format!(
+                "{devices} is starved: for {cost} it has run dry before its host launches more work. It is busy {} \
+                 of the time.",
+                percent(*busy)
+            ),
+            FindingKind::SlowLink(link) => slow_link(link),
+            FindingKind::OutlierStep { step, usual_ns, .. } => format!(
+                "Step {step} takes {}, where the usual step takes {}.",
+                time(usual_ns + finding.cost_ns),
+                time(*usual_ns)
+            ),
+            FindingKind::DamagedTrace(kinds) => {
+                let names: Vec<_> = kinds.iter().map(|kind| kind.name).collect();
+                format!(
+                    "The trace is incomplete or damaged ({}), so this verdict may be too.",
+                    names.join(", ")
+                )
+            }
+            other => format!("{}{place}.", other.name()),
+        }
+    }
+
+    pub(super) fn command(&self, finding: &Finding) -> String {
+        let rank = finding.rank.unwrap_or(0);
+        let (command, options) = match &finding.kind {
+            FindingKind::LateRank { excess: Some(_), .. } | FindingKind::Imbalance(_) => {
+                ("profile", format!(" --rank {rank} --tree"))
+            }
+            FindingKind::LateRank { .. } | FindingKind::StarvedDevice { .. } => {
+                ("critical-path", String::new())
+            }
+            FindingKind::ScatteredWaiting { .. } => ("waits", " --by region".into()),
+            FindingKind::ThreadImbalance { .. } => ("waits", format!(" --by region --rank {rank}")),
+            FindingKind::ExposedCommunication { .. } | FindingKind::SlowLink(_) => ("comm", String::new()),
+            FindingKind::OutlierStep { step, .. } => ("summary", format!(" --step {step}")),
+            _ => ("check", String::new()),
+        };
+        format!("proftool {command} {}{options}", self.paths)
+    }
+
+    fn holding_up(&self, rank: u32, delays: &[Delay]) -> String {
+        let sum = |part: fn(&Delay) -> u64| delays.iter().map(part).fold(0, u64::saturating_add);
+        let waiters = match delays.iter().map(|delay| u64::from(delay.waiters)).max().unwrap_or(0) {
+            1 if self.rank_count == 2 => "the other rank".into(),
+            count if count + 1 == self.rank_count => format!("the other {}", units::counted(count, "rank")),
+            count => units::counted(count, "other rank"),
+        };
+        let elsewhere = match delays {
+            [_, second] => format!(" and{}", self.place(second.region)),
+            [_, others @ ..] if !others.is_empty() => format!(" and in {} other calls", others.len()),
+            _ => String::new(),
+        };
+        let waited = time(sum(|delay| delay.waited_ns));
+        let place = self.place(delays.first().and_then(|delay| delay.region));
+        let mut text = format!("Rank {rank} holds up {waiters} for {waited}{place}{elsewhere}");
+        let worst = time(delays.iter().map(|delay| delay.worst_ns).max().unwrap_or(0));
+        text += &match sum(|delay| delay.times) {
+            1 => format!(": it is {worst} late."),
+            times => format!(": it is late {} times, by up to {worst}.", units::count(times)),
+        };
+        if sum(|delay| delay.passed_on_ns) > sum(|delay| delay.waited_ns) / 10 {
+            text += &format!(
+                " Ranks that wait for it pass {} of that on.",
+                time(sum(|delay| delay.passed_on_ns))
+            );
+        }
+        text
+    }
+
+    /// ``spends 3.0x their time in `compute` (solver.c:120): 1.501 s against 501.4 ms``.
+    fn excess(&self, Excess { region, own_ns, peers_ns, .. }: Excess, whose: &str) -> String {
+        let (place, own, peers) = (self.place(Some(region)), time(own_ns), time(peers_ns));
+        match units::share(own_ns, peers_ns) {
+            ratio if peers_ns > 0 && ratio < 100.0 => {
+                format!("spends {ratio:.1}x {whose} time{place}: {own} against {peers}")
+            }
+            _ => format!("spends {own}{place}, against a median of {peers} on the others"),
+        }
+    }
+
+    /// `` in `solve` (solver.c:120)``, with its leading space.
+    fn place(&self, region: Option<RegionId>) -> String {
+        let Some(region) = region.map(|region| &self.definitions[region]) else {
+            return " outside any call".into();
+        };
+        let name = shorten(&region.name, NAME_WIDTH);
+        match (region.file.as_ref().and_then(|file| file.rsplit(['/', '\\']).next()), region.line) {
+            (Some(file), Some(line)) if !region.name.contains(file) => {
+                format!(" in `{name}` ({file}:{line})")
+            }
+            _ => format!(" in `{name}`"),
+        }
+    }
+}
+
+fn slow_link(link: &Link) -> String {
+    let [own, expected] =
+        [link.bandwidth(), link.expected_bandwidth].map(|rate| units::bandwidth(rate.unwrap_or(0.0)));
+    format!(
+        "The {} link from rank {} to rank {} carries {} at {own}, where its like reach {expected}.",
+        link.transport.as_deref().unwrap_or("network"),
+        link.from,
+        link.to,
+        units::bytes(link.traffic.bytes)
+    )
+}
+
+/// What to say of a run with no findings.
+pub(super) fn all_clear(rank_count: u64, waits: &Waits) -> &'static str {
+    match (rank_count, waits.matched_messages + waits.matched_collectives) {
+        (0 | 1, _) => "Nothing stands out. Lateness is judged between ranks, and there are fewer than two.",
+        (_, 0) => "The ranks' work is balanced. The trace has no matched communication to show who waits.",
+        _ => "The run is balanced: no rank holds up its peers beyond ordinary jitter.",
+    }
+}
