@@ -3,7 +3,7 @@
 use std::fs;
 
 use proftool_tests::{assert_contains, data, edit, named, problem_kinds, proftool, scratch_copy};
-use proftool_trace::Selection;
+use proftool_trace::{Selection, Spill};
 
 use crate::planted::sample;
 
@@ -78,7 +78,13 @@ fn no_damaged_byte_or_cut_makes_an_analysis_panic() {
                     else {
                         continue;
                     };
-                    proftool_analysis::summary(&*trace, &Selection::default(), &|_, _| {}).unwrap();
+                    proftool_analysis::critical_path(
+                        &*trace,
+                        &Selection::default(),
+                        &Spill::new(u64::MAX),
+                        &|_, _| {},
+                    )
+                    .unwrap();
                     proftool_analysis::profile_with_tree(&*trace, &Selection::default(), &|_, _| {}).unwrap();
                     results += 1;
                 }

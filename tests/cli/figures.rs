@@ -85,9 +85,9 @@ fn a_finding_needs_work_out_of_balance_and_names_the_world_rank() {
     let slow = "+f@0 -f@900 +MPI_Barrier@900 -MPI_Barrier@1000";
     assert_eq!(
         findings(&[slow, "+f@0 -f@100 +MPI_Barrier@100 -MPI_Barrier@1000"]),
-        [json!(["late_rank", 1, "f", 400])]
+        [json!(["late_rank", 1, "f", 800])]
     );
-    assert_eq!(findings(&[slow, "+f@0 -f@100"]), [json!(["imbalance", 1, "f", 400])]);
+    assert_eq!(findings(&[slow, "+f@0 -f@100"]), [json!(["imbalance", 1, "f", 800])]);
     assert!(findings(&[slow, "+f@0 -f@880 +MPI_Barrier@880 -MPI_Barrier@1000"]).is_empty());
 }
 

@@ -6,8 +6,18 @@ use proftool_tests::{assert_contains, command, data, edit, named, proftool, run,
 
 use crate::planted::sample;
 
-const COMMANDS: [&[&str]; 5] =
-    [&["info"], &["summary"], &["profile"], &["profile", "--tree"], &["profile", "--per-rank"]];
+const COMMANDS: [&[&str]; 10] = [
+    &["info"],
+    &["summary"],
+    &["profile"],
+    &["profile", "--tree"],
+    &["profile", "--per-rank"],
+    &["breakdown"],
+    &["waits"],
+    &["waits", "--by=region"],
+    &["comm"],
+    &["critical-path"],
+];
 
 /// The sample with another name, of the same length, for `MPI_Allreduce`.
 fn with_region_name(name: &[u8; 13]) -> tempfile::TempDir {

@@ -9,7 +9,7 @@ pub(crate) fn sample() -> PathBuf {
     data("otf2/planted-imbalance")
 }
 
-fn ms(ns: &Value) -> String {
+pub(crate) fn ms(ns: &Value) -> String {
     format!("{:.1}", ns.as_f64().unwrap() / 1e6)
 }
 
@@ -52,11 +52,11 @@ fn the_summary_blames_rank_2_first() {
         (&first["kind"], &first["rank"], &first["region"]),
         (&"late_rank".into(), &2.into(), &"compute".into())
     );
-    assert_eq!(ms(&first["cost_ns"]), "749.1");
+    assert_eq!((ms(&first["waited_ns"]), &first["wait_region"]), ("2966.1".into(), &"MPI_Allreduce".into()));
     assert_eq!((&summary["messages"], &summary["message_bytes"]), (&10.into(), &(5120 + 320).into()));
     assert_contains(
         &proftool!("summary", sample()).success(),
-        &["Rank 2 holds the others up", "`compute`", "4 ranks"],
+        &["Rank 2 holds up the other 3 ranks for 2.966 s", "3.0x their time in `compute`", "4 ranks"],
     );
 }
 

@@ -134,7 +134,7 @@ fn only_the_untidy_archives_have_problems() {
             _ => &[],
         };
         assert_eq!(
-            problem_kinds(&proftool!("summary", sample.anchor, "--format", "json").json()),
+            problem_kinds(&proftool!("profile", sample.anchor, "--format", "json").json()),
             expected,
             "{}",
             sample.name

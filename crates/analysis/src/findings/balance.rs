@@ -71,11 +71,19 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Find
             && (evidence.definitions.has_peer_ranks || excess.peers_ns > 0)
             && by_rank.get(&rank).is_none_or(|other| other.cost_ns < cost_ns)
         {
-            let kind = FindingKind::Imbalance(excess);
+            let extra_communication_ns = extra_communication(evidence, rank).filter(|&ns| ns > cost_ns / 2);
+            let kind = FindingKind::Imbalance { excess, extra_communication_ns };
             by_rank.insert(rank, Finding { kind, rank: Some(rank), region: Some(row.region), cost_ns });
         }
     }
     by_rank.into_values().collect()
+}
+
+fn extra_communication(evidence: &Evidence<'_>, rank: u32) -> Option<u64> {
+    let rows = &evidence.summary.breakdown.ranks;
+    let time_of =
+        |rank| Some(rows[rows.binary_search_by_key(&rank, |row| row.rank).ok()?].total.communication_ns);
+    median(peers_of(evidence, rank).into_iter().filter_map(time_of))?.checked_sub(time_of(rank)?)
 }
 
 /// Names the rank whose threads wait longest, since ranks wait side by side.

@@ -8,10 +8,12 @@ use crate::times::total;
 use crate::{Delay, RankWaits};
 
 /// The least cost of a late rank, as a share of the run.
-const MIN_LATENESS: f64 = 0.02;
+const MIN_LATENESS: f64 = 0.05;
 /// Under jitter every rank is sometimes last and mostly waits. A late one costs the others this many
 /// times what it waits in the same call.
 const MIN_COST_TO_OWN_WAIT: u64 = 2;
+/// A rank that is late only once is left out beside one that costs this many times as much.
+const MAX_COST_TO_ONE_OFF: u64 = 5;
 /// The least mean waiting that no finding explains, as a share of the run.
 const MIN_SCATTERED: f64 = 0.15;
 
@@ -28,7 +30,9 @@ pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
         };
         let mut delays: Vec<_> = row.delays.iter().filter(is_beyond_jitter).copied().collect();
         delays.sort_by_key(|delay| Reverse(delay.cost_ns));
-        let cost_ns = total(delays.iter().map(|delay| delay.cost_ns)).min(evidence.duration_ns);
+        // Ranks may wait for it in several calls at the same time.
+        let costs = || delays.iter().map(|delay| delay.cost_ns);
+        let cost_ns = total(costs()).min(row.holds_up_ns.max(costs().max()?));
         if !evidence.is_material(cost_ns, MIN_LATENESS) {
             return None;
         }
@@ -44,7 +48,16 @@ pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
             kind: FindingKind::LateRank { delays, excess, extra_host_wait_ns },
         })
     };
-    evidence.summary.waits.ranks.iter().filter_map(finding).collect()
+    let mut findings: Vec<_> = evidence.summary.waits.ranks.iter().filter_map(finding).collect();
+    let least_one_off_ns =
+        findings.iter().map(|finding| finding.cost_ns).max().unwrap_or(0) / MAX_COST_TO_ONE_OFF;
+    findings.retain(|finding| match &finding.kind {
+        FindingKind::LateRank { delays, .. } if delays.iter().map(|delay| delay.times).sum::<u64>() == 1 => {
+            finding.cost_ns >= least_one_off_ns
+        }
+        _ => true,
+    });
+    findings
 }
 
 fn extra_host_wait(evidence: &Evidence<'_>, late: &RankWaits) -> Option<u64> {

@@ -51,8 +51,14 @@ pub enum FindingKind {
         /// How much longer than theirs its device waits for its host, if that is much of the cost.
         extra_host_wait_ns: Option<u64>,
     },
-    /// A rank works longer in a region than its peers, and the trace does not show who waits for it.
-    Imbalance(Excess),
+    /// A rank works longer in a region than its peers, in a trace whose communication cannot be matched.
+    #[non_exhaustive]
+    Imbalance {
+        /// Where, and by how much.
+        excess: Excess,
+        /// How much longer its peers are in communication, if that is most of the cost: they wait for it.
+        extra_communication_ns: Option<u64>,
+    },
     /// The ranks wait for each other a lot, and no single one is to blame.
     #[non_exhaustive]
     ScatteredWaiting {
@@ -97,8 +103,8 @@ impl FindingKind {
     /// A stable name in snake case, for scripts.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::LateRank { .. } => "late_rank",
-            Self::Imbalance(_) => "imbalance",
+            Self::LateRank { .. } | Self::Imbalance { extra_communication_ns: Some(_), .. } => "late_rank",
+            Self::Imbalance { .. } => "imbalance",
             Self::ScatteredWaiting { .. } => "scattered_waiting",
             Self::ThreadImbalance { .. } => "thread_imbalance",
             Self::ExposedCommunication { .. } => "exposed_communication",

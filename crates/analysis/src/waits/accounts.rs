@@ -17,6 +17,7 @@ pub(super) struct Booking {
     pub(super) location: LocationId,
     pub(super) region: Option<RegionId>,
     pub(super) span: Range<i64>,
+    pub(super) clock_offset: i64,
     pub(super) late_rank: RankIndex,
     pub(super) late_location: LocationId,
     pub(super) late_time: i64,
@@ -30,6 +31,24 @@ pub(super) struct Booking {
 /// Stands for all members of a collective, so that 10,000 ranks need no entry for each pair.
 const EVERYONE: RankIndex = RankIndex::MAX;
 
+/// The time that some stretches cover. They come nearly in order, and one from further back adds nothing.
+#[derive(Clone, Default)]
+struct Union {
+    length_ns: u64,
+    latest: Option<Range<i64>>,
+}
+
+impl Union {
+    fn add(&mut self, start: i64, length_ns: u64) {
+        let end = start.saturating_add_unsigned(length_ns);
+        let latest = self.latest.take().filter(|latest| start <= latest.end).unwrap_or(start..start);
+        let grown =
+            if end < latest.start { latest.clone() } else { latest.start.min(start)..latest.end.max(end) };
+        let growth = grown.end.abs_diff(grown.start) - latest.end.abs_diff(latest.start);
+        *self = Self { length_ns: self.length_ns.saturating_add(growth), latest: Some(grown) };
+    }
+}
+
 pub(super) struct Accounts<'a> {
     plan: &'a Plan<'a>,
     steps: Vec<&'a [StepSpan]>,
@@ -37,6 +56,7 @@ pub(super) struct Accounts<'a> {
     windows: &'a [Option<RangeInclusive<i64>>],
     suffered: FxHashMap<(RankIndex, Option<RegionId>, Option<u64>), WaitTimes>,
     caused_ns: Vec<u64>,
+    held_up: Vec<Union>,
     /// By the rank to blame, the region waited in, and the rank that waits.
     blamed: FxHashMap<(RankIndex, Option<RegionId>, RankIndex), Delay>,
     pub(super) log: Option<Vec<Wait>>,
@@ -55,6 +75,7 @@ impl<'a> Accounts<'a> {
             windows,
             suffered: FxHashMap::default(),
             caused_ns: vec![0; plan.ranks.len()],
+            held_up: vec![Union::default(); plan.ranks.len()],
             blamed: FxHashMap::default(),
             log: keeps_log.then(Vec::new),
         }
@@ -113,6 +134,7 @@ impl<'a> Accounts<'a> {
         if booking.is_longest {
             delay.cost_ns = delay.cost_ns.saturating_add(wait_ns);
             delay.times += 1;
+            self.held_up[culprit as usize].add(start_ns.saturating_add(booking.clock_offset), wait_ns);
             if wait_ns > delay.worst_ns {
                 (delay.worst_ns, delay.worst_at_ns) = (wait_ns, start_ns);
             }
@@ -120,12 +142,13 @@ impl<'a> Accounts<'a> {
     }
 
     pub(super) fn into_ranks(self, clock_offsets: &[i64]) -> Vec<RankWaits> {
-        let rows = self.plan.ranks.iter().zip(self.caused_ns).zip(clock_offsets);
+        let rows = self.plan.ranks.iter().zip(self.caused_ns).zip(self.held_up).zip(clock_offsets);
         let mut ranks: Vec<_> = rows
-            .map(|((rank, caused_ns), &clock_offset_ns)| RankWaits {
+            .map(|(((rank, caused_ns), held_up), &clock_offset_ns)| RankWaits {
                 rank: rank.number,
                 stage: rank.stage,
                 caused_ns,
+                holds_up_ns: held_up.length_ns,
                 clock_offset_ns,
                 ..RankWaits::default()
             })

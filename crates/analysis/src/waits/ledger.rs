@@ -227,6 +227,7 @@ impl<'a> Ledger<'a> {
                 location,
                 region: call.region,
                 span: local(start, rank)..local(end, rank),
+                clock_offset: self.ranks[rank as usize].clock_offset,
                 late_rank: late.rank,
                 late_location: late.location,
                 late_time: local(end, late.rank),

@@ -55,6 +55,8 @@ pub struct RankWaits {
     /// The waiting of other ranks that began with this one, by the region that they waited in. It leaves
     /// out what this rank only passed on, and includes what others passed on from it.
     pub delays: Vec<Delay>,
+    /// The wall time in which any rank waited so.
+    pub(crate) holds_up_ns: u64,
     /// What was added to its times to bring its clock into line.
     pub clock_offset_ns: i64,
 }

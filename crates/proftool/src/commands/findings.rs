@@ -41,7 +41,12 @@ impl<'a> Wording<'a> {
                 sentences.extend(extra_host_wait_ns.map(starving));
                 sentences.join(" ")
             }
-            FindingKind::Imbalance(excess) => format!("Rank {rank} {}.", self.excess(*excess, "its peers'")),
+            FindingKind::Imbalance { excess, extra_communication_ns, .. } => {
+                let waiting =
+                    |ns| format!(" They spend {} longer in communication, so it holds them up.", time(ns));
+                let waiting = extra_communication_ns.map(waiting).unwrap_or_default();
+                format!("Rank {rank} {}.{waiting}", self.excess(*excess, "its peers'"))
+            }
             FindingKind::ScatteredWaiting { worst_rank, worst_share, .. } => format!(
                 "The ranks wait for each other for {cost} on average, most of all{place}, and no single rank is \
                  to blame: the largest part, {}, begins with rank {worst_rank}.",
@@ -80,7 +85,7 @@ impl<'a> Wording<'a> {
     pub(super) fn command(&self, finding: &Finding) -> String {
         let rank = finding.rank.unwrap_or(0);
         let (command, options) = match &finding.kind {
-            FindingKind::LateRank { excess: Some(_), .. } | FindingKind::Imbalance(_) => {
+            FindingKind::LateRank { excess: Some(_), .. } | FindingKind::Imbalance { .. } => {
                 ("profile", format!(" --rank {rank} --tree"))
             }
             FindingKind::LateRank { .. } | FindingKind::StarvedDevice { .. } => {
@@ -113,6 +118,7 @@ impl<'a> Wording<'a> {
         let worst = time(delays.iter().map(|delay| delay.worst_ns).max().unwrap_or(0));
         text += &match sum(|delay| delay.times) {
             1 => format!(": it is {worst} late."),
+            2 => format!(": it is late twice, by up to {worst}."),
             times => format!(": it is late {} times, by up to {worst}.", units::count(times)),
         };
         if sum(|delay| delay.passed_on_ns) > sum(|delay| delay.waited_ns) / 10 {
@@ -166,7 +172,9 @@ fn slow_link(link: &Link) -> String {
 pub(super) fn all_clear(rank_count: u64, waits: &Waits) -> &'static str {
     match (rank_count, waits.matched_messages + waits.matched_collectives) {
         (0 | 1, _) => "Nothing stands out. Lateness is judged between ranks, and there are fewer than two.",
-        (_, 0) => "The ranks' work is balanced. The trace has no matched communication to show who waits.",
+        (_, 0) => {
+            "The run is balanced, judged by each rank's work. The trace has no matched communication to show who waits."
+        }
         _ => "The run is balanced: no rank holds up its peers beyond ordinary jitter.",
     }
 }

@@ -159,5 +159,7 @@ fn collective_table<'a>(
         .column("time_ns", "Time", |row| Cell::Time(row.time_ns))
         .column("group_size", "Members", move |row| size(row).map(Cell::Count))
         .optional(1)
-        .column("group", "Group", |row| Cell::text(&definitions[row.group].name))
+        .column("group", "Group", |row| {
+            Some(&definitions[row.group].name).filter(|name| !name.is_empty()).map(Cell::text)
+        })
 }
