@@ -11,5 +11,6 @@ mod opening;
 mod otf2;
 mod output;
 mod planted;
+mod report;
 mod stack;
 mod tensor;

@@ -65,7 +65,9 @@ fn tables_fit_the_terminal() {
         for width in [50, 80, 120] {
             let text =
                 run(command(&[]).args(words).arg(sample()).env("COLUMNS", width.to_string())).success();
-            assert!(text.lines().all(|line| line.chars().count() <= width), "{width} columns:\n{text}");
+            // A command to copy stays on one line.
+            let mut lines = text.lines().filter(|line| !line.trim_start().starts_with("$ "));
+            assert!(lines.all(|line| line.chars().count() <= width), "{width} columns:\n{text}");
         }
     }
     assert_contains(&proftool!("profile", sample()).success(), &["1.501 s", "37.4% ███▊"]);

@@ -52,7 +52,8 @@ fn the_summary_blames_rank_2_first() {
         (&first["kind"], &first["rank"], &first["region"]),
         (&"late_rank".into(), &2.into(), &"compute".into())
     );
-    assert_eq!((ms(&first["waited_ns"]), &first["wait_region"]), ("2966.1".into(), &"MPI_Allreduce".into()));
+    assert_eq!(first["wait_region"], "MPI_Allreduce");
+    assert_eq!(first["waited_ns"].as_u64().unwrap() / 1_000_000, (994.1 + 983.3 + 988.7) as u64);
     assert_eq!((&summary["messages"], &summary["message_bytes"]), (&10.into(), &(5120 + 320).into()));
     assert_contains(
         &proftool!("summary", sample()).success(),

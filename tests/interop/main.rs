@@ -2,5 +2,6 @@
 
 mod export;
 mod otf2;
+mod report;
 mod stack;
 mod tensor;

@@ -34,7 +34,7 @@ enum Task {
 }
 
 /// The binaries of `xtask/bench`.
-const BENCHMARKS: &[&str] = &["otf2", "ascend", "stack", "tensor", "chrome", "export"];
+const BENCHMARKS: &[&str] = &["otf2", "ascend", "stack", "tensor", "chrome", "export", "report"];
 
 fn main() -> Result<()> {
     match Task::parse() {

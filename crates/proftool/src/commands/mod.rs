@@ -13,6 +13,7 @@ mod otf2;
 mod overview;
 mod profile;
 mod regions;
+mod report;
 mod stack;
 mod summary;
 mod tensor;
@@ -46,6 +47,8 @@ pub(crate) enum Command {
     Diff(diff::Arguments),
     /// Write a trace, or a part of it, for another tool
     Convert(convert::Arguments),
+    /// Show me: write one offline HTML page
+    Report(report::Arguments),
     /// List or edit an OTF2 archive
     #[command(subcommand)]
     Otf2(otf2::Command),
@@ -79,6 +82,7 @@ impl Command {
             Self::Check(arguments) => return check::run(&arguments, out),
             Self::Diff(arguments) => return diff::run(&arguments, out),
             Self::Convert(arguments) => convert::run(&arguments, out)?,
+            Self::Report(arguments) => report::run(&arguments, out)?,
             Self::Otf2(command) => command.run(out)?,
             Self::Ascend(command) => return command.run(out),
             Self::Tensor(command) => return command.run(out),
