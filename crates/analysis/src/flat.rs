@@ -1,20 +1,24 @@
 //! Calls and times by region and location.
 
-use proftool_trace::{Batch, Definitions, EventKind, LocationId, Pass, RegionId};
+use proftool_trace::{Batch, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId};
 
 use crate::Times;
 
+/// Derived locations give no rows.
 pub(crate) struct FlatPass<'a>(pub(crate) &'a Definitions);
 
 /// One region on one location.
+#[derive(Clone, Copy)]
 pub(crate) struct FlatRow {
     pub(crate) region: RegionId,
     pub(crate) rank: Option<u32>,
+    pub(crate) is_device: bool,
     pub(crate) times: Times,
 }
 
 pub(crate) struct FlatState {
     rank: Option<u32>,
+    kind: LocationKind,
     /// A tally for each region, and a last one for the caller of the outermost regions. A location
     /// uses few of a large program's regions, and the untouched pages of a zeroed array cost nothing.
     tallies: Vec<[u64; 4]>,
@@ -33,6 +37,7 @@ impl Pass for FlatPass<'_> {
         let tallies = vec![[0; 4]; regions + 1];
         FlatState {
             rank: self.0[location].rank,
+            kind: self.0[location].kind,
             tallies,
             entered: Vec::new(),
             stack: vec![regions],
@@ -41,6 +46,9 @@ impl Pass for FlatPass<'_> {
     }
 
     fn consume(&self, state: &mut FlatState, batch: &Batch) {
+        if state.kind == LocationKind::Derived {
+            return;
+        }
         let mut depth = state.depth;
         state.stack.resize(state.stack.len().max(depth + batch.events().len() + 1), 0);
         let (tallies, stack) = (state.tallies.as_mut_slice(), state.stack.as_mut_slice());
@@ -72,7 +80,12 @@ impl Pass for FlatPass<'_> {
     fn finish(&self, state: FlatState) -> Vec<FlatRow> {
         let row = |region: RegionId| {
             let [calls, inclusive_ns, exclusive_ns, _] = state.tallies[region.index()];
-            FlatRow { region, rank: state.rank, times: Times { calls, inclusive_ns, exclusive_ns } }
+            FlatRow {
+                region,
+                rank: state.rank,
+                is_device: state.kind == LocationKind::Stream,
+                times: Times { calls, inclusive_ns, exclusive_ns },
+            }
         };
         state.entered.iter().copied().map(row).collect()
     }

@@ -1,9 +1,16 @@
 //! Where the time goes: by region, by rank and by call path.
 
+mod devices;
+mod join;
+mod launches;
+
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use proftool_trace::{CounterId, Definitions, Error, Outcome, RegionId, Selection, Source, run};
+
+pub use devices::{DeviceProfile, ProfileOptions, profile_with};
+pub use launches::Launches;
 
 use crate::counters::{CounterPass, CounterSums, SCALE};
 use crate::flat::{FlatPass, FlatRow};
@@ -11,7 +18,7 @@ use crate::times::total;
 use crate::tree::TreePass;
 use crate::{CallPath, Times};
 
-/// The regions that ran, with their calls and times.
+/// The regions that ran, with their calls and times. Derived locations do not count.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Profile {
@@ -21,8 +28,10 @@ pub struct Profile {
     pub ranks: Vec<u32>,
     /// The counters that were charged to regions.
     pub counters: Vec<CounterId>,
-    /// The call paths, depth first. Only [`profile_with_tree`] fills it.
+    /// The call paths, depth first. [`profile`] leaves it empty.
     pub tree: Vec<CallPath>,
+    /// Host and device apart. Only [`profile_with`] fills it.
+    pub devices: Option<Box<DeviceProfile>>,
 }
 
 /// One region, over all locations.
@@ -33,6 +42,8 @@ pub struct RegionProfile {
     pub region: RegionId,
     /// The sums over all locations.
     pub total: Times,
+    /// The part of its exclusive time that it ran on streams. The rest is the host's.
+    pub device_ns: u64,
     /// In the order of [`Profile::counters`].
     pub counters: Vec<CounterTotal>,
     /// The ranks that ran it, in order.
@@ -111,13 +122,13 @@ pub fn profile_with_tree(
     selection: &Selection,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Profile>, Error> {
-    run_profile(source, selection, Some(TreePass), progress)
+    run_profile(source, selection, Some(TreePass(source.definitions())), progress)
 }
 
 fn run_profile(
     source: &dyn Source,
     selection: &Selection,
-    tree: Option<TreePass>,
+    tree: Option<TreePass<'_>>,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Profile>, Error> {
     let definitions = source.definitions();
@@ -146,6 +157,7 @@ impl Profile {
     }
 
     fn region(&self, rows: &[FlatRow], sums: &CounterSums) -> RegionProfile {
+        let device_ns = total(rows.iter().filter(|row| row.is_device).map(|row| row.times.exclusive_ns));
         let (total, counters) = self.add_up(rows, sums);
         let by_rank = rows.chunk_by(|a, b| a.rank == b.rank).map(|rows| {
             let (times, counters) = self.add_up(rows, sums);
@@ -155,6 +167,7 @@ impl Profile {
         RegionProfile {
             region: rows[0].region,
             total,
+            device_ns,
             counters,
             spread: Spread::new(&ranks, self.ranks.len()),
             ranks,

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use proftool_trace::{Batch, Definitions, EventKind, LocationId, Pass, RegionId};
+use proftool_trace::{Batch, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId};
 use rustc_hash::FxHashMap;
 
 use crate::Times;
@@ -72,12 +72,13 @@ impl Tree {
     }
 }
 
-pub(crate) struct TreePass;
+pub(crate) struct TreePass<'a>(pub(crate) &'a Definitions);
 
 #[derive(Default)]
 pub(crate) struct TreeState {
     tree: Tree,
     open: Vec<Call>,
+    is_derived: bool,
 }
 
 struct Call {
@@ -86,15 +87,18 @@ struct Call {
     children_ns: u64,
 }
 
-impl Pass for TreePass {
+impl Pass for TreePass<'_> {
     type State = TreeState;
     type Output = Tree;
 
-    fn begin(&self, _: LocationId) -> TreeState {
-        TreeState::default()
+    fn begin(&self, location: LocationId) -> TreeState {
+        TreeState { is_derived: self.0[location].kind == LocationKind::Derived, ..TreeState::default() }
     }
 
-    fn consume(&self, TreeState { tree, open }: &mut TreeState, batch: &Batch) {
+    fn consume(&self, TreeState { tree, open, is_derived }: &mut TreeState, batch: &Batch) {
+        if *is_derived {
+            return;
+        }
         for event in batch.events() {
             match event.kind {
                 EventKind::Enter(region) => {

@@ -1,13 +1,17 @@
 //! `proftool profile`.
 
+mod launches;
+
 use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use proftool_analysis::{CallPath, Profile, RankProfile, RegionProfile};
-use proftool_trace::{Definitions, RegionId};
+use proftool_analysis::{CallPath, Launches, Profile, ProfileOptions, RankProfile, RegionProfile};
+use proftool_stack::UserRule;
+use proftool_trace::{Definitions, Region, RegionId, Wants};
 use serde::Serialize;
 
+use self::launches::{By, launch_table};
 use super::regions::{counter_columns, region_table, time_columns};
 use crate::arguments::TraceArgs;
 use crate::output::problems::{self, ProblemJson};
@@ -29,9 +33,18 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with = "tree")]
     per_rank: bool,
 
-    /// The regions or call paths that the table shows, or 0 for all; JSON and CSV always have all
-    #[arg(long, value_name = "N", default_value_t = 40)]
-    top: usize,
+    /// Show a row for each kernel, with the operator and the source line that launched it
+    #[arg(long, conflicts_with_all = ["tree", "per_rank"])]
+    kernels: bool,
+
+    /// The rows that a table shows, or 0 for all; JSON and CSV always have all
+    /// [default: 40, or 15 where host and device have tables of their own]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Charge kernels to no source file whose path contains this, as in transformers/
+    #[arg(long, value_name = "TEXT")]
+    library_path: Vec<String>,
 
     #[command(flatten)]
     trace: TraceArgs,
@@ -44,7 +57,12 @@ type RankRow<'a> = (RegionId, &'a RankProfile);
 #[derive(Serialize)]
 struct Json<'a> {
     total_ns: u64,
+    host_ns: u64,
+    device_ns: u64,
     regions: Table<'a, RegionProfile>,
+    operators: Table<'a, Launches>,
+    lines: Table<'a, Launches>,
+    kernels: Table<'a, Launches>,
     #[serde(skip_serializing_if = "Option::is_none")]
     per_rank: Option<Table<'a, RankRow<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,20 +71,40 @@ struct Json<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { tree, per_rank, top, ref trace } = *arguments;
-    let analysis = if tree { proftool_analysis::profile_with_tree } else { proftool_analysis::profile };
-    let (source, outcome) = trace.analyse(proftool_trace::Wants::READINGS, analysis)?;
+    let Arguments { tree, per_rank, kernels, top, ref library_path, ref trace } = *arguments;
+    let rule = library_path.iter().fold(UserRule::new(), |rule, part| rule.with_library_path(part));
+    let is_user_frame = |frame: &Region| launches::is_user_frame(&rule, frame);
+    let mut options = ProfileOptions::default();
+    // The parser may still hold the other half.
+    options.memory_budget = trace.scope.memory_budget() / 2;
+    (options.has_tree, options.is_user_frame) = (tree, &is_user_frame);
+    let (source, outcome) = trace
+        .analyse(Wants::READINGS | Wants::LINKS, |source, selection, progress| {
+            proftool_analysis::profile_with(source, selection, &options, progress)
+        })?;
     let (definitions, profile) = (source.definitions(), &outcome.output);
+    let devices = profile.devices.as_deref();
     problems::warn(&outcome.problems);
 
+    let is_split = devices.is_some() && !(tree || per_rank || kernels);
+    let top = top.unwrap_or(if is_split { 15 } else { 40 });
     let limit = if trace.format == Format::Table && top > 0 { top } else { usize::MAX };
-    let regions = &profile.regions[..profile.regions.len().min(limit)];
+    let regions = first(&profile.regions, limit);
     let path_rows = costliest_paths(&profile.tree, limit);
     let by_rank = regions.iter().filter(|_| per_rank);
     let rank_rows: Vec<_> = by_rank.flat_map(|row| row.ranks.iter().map(|rank| (row.region, rank))).collect();
+    let (operators, lines, launches, device_ns) = devices.map_or_else(Default::default, |devices| {
+        (devices.operators(), devices.frames(), &devices.launches[..], devices.device.total_ns())
+    });
+    let lines = if lines.iter().any(|row| row.frame.is_some()) { &lines[..] } else { &[] };
     let tables = Json {
         total_ns: profile.total_ns(),
+        host_ns: profile.total_ns() - device_ns,
+        device_ns,
         regions: region_table(definitions, profile, regions),
+        operators: launch_table(definitions, first(&operators, limit), By::Operator, device_ns),
+        lines: launch_table(definitions, first(lines, limit), By::Line, device_ns),
+        kernels: launch_table(definitions, first(launches, limit), By::Kernel, device_ns),
         per_rank: per_rank.then(|| rank_table(definitions, profile, &rank_rows)),
         tree: tree.then(|| tree_table(definitions, profile, &path_rows)),
         problems: problems::to_json(&outcome.problems),
@@ -75,32 +113,69 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         (Format::Json, ..) => write_json(out, &tables)?,
         (Format::Csv, Some(tree), _) => tree.write_csv(out)?,
         (Format::Csv, _, Some(per_rank)) => per_rank.write_csv(out)?,
+        (Format::Csv, ..) if kernels => tables.kernels.write_csv(out)?,
         (Format::Csv, ..) => tables.regions.write_csv(out)?,
         (Format::Table, ..) if regions.is_empty() => writeln!(out, "No region was entered.")?,
-        (Format::Table, Some(tree), _) => {
-            tree.write_terminal(out)?;
-            write_omitted(out, profile.tree.len() - path_rows.len(), "smaller call path")?;
-        }
+        (Format::Table, ..) if kernels && launches.is_empty() => writeln!(out, "No kernel ran.")?,
+        (Format::Table, ..) if kernels => write_top(out, &tables.kernels, launches.len(), limit, "row")?,
+        (Format::Table, Some(tree), _) => write_top(out, tree, profile.tree.len(), limit, "call path")?,
         (Format::Table, _, per_rank) => {
-            match per_rank {
-                Some(per_rank) => per_rank.write_terminal(out)?,
-                None => tables.regions.write_terminal(out)?,
+            match (per_rank, devices) {
+                (Some(per_rank), _) => write_top(out, per_rank, profile.regions.len(), limit, "region")?,
+                (_, None) => write_top(out, &tables.regions, profile.regions.len(), limit, "region")?,
+                (_, Some(devices)) => {
+                    write_side(out, "Device time", definitions, &devices.device, limit)?;
+                    if operators.iter().any(|row| row.operator.is_some()) {
+                        writeln!(out, "\nDevice time by the operator that launched it")?;
+                        write_top(out, &tables.operators, operators.len(), limit, "operator")?;
+                    }
+                    if !lines.is_empty() {
+                        writeln!(out, "\nDevice time by source line")?;
+                        write_top(out, &tables.lines, lines.len(), limit, "line")?;
+                    }
+                    write_side(out, "\nHost time", definitions, &devices.host, limit)?;
+                }
             }
-            write_omitted(out, profile.regions.len() - regions.len(), "smaller region")?;
             write_counters(out, definitions, profile, regions)?;
         }
     }
     Ok(())
 }
 
-fn write_omitted(out: &mut dyn Write, count: usize, noun: &str) -> io::Result<()> {
-    match count {
+fn first<T>(rows: &[T], limit: usize) -> &[T] {
+    &rows[..rows.len().min(limit)]
+}
+
+fn write_side(
+    out: &mut dyn Write,
+    title: &str,
+    definitions: &Definitions,
+    side: &Profile,
+    limit: usize,
+) -> io::Result<()> {
+    if side.regions.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{title}, {} in all", units::time(side.total_ns()))?;
+    let table = region_table(definitions, side, first(&side.regions, limit));
+    write_top(out, &table, side.regions.len(), limit, "region")
+}
+
+/// Writes a table of the first `limit` of `count` things, and says how many it leaves out.
+fn write_top<T>(
+    out: &mut dyn Write,
+    table: &Table<'_, T>,
+    count: usize,
+    limit: usize,
+    noun: &str,
+) -> io::Result<()> {
+    table.write_terminal(out)?;
+    match count.saturating_sub(limit) as u64 {
         0 => Ok(()),
-        _ => write_paragraph(
-            out,
-            "",
-            &format!("… and {}; --top 0 shows all", units::counted(count as u64, noun)),
-        ),
+        omitted => {
+            let omitted = units::counted(omitted, &format!("smaller {noun}"));
+            write_paragraph(out, "", &format!("… and {omitted}; --top 0 shows all"))
+        }
     }
 }
 

@@ -29,7 +29,10 @@ pub(super) fn region_table<'a>(
         })
         .optional(2)
         .column("file", "", |row| definitions[row.region].file.as_ref().map(Cell::text))
-        .column("line", "", |row| definitions[row.region].line.map(Cell::id));
+        .column("line", "", |row| definitions[row.region].line.map(Cell::id))
+        .column("kind", "", |row| Cell::text(definitions[row.region].kind.name()))
+        .column("host_ns", "", |row| Cell::Time(row.total.exclusive_ns - row.device_ns))
+        .column("device_ns", "", |row| Cell::Time(row.device_ns));
     counter_columns(table, definitions, profile, |row| &row.counters)
         .column("", "Region", |row| Cell::text(&definitions[row.region].name))
 }
