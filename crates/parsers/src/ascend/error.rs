@@ -26,6 +26,21 @@ pub enum Error {
     /// The output would land among the inputs.
     #[error("{}: is in the input folder, which is never written to; choose a place outside it", path.display())]
     OutputInInput { path: PathBuf },
+
+    /// A run was exported as SQLite alone, and this build cannot read that.
+    #[error(
+        "{}: is SQLite, which needs the feature `sqlite` of proftool-parsers; build with it, or export the run as text",
+        path.display()
+    )]
+    NeedsSqlite { path: PathBuf },
+
+    /// A timeline cannot be read.
+    #[error(transparent)]
+    Timeline(#[from] crate::chrome::Error),
+
+    /// The events cannot be put in order.
+    #[error(transparent)]
+    Sort(#[from] proftool_trace::Error),
 }
 
 impl Error {

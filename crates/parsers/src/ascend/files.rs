@@ -47,6 +47,11 @@ pub(super) fn name(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
+/// The number that a name ends in, before its endings.
+pub(super) fn last_number(path: &Path) -> Option<u32> {
+    name(path).split('.').next()?.rsplit('_').next()?.parse().ok()
+}
+
 /// The folder that holds `path`.
 pub(super) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))

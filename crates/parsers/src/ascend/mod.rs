@@ -29,21 +29,9 @@ mod number;
 mod sheet;
 mod slices;
 mod task_map;
-
-use std::path::Path;
-
-use proftool_trace::Source;
+mod trace;
 
 pub use compatible::Layout;
 pub use error::Error;
 pub use task_map::TaskMap;
-
-use crate::Options;
-
-pub(crate) fn open(
-    _paths: &[&Path],
-    _options: &Options,
-    _progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Option<Box<dyn Source>>, Error> {
-    Ok(None)
-}
+pub(crate) use trace::open;

@@ -43,6 +43,11 @@ pub(super) fn ns_of_us(us: f64) -> i64 {
     whole * 1000 + ((us - whole as f64).clamp(0.0, 1.0) * 1e3 + 0.5) as i64
 }
 
+/// Ticks of 10 ns as nanoseconds.
+pub(super) fn ns_of_ticks(ticks: u64) -> i64 {
+    ticks.saturating_mul(10).min(MAX_NS as u64) as i64
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -173,7 +173,7 @@ fn is_communication_kernel(name: &str) -> bool {
 }
 
 /// The kernels that carry out a collective, whose time the HCCL process shows as well.
-fn is_hccl_kernel(name: &str) -> bool {
+pub(crate) fn is_hccl_kernel(name: &str) -> bool {
     name.starts_with("hcom_") || name.ends_with("AicpuKernel") || name.ends_with("AivKernel")
 }
 
@@ -192,7 +192,7 @@ fn can_launch(name: &str) -> bool {
 }
 
 /// The file and line of a frame named `file(line): function`.
-fn source_position(name: &str) -> Option<(&str, u32)> {
+pub(crate) fn source_position(name: &str) -> Option<(&str, u32)> {
     name.match_indices("): ").find_map(|(end, _)| {
         let (file, line) = name[..end].rsplit_once('(')?;
         Some((file, line.parse().ok()?))

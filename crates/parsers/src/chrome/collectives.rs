@@ -6,7 +6,7 @@ use super::json::{identifier, integer, members, text};
 use crate::store::Store;
 
 /// The kind that the name of a kernel, an operator or an argument spells, in any case and style.
-pub(super) fn kind(name: &str) -> CollectiveKind {
+pub(crate) fn kind(name: &str) -> CollectiveKind {
     // A word comes before those that it contains.
     const WORDS: [(&str, CollectiveKind); 12] = [
         ("allreduce", CollectiveKind::AllReduce),
@@ -96,7 +96,7 @@ fn first_input_count(dimensions: &[u8]) -> Option<u64> {
 }
 
 /// The bytes of an element, by the name that PyTorch, C++ or HCCL gives its type.
-fn size_of_type(name: &str) -> Option<u64> {
+pub(crate) fn size_of_type(name: &str) -> Option<u64> {
     let name = name.to_ascii_lowercase();
     Some(match name.trim_start_matches("c10::") {
         "bool" | "byte" | "char" | "signed char" | "unsigned char" => 1,

@@ -19,9 +19,16 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use proftool_trace::{Problems, Shard, Source};
 use rayon::prelude::*;
 
-pub(crate) use collectives::hccl_operation;
+pub(crate) use category::is_hccl_kernel;
+#[cfg(feature = "sqlite")]
+pub(crate) use category::source_position;
+#[cfg(feature = "sqlite")]
+pub(crate) use collectives::size_of_type;
+pub(crate) use collectives::{hccl_operation, kind as collective_kind};
 use files::TraceFile;
+pub(crate) use problems::{REPEATED_CAPTURE, UNREADABLE_FILE};
 use ranks::{Capture, Guess};
+pub(crate) use ranks::{rank_in, report_missing};
 pub(crate) use reader::Contents;
 use reader::Reader;
 use tracks::Dialect;

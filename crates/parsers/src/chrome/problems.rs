@@ -4,7 +4,7 @@ use proftool_trace::ProblemKind;
 
 macro_rules! kinds {
     ($($constant:ident = $severity:ident($name:literal, $meaning:literal, $remedy:literal);)*) => {$(
-        pub(super) const $constant: ProblemKind = ProblemKind::$severity($name, $meaning, $remedy);
+        pub(crate) const $constant: ProblemKind = ProblemKind::$severity($name, $meaning, $remedy);
     )*};
 }
 

@@ -44,7 +44,7 @@ pub(super) fn guess(files: &[TraceFile]) -> Vec<Guess> {
 }
 
 /// The number after `rank` in the name of a file or of its folder.
-fn rank_in(path: &Path) -> Option<u32> {
+pub(crate) fn rank_in(path: &Path) -> Option<u32> {
     path.iter().rev().take(2).find_map(|name| {
         let name = name.to_string_lossy().to_ascii_lowercase();
         let number = name.rsplit_once("rank")?.1.trim_start_matches(['-', '_']);
@@ -114,7 +114,7 @@ pub(super) fn drop_repeats<'a>(captures: Vec<Capture<'a>>, problems: &mut Proble
     kept
 }
 
-pub(super) fn report_missing(mut present: BTreeSet<u32>, world_size: u32, problems: &mut Problems) {
+pub(crate) fn report_missing(mut present: BTreeSet<u32>, world_size: u32, problems: &mut Problems) {
     present.retain(|&rank| rank < world_size);
     let (mut gaps, mut next) = (Vec::new(), 0);
     for rank in present.into_iter().chain([world_size]) {

@@ -40,6 +40,7 @@ fn task(record: &[u8], task_map: &TaskMap) -> Task {
         start_us: Le::read_u64(&record[8..]),
         end_us: Le::read_u64(&record[48..]),
         ticks: Some((Le::read_u64(&record[16..]), Le::read_u64(&record[56..]))),
+        thread_ticks: None,
         dispatch_us: Le::read_u32(&record[108..]).into(),
         total_us: Le::read_u32(&record[112..]).into(),
         thread: Le::read_u32(&record[64..]),

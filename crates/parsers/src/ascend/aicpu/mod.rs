@@ -33,6 +33,8 @@ pub struct Task {
     pub dispatch_us: u64,
     /// The time from that receipt to the end of all work on the task.
     pub total_us: u64,
+    /// In a log without those, the ticks that the thread read before and after the run.
+    pub(super) thread_ticks: Option<(u64, u64)>,
     /// The thread that ran it.
     pub thread: u32,
     /// The stream and the task id, which only binary logs have.

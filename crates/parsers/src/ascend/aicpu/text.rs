@@ -111,7 +111,9 @@ fn after_last(separator: u8, field: &[u8]) -> &[u8] {
 
 /// Gives `None` for a pair with the wrong number of fields.
 fn task(node: &Record<'_>, thread: &Record<'_>, place: Place) -> Result<Option<Task>, (String, Place)> {
-    let ([description, .., dispatch, total], 7..) = fields::<7>(thread.text) else { return Ok(None) };
+    let ([description, _, _, before, after, dispatch, total], 7..) = fields::<7>(thread.text) else {
+        return Ok(None);
+    };
     let (name, start, end) = match fields::<6>(node.text) {
         ([name, start, end, ..], 3) => (after_last(b':', name), start, end),
         ([path, start, .., end], 6) => {
@@ -125,10 +127,8 @@ fn task(node: &Record<'_>, thread: &Record<'_>, place: Place) -> Result<Option<T
     };
     let stamp = |field| stamps(after_last(b':', field)).ok_or_else(|| bad_time(field, place));
     let thread_place = Place { index: place.index + 1, offset: thread.offset };
-    let time = |field| match leading_number(after_last(b'=', field)) {
-        Some((time, _)) => Ok(time),
-        None => Err(bad_time(field, thread_place)),
-    };
+    let count = |field| leading_number(after_last(b'=', field)).map(|(count, _)| count);
+    let time = |field| count(field).ok_or_else(|| bad_time(field, thread_place));
     let ((start_us, start_ticks), (end_us, end_ticks)) = (stamp(start)?, stamp(end)?);
     let thread_id = description.split(|byte| matches!(byte, b'[' | b']')).nth(1).and_then(leading_number);
     Ok(Some(Task {
@@ -136,6 +136,7 @@ fn task(node: &Record<'_>, thread: &Record<'_>, place: Place) -> Result<Option<T
         start_us,
         end_us,
         ticks: start_ticks.zip(end_ticks),
+        thread_ticks: start_ticks.is_none().then(|| count(before).zip(count(after))).flatten(),
         dispatch_us: time(dispatch)?,
         total_us: time(total)?,
         thread: thread_id.map_or(0, |(id, _)| id as u32),

@@ -40,6 +40,19 @@ pub(in crate::ascend) enum Kind {
     Other,
 }
 
+impl Kind {
+    pub(in crate::ascend) fn name(self) -> &'static str {
+        match self {
+            Self::Memcpy => "Memcpy",
+            Self::ReduceInline => "Reduce Inline",
+            Self::RdmaSend => "RDMASend",
+            Self::NotifyRecord => "Notify Record",
+            Self::NotifyWait => "Notify Wait",
+            Self::Other => "other task",
+        }
+    }
+}
+
 /// The way that data takes between two ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

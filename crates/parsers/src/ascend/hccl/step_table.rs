@@ -42,7 +42,7 @@ impl StepTable {
     }
 
     /// The step of a run that starts at `time_us`. One between two steps gives the earlier as an error.
-    pub(super) fn step_at(&self, time_us: f64) -> Result<u64, u64> {
+    pub(in crate::ascend) fn step_at(&self, time_us: f64) -> Result<u64, u64> {
         let us = |ticks: u64| ticks as f64 / 100.0;
         let (Some((_, first)), Some((last_number, last))) = (self.steps.first(), self.steps.last()) else {
             return Ok(1);

@@ -1,0 +1,111 @@
+//! A run that was exported as SQLite: its events, and the vendor's analysis of them.
+
+mod analysis;
+mod events;
+
+use std::fmt::Write;
+use std::io::{self, Read};
+use std::path::Path;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, Row};
+use tempfile::NamedTempFile;
+
+use crate::ascend::number::MAX_NS;
+use crate::ascend::{Error, files};
+
+/// The most that a compressed database may unpack to, as a multiple of its size.
+const MAX_EXPANSION: u64 = 200;
+
+pub(super) struct Database<'a> {
+    path: &'a Path,
+    connection: Connection,
+    /// Views are left out, since a query of one can do anything.
+    tables: Vec<String>,
+    _unpacked: Option<NamedTempFile>,
+}
+
+impl<'a> Database<'a> {
+    pub(super) fn open(path: &'a Path) -> Result<Self, Error> {
+        let unpacked = files::name(path).ends_with(".gz").then(|| unpack(path)).transpose()?;
+        let file = unpacked.as_ref().map_or(path, NamedTempFile::path);
+        // Without `immutable`, SQLite may put a journal beside the input, or fail where it cannot.
+        let mut uri = String::from("file:");
+        for byte in file.as_os_str().as_encoded_bytes() {
+            let _ = write!(uri, "%{byte:02x}");
+        }
+        let flags =
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(uri + "?immutable=1", flags)
+            .map_err(|cause| Error::malformed(path, cause))?;
+        let mut database = Self { path, connection, tables: Vec::new(), _unpacked: unpacked };
+        let mut tables = Vec::new();
+        database.each(&[], "SELECT name FROM sqlite_master WHERE type = 'table'", |row| {
+            tables.push(text(row, 0).to_owned());
+        })?;
+        database.tables = tables;
+        Ok(database)
+    }
+
+    fn has(&self, table: &str) -> bool {
+        self.tables.iter().any(|name| name == table)
+    }
+
+    /// Visits the rows of a query. Which tables there are depends on the profiler's level, so a query
+    /// has no rows where one of its `tables` is absent.
+    fn each(&self, tables: &[&str], query: &str, mut visit: impl FnMut(&Row<'_>)) -> Result<(), Error> {
+        if !tables.iter().all(|table| self.has(table)) {
+            return Ok(());
+        }
+        let mut run = || {
+            let mut statement = self.connection.prepare(query)?;
+            let mut rows = statement.query([])?;
+            while let Some(row) = rows.next()? {
+                visit(row);
+            }
+            Ok(())
+        };
+        run().map_err(|cause| {
+            let cause = match cause {
+                rusqlite::Error::SqlInputError { msg, .. } => msg,
+                cause => cause.to_string(),
+            };
+            Error::malformed(
+                self.path,
+                format_args!("cannot read {}: {cause}", tables.first().unwrap_or(&"the database")),
+            )
+        })
+    }
+}
+
+fn unpack(path: &Path) -> Result<NamedTempFile, Error> {
+    let limit = path.metadata().map_err(Error::io(path))?.len().saturating_mul(MAX_EXPANSION).max(1 << 20);
+    let mut file = NamedTempFile::new().map_err(Error::io(&std::env::temp_dir()))?;
+    match io::copy(&mut files::open(path)?.take(limit), &mut file).map_err(Error::io(path))? {
+        size if size == limit => {
+            Err(Error::malformed(path, "unpacks to more than 200 times its size; unpack it yourself"))
+        }
+        _ => Ok(file),
+    }
+}
+
+// Writers differ in the types of their columns: times are text in one table and integers in the next.
+
+fn text<'a>(row: &'a Row<'_>, column: usize) -> &'a str {
+    row.get_ref(column).ok().and_then(|value| value.as_str().ok()).unwrap_or_default()
+}
+
+fn integer(row: &Row<'_>, column: usize) -> Option<u64> {
+    match row.get_ref(column).ok()? {
+        ValueRef::Integer(number) => number.try_into().ok(),
+        _ => text(row, column).parse().ok(),
+    }
+}
+
+fn float(row: &Row<'_>, column: usize) -> f64 {
+    row.get(column).unwrap_or_else(|_| text(row, column).parse().unwrap_or(0.0))
+}
+
+fn time(row: &Row<'_>, column: usize) -> Option<i64> {
+    integer(row, column).filter(|ns| (1..=MAX_NS as u64).contains(ns)).map(|ns| ns as i64)
+}

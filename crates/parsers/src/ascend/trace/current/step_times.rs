@@ -1,0 +1,44 @@
+//! `step_trace_time.csv`: the vendor's breakdown of each step.
+
+use std::path::Path;
+
+use proftool_trace::{Problems, ReportedTimes};
+
+use crate::ascend::Error;
+use crate::ascend::sheet::Sheet;
+
+pub(in crate::ascend::trace) const COMPUTING: &str = "Computing";
+/// The column that gives each row its rank, in the table of a whole cluster.
+pub(in crate::ascend::trace) const RANK: &str = "Index";
+
+pub(super) fn row(rank: u32, step: Option<u64>, times_ns: [u64; 4]) -> ReportedTimes {
+    let mut row = ReportedTimes::default();
+    (row.rank, row.step) = (rank, step);
+    [row.compute_ns, row.communication_ns, row.overlap_ns, row.idle_ns] = times_ns;
+    row
+}
+
+pub(super) fn read(path: &Path, rank: u32, problems: &mut Problems) -> Result<Vec<ReportedTimes>, Error> {
+    let mut sheet = Sheet::open(path, &[COMPUTING])?;
+    let mut columns = [0; 4];
+    for (column, name) in columns.iter_mut().zip([COMPUTING, "Communication", "Overlapped", "Free"]) {
+        *column = sheet.require(&[name])?;
+    }
+    let (step, kind, own_rank) = (sheet.column(&["Step"]), sheet.column(&["Type"]), sheet.column(&[RANK]));
+    let mut rows = Vec::new();
+    while sheet.advance(columns.into_iter().fold(0, usize::max), problems)? {
+        // The other rows are the greatest figures of a pipeline stage.
+        if kind.is_some_and(|kind| sheet.text(kind) != "rank") {
+            continue;
+        }
+        let mut times = [0; 4];
+        for (time, column) in times.iter_mut().zip(columns) {
+            // The overlap is a difference of floats, and may fall just below zero.
+            *time = if sheet.text(column).starts_with('-') { 0 } else { sheet.number(column, 3)? as u64 };
+        }
+        let step = step.map(|step| sheet.optional_number(step, 0)).transpose()?.flatten();
+        let own_rank = own_rank.map(|column| sheet.number(column, 0)).transpose()?;
+        rows.push(row(own_rank.map_or(rank, |rank| rank as u32), step.map(|step| step as u64), times));
+    }
+    Ok(rows)
+}
