@@ -88,7 +88,7 @@ impl Comparison {
         let mut regions: Vec<_> = regions.into_iter().map(finish).collect();
         regions.sort_by_key(|change| Reverse(change.time_ns[0].abs_diff(change.time_ns[1])));
         Self {
-            duration_ns: runs.map(|(_, outcome)| outcome.coverage.duration_ns()),
+            duration_ns: runs.map(|(_, outcome)| outcome.output.duration_ns),
             regions,
             ranks: ranks.into_iter().map(|(rank, change)| RankChange { rank, ..change }).collect(),
             waits,

@@ -99,9 +99,7 @@ pub(crate) fn walk(
     };
     let covered = coverage.locations.iter().filter(|at| works(at.location));
     let mut spans: BTreeMap<_, _> = covered.filter_map(|at| Some((at.location, at.span?))).collect();
-    let offsets: FxHashMap<_, _> =
-        ranks.ranks.iter().map(|row| (Some(row.rank), row.clock_offset_ns)).collect();
-    let offset = |location: LocationId| offsets.get(&definitions[location].rank).copied().unwrap_or(0);
+    let offset = |location: LocationId| ranks.clock_offset_ns(definitions[location].rank);
     let main_threads = main_threads(definitions);
 
     let last =

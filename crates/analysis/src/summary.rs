@@ -18,6 +18,8 @@ use crate::{Breakdown, Finding, Profile, Segment, Traffic, Wait, Waits};
 pub struct Summary {
     /// The costliest first.
     pub findings: Vec<Finding>,
+    /// From the first event to the last, with clocks brought into line.
+    pub duration_ns: u64,
     /// The flat profile, without counters.
     pub profile: Profile,
     /// What each rank's time goes to.
@@ -87,9 +89,10 @@ fn summarise(
         profile.regions.iter().filter(|row| definitions[row.region].kind == RegionKind::Communication);
     let communication_ns = total(communication.map(|row| row.total.exclusive_ns));
     let mut summary = Summary { profile, breakdown, waits, communication_ns, traffic, ..Summary::default() };
-    let duration_ns = coverage.duration_ns();
-    summary.findings =
-        Evidence { definitions, selection, summary: &summary, problems, duration_ns }.findings();
+    let spans = summary.waits.spans(definitions, coverage);
+    let whole = spans.values().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    summary.duration_ns = whole.map_or(coverage.duration_ns(), |(first, last)| last.abs_diff(first));
+    summary.findings = Evidence { definitions, selection, summary: &summary, problems, spans }.findings();
     if has_timeline {
         log.extend(forks);
         log.sort_by_key(|wait| (wait.location, wait.end_ns));

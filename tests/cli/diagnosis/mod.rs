@@ -1,1 +1,37 @@
-//! The diagnosis.
+//! Waits, findings and comparisons, on traces whose answers were planted or can be worked out by hand.
+
+mod commands;
+mod devices;
+mod matching;
+mod planted;
+mod random_runs;
+pub(crate) mod script;
+mod verdicts;
+
+use std::path::Path;
+
+use proftool_tests::proftool;
+use serde_json::{Value, json};
+
+fn result(command: &str, trace: &Path) -> Value {
+    proftool!(command, trace, "--format", "json").json()
+}
+
+/// One field of every row, in whole microseconds.
+fn micros(rows: &Value, field: &str) -> Vec<i64> {
+    rows.as_array().unwrap().iter().map(|row| row[field].as_i64().unwrap() / 1000).collect()
+}
+
+/// Some fields of every row.
+fn fields(rows: &Value, names: &[&str]) -> Value {
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!(Vec::from_iter(names.iter().map(|name| &row[name]))))
+        .collect()
+}
+
+/// The kind and rank of every finding.
+fn verdict(trace: &Path) -> Value {
+    fields(&result("summary", trace)["findings"], &["kind", "rank"])
+}

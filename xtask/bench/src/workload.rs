@@ -18,6 +18,17 @@ const MESSAGE_PERCENT: u64 = 14;
 /// One event: its kind, its region or peer, and the ticks since the event before, little-endian.
 type Step = [u8; 4];
 
+/// Draws a number below its argument, in a sequence that is the same on every run.
+pub fn random_numbers() -> impl FnMut(u64) -> u64 {
+    let mut state = 0x9E37_79B9_7F4A_7C15u64;
+    move |bound| {
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+        (state >> 16) % bound
+    }
+}
+
 /// What each location does, drawn beforehand so that no writer is timed drawing it.
 pub struct Plan {
     /// Each is the one thread of a rank.
@@ -31,13 +42,7 @@ pub struct Plan {
 impl Plan {
     /// Draws a plan, always the same one, and keeps it in `folder`.
     pub fn new(folder: &Path, locations: u64, events: usize) -> Result<Self> {
-        let mut state = 0x9E37_79B9_7F4A_7C15u64;
-        let mut random = |bound: u64| {
-            state ^= state << 13;
-            state ^= state >> 7;
-            state ^= state << 17;
-            (state >> 16) % bound
-        };
+        let mut random = random_numbers();
         let mut steps = Vec::with_capacity(events);
         let mut open = Vec::new();
         for left in (0..locations).flat_map(|_| (1..=events / locations as usize).rev()) {

@@ -41,11 +41,12 @@ pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
             balance::largest_excess(evidence, row.rank).filter(|&(_, wall_ns)| wall_ns >= cost_ns / 4);
         let excess = excess.map(|(excess, _)| excess);
         let extra_host_wait_ns = extra_host_wait(evidence, row).filter(|&ns| ns >= cost_ns / 4);
+        let late_start_ns = late_start(evidence, row).filter(|&ns| ns >= cost_ns / 4);
         Some(Finding {
             rank: Some(row.rank),
             region: excess.map(|excess| excess.region).or(delays[0].region),
             cost_ns,
-            kind: FindingKind::LateRank { delays, excess, extra_host_wait_ns },
+            kind: FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns },
         })
     };
     let mut findings: Vec<_> = evidence.summary.waits.ranks.iter().filter_map(finding).collect();
@@ -58,6 +59,11 @@ pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
         _ => true,
     });
     findings
+}
+
+fn late_start(evidence: &Evidence<'_>, late: &RankWaits) -> Option<u64> {
+    let peers = evidence.spans.iter().filter(|&(&rank, _)| evidence.stage_of(rank) == Some(late.stage));
+    Some(evidence.spans.get(&late.rank)?.0.abs_diff(peers.map(|(_, &(first, _))| first).min()?))
 }
 
 fn extra_host_wait(evidence: &Evidence<'_>, late: &RankWaits) -> Option<u64> {

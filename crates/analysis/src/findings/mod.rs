@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 
 use proftool_trace::{Definitions, ProblemKind, Problems, RegionId, Selection};
 
+use crate::waits::RankSpans;
 use crate::{Delay, Link, Summary};
 
 /// Something that makes the run slower than it need be, or the verdict less sure.
@@ -50,6 +51,8 @@ pub enum FindingKind {
         excess: Option<Excess>,
         /// How much longer than theirs its device waits for its host, if that is much of the cost.
         extra_host_wait_ns: Option<u64>,
+        /// How long after the first of them its trace begins, if that is much of the cost.
+        late_start_ns: Option<u64>,
     },
     /// A rank works longer in a region than its peers, in a trace whose communication cannot be matched.
     #[non_exhaustive]
@@ -122,7 +125,7 @@ pub(crate) struct Evidence<'a> {
     pub(crate) selection: &'a Selection,
     pub(crate) summary: &'a Summary,
     pub(crate) problems: &'a Problems,
-    pub(crate) duration_ns: u64,
+    pub(crate) spans: RankSpans,
 }
 
 impl Evidence<'_> {
@@ -153,7 +156,7 @@ impl Evidence<'_> {
 
     /// Whether a cost is at least this share of the run.
     fn is_material(&self, cost_ns: u64, share: f64) -> bool {
-        cost_ns > 0 && cost_ns as f64 >= share * self.duration_ns as f64
+        cost_ns > 0 && cost_ns as f64 >= share * self.summary.duration_ns as f64
     }
 
     /// Every process starts at its own time, which says nothing about the program.

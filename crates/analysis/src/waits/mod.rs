@@ -14,7 +14,11 @@ mod plan;
 mod problems;
 mod replay;
 
-use proftool_trace::{Error, LocationId, Outcome, Pass, RegionId, Selection, Source, Spill, run};
+use std::collections::BTreeMap;
+
+use proftool_trace::{
+    Coverage, Definitions, Error, LocationId, Outcome, Pass, RegionId, Selection, Source, Spill, run,
+};
 
 use crate::steps::Steps;
 use crate::times::total;
@@ -156,6 +160,33 @@ impl std::ops::AddAssign for WaitTimes {
         self.add(WaitKind::LateReceiver, other.late_receiver_ns);
         self.add(WaitKind::Collective, other.collective_ns);
         self.add(WaitKind::ThreadBarrier, other.thread_barrier_ns);
+    }
+}
+
+/// The first and the last nanosecond of each rank, with clocks brought into line.
+pub(crate) type RankSpans = BTreeMap<u32, (i64, i64)>;
+
+impl Waits {
+    /// What is added to the times of a rank to bring its clock into line.
+    pub fn clock_offset_ns(&self, rank: Option<u32>) -> i64 {
+        let found = self.ranks.binary_search_by_key(&rank, |row| Some(row.rank));
+        found.map_or(0, |index| self.ranks[index].clock_offset_ns)
+    }
+
+    pub(crate) fn spans(&self, definitions: &Definitions, coverage: &Coverage) -> RankSpans {
+        let mut spans = RankSpans::new();
+        for covered in &coverage.locations {
+            let (Some(rank), Some((first, last))) = (definitions[covered.location].rank, covered.span) else {
+                continue;
+            };
+            let [first, last] =
+                [first, last].map(|time| time.saturating_add(self.clock_offset_ns(Some(rank))));
+            spans
+                .entry(rank)
+                .and_modify(|span| *span = (span.0.min(first), span.1.max(last)))
+                .or_insert((first, last));
+        }
+        spans
     }
 }
 

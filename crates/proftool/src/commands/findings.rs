@@ -33,12 +33,16 @@ impl<'a> Wording<'a> {
             None => "Every device".to_string(),
         };
         match &finding.kind {
-            FindingKind::LateRank { delays, excess, extra_host_wait_ns, .. } => {
+            FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns, .. } => {
                 let mut sentences = vec![self.holding_up(rank, delays)];
                 sentences.extend(excess.map(|excess| format!("It {}.", self.excess(excess, "their"))));
                 let starving =
                     |ns| format!("Its device waits {} longer for its host than theirs do.", time(ns));
                 sentences.extend(extra_host_wait_ns.map(starving));
+                sentences.extend(
+                    late_start_ns
+                        .map(|ns| format!("Its trace begins {} after the first of theirs.", time(ns))),
+                );
                 sentences.join(" ")
             }
             FindingKind::Imbalance { excess, extra_communication_ns, .. } => {
@@ -146,7 +150,10 @@ impl<'a> Wording<'a> {
         let Some(region) = region.map(|region| &self.definitions[region]) else {
             return " outside any call".into();
         };
-        let name = shorten(&region.name, NAME_WIDTH);
+        // A kernel's parameters take most of its name, and say the least.
+        let parameters =
+            region.name.rfind('(').filter(|_| region.name.len() > NAME_WIDTH && region.name.ends_with(')'));
+        let name = shorten(&region.name[..parameters.unwrap_or(region.name.len())], NAME_WIDTH);
         match (region.file.as_ref().and_then(|file| file.rsplit(['/', '\\']).next()), region.line) {
             (Some(file), Some(line)) if !region.name.contains(file) => {
                 format!(" in `{name}` ({file}:{line})")

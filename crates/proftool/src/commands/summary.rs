@@ -154,7 +154,7 @@ fn write_findings(
             format!(
                 " Cost: {}, {} of the run.",
                 units::time(ns),
-                units::percent(units::share(ns, overview.duration_ns))
+                units::percent(units::share(ns, summary.duration_ns))
             )
         });
         write_paragraph(

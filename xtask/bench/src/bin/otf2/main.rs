@@ -1,5 +1,8 @@
 //! OTF2, beside libotf2 3.2 and `otf2-print`.
+//!
+//! Arguments choose parts: `read`, `write`, `print`, `summary` and `scale`.
 
+mod diagnosis;
 mod peer;
 mod reading;
 mod writing;
@@ -34,12 +37,25 @@ fn main() -> Result<()> {
         .map(|file| file.len())
         .sum();
     println!("OTF2: {EVENTS} events on {LOCATIONS} locations, {} MB", bytes / 1_000_000);
-    reading::speed(&peer, &plain, LOCATIONS, Target::AtLeast(2.0))?;
-    writing::speed(&peer, &plan, folder)?;
-    writing::listing(&archive("listed", &Plan::new(folder, LOCATIONS, EVENTS / 10)?, 1, false)?)?;
-    reading::scaling(&plain, &archive("tenfold", &plan, 10, false)?)?;
-    reading::few_open_files(&archive("wide", &Plan::new(folder, 2_000, 200_000)?, 1, false)?, 200_000)?;
-
-    println!("\nThe same, with a mapping table and clock offsets on every location");
-    reading::speed(&peer, &archive("corrected", &plan, 1, true)?, LOCATIONS, Target::None)
+    let parts: Vec<_> = std::env::args().skip(1).collect();
+    let runs = |part: &str| parts.is_empty() || parts.iter().any(|asked| asked == part);
+    if runs("read") {
+        reading::speed(&peer, &plain, LOCATIONS, Target::AtLeast(2.0))?;
+    }
+    if runs("write") {
+        writing::speed(&peer, &plan, folder)?;
+    }
+    if runs("print") {
+        writing::listing(&archive("listed", &Plan::new(folder, LOCATIONS, EVENTS / 10)?, 1, false)?)?;
+    }
+    if runs("summary") {
+        diagnosis::speed(&peer, folder, &plain, LOCATIONS)?;
+    }
+    if runs("scale") {
+        reading::scaling(&plain, &archive("tenfold", &plan, 10, false)?)?;
+        reading::few_open_files(&archive("wide", &Plan::new(folder, 2_000, 200_000)?, 1, false)?, 200_000)?;
+        println!("\nReading, with a mapping table and clock offsets on every location");
+        reading::speed(&peer, &archive("corrected", &plan, 1, true)?, LOCATIONS, Target::None)?;
+    }
+    Ok(())
 }
