@@ -22,10 +22,16 @@ macro_rules! proftool {
 pub fn binary() -> &'static Path {
     static BINARY: OnceLock<PathBuf> = OnceLock::new();
     BINARY.get_or_init(|| {
-        let build = "build --locked --workspace --bin proftool --message-format json".split(' ');
-        let messages = run(Command::new(env!("CARGO")).args(build)).success();
-        let path = |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
-        messages.lines().rev().find_map(path).expect("cargo names the binary")
+        // Naming this suite too keeps the features of its own build, so that nothing is compiled twice.
+        let suite = std::env::current_exe().expect("the path of the suite");
+        let suite = suite.file_name().and_then(|name| name.to_str()?.split('-').next()).expect("its name");
+        let build = "build --locked --workspace --bin proftool --message-format json --test".split(' ');
+        let messages = run(Command::new(env!("CARGO")).args(build).arg(suite)).success();
+        let path = |line| {
+            let message = serde_json::from_str::<Value>(line).ok()?;
+            Some(message["executable"].as_str().filter(|_| message["target"]["name"] == "proftool")?.into())
+        };
+        messages.lines().find_map(path).expect("cargo names the binary")
     })
 }
 

@@ -200,7 +200,7 @@ impl Pass for ForkPass<'_> {
                     candidate.start_ns = if *depth == 0 { event.time } else { candidate.start_ns };
                 }
                 EventKind::Collective(index)
-                    if *depth > 0
+                    if *depth > 1
                         && self.definitions[batch.collectives()[index as usize].group].is_team
                         && waits.last() != Some(candidate) =>
                 {

@@ -21,7 +21,7 @@ fn a_chain_is_blamed_on_its_head_even_when_the_waits_do_not_overlap() {
     let ranks = &result("waits", trace.path())["ranks"];
     assert_eq!(
         (micros(ranks, "caused_ns"), micros(ranks, "originated_ns")),
-        (vec![1000, 1001, 1002, 0], vec![3000, 1, 2, 0])
+        (vec![1000, 1001, 1002, 0], vec![3001, 1, 1, 0])
     );
     assert_eq!(verdict(trace.path()), json!([["late_rank", 0]]));
     let path = result("critical-path", trace.path());

@@ -122,4 +122,5 @@ fn table<'a>(breakdown: &Breakdown, rows: &'a [Row], has_steps: bool) -> Table<'
         .column("between_kernels_ns", on_device("Between kernels"), time(|time| time.between_kernels_ns))
         .optional(5)
         .column("", "Computing", |row| Cell::Share(units::share(row.2.compute_ns, row.2.span_ns)))
+        .optional(3)
 }

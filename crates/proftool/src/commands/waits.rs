@@ -127,8 +127,10 @@ fn rank_table(rows: &[RankWaits]) -> Table<'_, RankWaits> {
         })
         .optional(2)
         .column("caused_ns", "Caused", |row| Cell::Time(row.caused_ns))
+        .optional(1)
         .column("originated_ns", "Began here", |row| Cell::Time(row.originated_ns()))
         .column("", " Share", move |row| Cell::Share(units::share(row.originated_ns(), all_ns)))
+        .optional(3)
 }
 
 fn region_table<'a>(definitions: &'a Definitions, rows: &'a [Row<RegionId>]) -> Table<'a, Row<RegionId>> {

@@ -36,7 +36,7 @@ impl<'a, T> Table<'a, T> {
     }
 
     /// Adds a column, called `key` in JSON and CSV and `title` on the terminal. An empty name leaves
-    /// it out there. On the terminal the last column is the one that is shortened to fit.
+    /// it out there. On the terminal a last column of text is shortened to fit.
     pub(crate) fn column<C: Into<Cell<'a>>>(
         mut self,
         key: &str,
@@ -101,30 +101,27 @@ impl<'a, T> Table<'a, T> {
     pub(crate) fn write_terminal(&self, out: &mut dyn Write) -> io::Result<()> {
         let shown = self.columns.iter().filter(|column| !column.title.is_empty());
         let mut columns: Vec<_> = shown.map(|column| Rendered::new(column, self.rows)).collect();
-        let Some(last) = columns.pop() else { return Ok(()) };
-        let room = |columns: &[Rendered]| {
-            let used = columns.iter().map(|column| column.width + GAP.len()).sum();
-            terminal::width().unwrap_or(usize::MAX).saturating_sub(used)
-        };
-        while room(&columns) < last.width.min(MIN_LAST_WIDTH)
+        let flexible = columns.pop_if(|last| last.is_text);
+        let least_width = flexible.as_ref().map_or(0, |last| last.width.min(MIN_LAST_WIDTH) + GAP.len());
+        let width = terminal::width().unwrap_or(usize::MAX);
+        let used =
+            |columns: &[Rendered]| columns.iter().map(|column| column.width + GAP.len()).sum::<usize>();
+        while (used(&columns) + least_width).saturating_sub(GAP.len()) > width
             && let Some(index) = (0..columns.len()).max_by_key(|&index| columns[index].expendability)
             && columns[index].expendability > 0
         {
             columns.remove(index);
         }
-        let room = room(&columns).max(8);
+        let room = width.saturating_sub(used(&columns)).max(8);
         for line in 0..=self.rows.len() {
+            let mut row = String::new();
             for column in &columns {
-                let text = &column.lines[line];
-                let padding = " ".repeat(column.width - text.width());
-                match column.is_left_aligned {
-                    true => write!(out, "{text}{padding}{GAP}")?,
-                    false => write!(out, "{padding}{text}{GAP}")?,
-                }
+                let text = &*column.lines[line];
+                let padding = &*" ".repeat(column.width - text.width());
+                row.extend(if column.is_left_aligned { [text, padding, GAP] } else { [padding, text, GAP] });
             }
-            let text = terminal::shorten(last.lines[line].trim_end(), room);
-            let padding = if last.is_left_aligned { 0 } else { last.width.saturating_sub(text.width()) };
-            writeln!(out, "{:padding$}{text}", "")?;
+            row.extend(flexible.iter().map(|last| terminal::shorten(&last.lines[line], room)));
+            writeln!(out, "{}", row.trim_end())?;
         }
         Ok(())
     }
@@ -135,6 +132,7 @@ struct Rendered {
     lines: Vec<String>,
     width: usize,
     is_left_aligned: bool,
+    is_text: bool,
     expendability: u8,
 }
 
@@ -149,6 +147,7 @@ impl Rendered {
             is_left_aligned: cells
                 .iter()
                 .all(|cell| matches!(cell, Cell::Text(_) | Cell::Share(_) | Cell::Empty)),
+            is_text: cells.iter().any(|cell| matches!(cell, Cell::Text(_))),
             expendability: column.expendability,
         }
     }

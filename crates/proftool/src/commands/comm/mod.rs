@@ -133,6 +133,7 @@ fn link_table(rows: &[Link]) -> Table<'_, Link> {
             |link| link.expected_bandwidth.map(Cell::Bandwidth),
         )
         .column("", " Share", move |link| Cell::Share(units::share(link.traffic.bytes, all_bytes)))
+        .optional(3)
 }
 
 fn size_table(rows: &[(u64, Traffic)]) -> Table<'_, (u64, Traffic)> {
@@ -144,6 +145,7 @@ fn size_table(rows: &[(u64, Traffic)]) -> Table<'_, (u64, Traffic)> {
         .column("", " Share of messages", move |(_, traffic)| {
             Cell::Share(units::share(traffic.messages, all_messages))
         })
+        .optional(3)
 }
 
 fn collective_table<'a>(
