@@ -78,7 +78,7 @@ pub(super) fn find(paths: &[&Path], problems: &mut Problems) -> Result<Vec<Trace
             Ok(None) if is_named || name.contains("trace.json") => {
                 problems.add(UNREADABLE_FILE, || path.display().to_string());
             }
-            Err(error) if is_named || name.contains(".json") => {
+            Err(error) if is_named || name.contains(".json") || path.is_dir() => {
                 problems.add(UNREADABLE_FILE, || error.to_string())
             }
             _ => {}

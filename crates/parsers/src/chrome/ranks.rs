@@ -97,9 +97,13 @@ pub(super) fn drop_repeats<'a>(captures: Vec<Capture<'a>>, problems: &mut Proble
     let distance = |capture: &Capture<'_>| moment.abs_diff(moment.clamp(capture.span().0, capture.span().1));
 
     let (mut by_rank, mut kept) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let has_rank_files = captures.iter().any(|capture| capture.contents.header.rank.is_some());
     for capture in captures {
         match capture.rank {
             Some(rank) => by_rank.entry(rank).or_default().push(capture),
+            None if has_rank_files => problems.add(REPEATED_CAPTURE, || {
+                format!("{}, a conversion that lies beside the files of the ranks", capture.path.display())
+            }),
             None => kept.push(capture),
         }
     }

@@ -145,7 +145,9 @@ impl<'a> Reader<'a> {
         let has_hccl_process = self.meanings.contains_key(&Category::Hccl);
         let has_device_work = self.tracks.finish(dialect, has_hccl_process, self.store);
         self.store.groups_mut().iter_mut().for_each(|group| self.header.complete(group));
-        self.store.offset_ns = self.header.base_ns.unwrap_or(0);
+        // Times that count from the epoch already need no base.
+        let is_relative = |&base: &i64| self.times.span.is_none_or(|(first, _)| first < base / 2);
+        self.store.offset_ns = self.header.base_ns.filter(is_relative).unwrap_or(0);
 
         let Times { mut span, at_zero, last_end_from_zero, .. } = self.times;
         if self.times.is_zero_untimed() {

@@ -131,7 +131,8 @@ fn a_launch_extends_its_step_and_completes_its_collective() {
     let group = store.group(Group::new("world", vec![0, 1]));
     let mut requested = Collective::new(CollectiveKind::AllToAll, group);
     requested.bytes = 8;
-    let collective = Some(Collective::new(CollectiveKind::SendReceive, group));
+    let unnamed = store.group(Group::new("", Vec::new()));
+    let collective = Some(Collective::new(CollectiveKind::SendReceive, unnamed));
     store.span(device, &Span { collective, links: &[Link::Execution(4)], ..Span::new(kernel, 30, 50) });
     store.link(host, 2, Link::Launch(4));
     store.span(host, &Span { requests: Some(requested), ..Span::new(call, 0, 5) });

@@ -6,7 +6,7 @@ use proftool_trace::ProblemKind;
 use super::event::{Batch, Event};
 use super::scan::Scanner;
 use crate::chrome::problems::{
-    BYTE_ORDER_MARK, MALFORMED_VALUE, OVERSIZED_VALUE, TRUNCATED_FILE, UNCLOSED_ARRAY,
+    BYTE_ORDER_MARK, MALFORMED_EVENT, MALFORMED_VALUE, OVERSIZED_VALUE, TRUNCATED_FILE, UNCLOSED_ARRAY,
 };
 
 /// The most that one event, or one string outside the events, may take.
@@ -29,6 +29,8 @@ pub(in crate::chrome) struct Document {
     is_in_events: bool,
     /// The open objects and arrays, but for that of the events.
     depth: u64,
+    /// That depth around the events.
+    events_depth: u64,
     follows_comma: bool,
     /// Whether the file was reported as cut off.
     pub(in crate::chrome) is_cut: bool,
@@ -114,7 +116,8 @@ impl Document {
                 b'[' if self.depth == 0 => self.is_in_events = true,
                 // A stray bracket seemed to close the array, and the events go on.
                 b'{' if self.has_events && self.follows_comma && self.depth <= 1 => {
-                    (self.is_in_events, scanner.at) = (true, start);
+                    (self.is_in_events, self.depth, scanner.at) = (true, self.events_depth, start);
+                    consumer.problem(MALFORMED_EVENT, self.offset + start as u64);
                 }
                 b'[' | b'{' => self.depth += 1,
                 b']' | b'}' => self.depth = self.depth.saturating_sub(1),
@@ -129,7 +132,9 @@ impl Document {
             }
             self.follows_comma = byte == b',';
         }
-        self.has_events |= self.is_in_events;
+        if self.is_in_events {
+            (self.has_events, self.events_depth) = (true, self.depth);
+        }
         self.offset += scanner.at as u64;
         scanner.at
     }

@@ -92,7 +92,7 @@ impl Builder {
             [b'"', b'i', b'd', b'"', b':', ..] => event.id = number_after(scanner, 5)?.1,
             [b'"', b't', b's', b'"', b':', ..] => self.time = Some(time_after(scanner, 5)?),
             [b'"', b'd', b'u', b'r', b'"', b':', _] => self.duration = Some(time_after(scanner, 6)?),
-            [b'"', b'b', b'p', b'"', b':', ..] => drop(string_after(scanner, 5)?),
+            [b'"', b'b', b'p', b'"', b':', ..] => _ = string_after(scanner, 5)?,
             b"\"args\":" => {
                 scanner.at += 7;
                 event.args = Field::new(scanner.bytes, any_value(scanner)?);
