@@ -22,18 +22,13 @@ impl Row {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let words =
             [self.id, pair(self.rank, self.labels[0]), pair(self.labels[1], self.labels[2]), self.value];
-        bytes.extend_from_slice(words.map(u64::to_ne_bytes).as_flattened());
+        words.iter().for_each(|word| bytes.extend_from_slice(&word.to_ne_bytes()));
     }
 
     fn read(bytes: &[u8; ROW_SIZE]) -> Self {
-        let [id, first, second, value] =
-            std::array::from_fn(|word| u64::from_ne_bytes(bytes.as_chunks().0[word]));
-        Self {
-            id,
-            rank: first as u32,
-            labels: [first >> 32, second, second >> 32].map(|label| label as u32),
-            value,
-        }
+        let word = |index: usize| u64::from_ne_bytes(bytes.as_chunks().0[index]);
+        let labels = [(word(1) >> 32) as u32, word(2) as u32, (word(2) >> 32) as u32];
+        Self { id: word(0), rank: word(1) as u32, labels, value: word(3) }
     }
 }
 

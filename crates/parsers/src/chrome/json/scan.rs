@@ -148,6 +148,6 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn block(&self, at: usize) -> Option<i8x16> {
         let bytes: &[u8; 16] = self.bytes.get(at..)?.first_chunk()?;
-        Some(i8x16::new(bytes.map(|byte| byte as i8)))
+        Some(bytemuck::cast(*bytes))
     }
 }

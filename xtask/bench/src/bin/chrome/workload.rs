@@ -10,7 +10,7 @@ const LAYERS_PER_COLLECTIVE: u64 = 40;
 const LAYER_NS: u64 = 100_000;
 const ORIGIN_NS: u64 = 4_458_676_416_788_066;
 /// What a step takes in the file, near enough to choose the number of steps.
-const STEP_BYTES: u64 = 1_000_000;
+const STEP_BYTES: u64 = 900_000;
 const PID: u64 = 2_910_249;
 const OPERATORS: [&str; 6] = ["addmm", "convolution", "native_layer_norm", "gelu", "add_", "_softmax"];
 
