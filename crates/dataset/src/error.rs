@@ -1,0 +1,19 @@
+use std::path::{Path, PathBuf};
+
+/// Why a file of a dataset could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+#[non_exhaustive]
+pub struct Error {
+    /// The file.
+    pub path: PathBuf,
+    /// What is wrong with it.
+    pub cause: String,
+}
+
+impl Error {
+    /// An error in the file at `path`.
+    pub fn new(path: &Path, cause: impl ToString) -> Self {
+        Self { path: path.into(), cause: cause.to_string() }
+    }
+}

@@ -1,0 +1,124 @@
+//! Puts a finished dataset or shard in its place.
+//!
+//! A shard is whole once its manifest is there. The manifest of an earlier attempt is removed before any
+//! file is replaced, and the new one arrives after the last. File names hold the shard and the job's digest,
+//! so no task touches a file of another task of its job.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use proftool_dataset::manifest::{self, Manifest};
+use tempfile::TempDir;
+
+use super::keys::Keys;
+use crate::error::Result;
+use crate::job::Job;
+use crate::{Error, staging};
+
+pub(super) struct Folder<'a> {
+    path: &'a Path,
+    keys: &'a Keys,
+    is_shared: bool,
+    overwrite: bool,
+    /// It is removed with whatever is left in it.
+    scratch: TempDir,
+    staging: PathBuf,
+}
+
+impl<'a> Folder<'a> {
+    pub(super) fn prepare(job: &'a Job<'_>, keys: &'a Keys) -> Result<Self> {
+        let (path, overwrite) = (&*job.path, job.options.overwrite);
+        let (is_shared, manifests) = (job.options.selection.shard.is_some(), path.join(manifest::FOLDER));
+        // In this order, because another shard may make the folder of manifests at any moment.
+        let is_taken = path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if is_taken && !manifests.is_dir() {
+            return Err(Error::NotReplaceable { path: path.into(), expected: "a dataset" }.into());
+        }
+        let scratch = if is_shared {
+            fs::create_dir_all(&manifests)?;
+            let prefix = format!(".{}-", keys.stem());
+            for abandoned in entries(&manifests).filter(|entry| name(entry).starts_with(&prefix)) {
+                fs::remove_dir_all(abandoned)?;
+            }
+            tempfile::Builder::new().prefix(&prefix).tempdir_in(&manifests)?
+        } else if is_taken && !overwrite {
+            return Err(Error::Exists { path: path.into() }.into());
+        } else {
+            staging::folder_beside(path)?
+        };
+        let folder = Self { path, keys, is_shared, overwrite, staging: scratch.path().join("new"), scratch };
+        folder.check_neighbours()?;
+        fs::create_dir_all(folder.staging.join(manifest::FOLDER))?;
+        Ok(folder)
+    }
+
+    /// Where the tables are written.
+    pub(super) fn staging(&self) -> &Path {
+        &self.staging
+    }
+
+    pub(super) fn commit(self, manifest: &Manifest) -> Result<()> {
+        let manifest_name = Path::new(manifest::FOLDER).join(format!("{}.json", self.keys.stem()));
+        manifest.write(&self.staging.join(&manifest_name))?;
+        if !self.is_shared {
+            return Ok(self.replace_all()?);
+        }
+        // A node that fails must not leave a manifest whose files never reached the disk.
+        for file in manifest.files() {
+            File::options().append(true).open(file.path(&self.staging))?.sync_all()?;
+        }
+        self.check_neighbours()?;
+        self.remove_earlier_files()?;
+        for file in manifest.files() {
+            fs::create_dir_all(self.path.join(&file.table))?;
+            fs::rename(file.path(&self.staging), file.path(self.path))?;
+        }
+        Ok(fs::rename(self.staging.join(&manifest_name), self.path.join(manifest_name))?)
+    }
+
+    fn replace_all(&self) -> io::Result<()> {
+        let old = self.scratch.path().join("old");
+        if self.path.exists() {
+            fs::rename(self.path, &old)?;
+        }
+        fs::rename(&self.staging, self.path).inspect_err(|_| _ = fs::rename(&old, self.path))
+    }
+
+    fn is_of_other_job(&self, file: &Path) -> bool {
+        !name(file).contains(&format!("-{}", self.keys.job))
+    }
+
+    fn check_neighbours(&self) -> Result<(), Error> {
+        let manifests = Manifest::paths(self.path).unwrap_or_default();
+        match !self.overwrite && manifests.iter().any(|manifest| self.is_of_other_job(manifest)) {
+            true => Err(Error::OtherDataset { path: self.path.into() }),
+            false => Ok(()),
+        }
+    }
+
+    /// Those of this shard, and of other jobs. Other tasks may be removing the latter too.
+    fn remove_earlier_files(&self) -> io::Result<()> {
+        let stem = self.keys.stem();
+        let tables = proftool_dataset::rows::TABLES.iter().map(|(table, _)| *table);
+        let files =
+            [manifest::FOLDER].into_iter().chain(tables).flat_map(|table| entries(&self.path.join(table)));
+        for file in files.filter(|file| name(file).starts_with("part-")) {
+            if name(&file).starts_with(&stem) || self.is_of_other_job(&file) {
+                match fs::remove_file(file) {
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}

@@ -1,0 +1,81 @@
+//! A Parquet dataset, or one shard of it.
+
+mod definitions;
+mod folder;
+mod keys;
+mod part;
+mod spans;
+
+use proftool_dataset::manifest::{self, Manifest};
+use proftool_trace::{ProblemKind, Problems};
+use rayon::prelude::*;
+
+use crate::Report;
+use crate::error::Result;
+use crate::job::{Job, Selected};
+use folder::Folder;
+use keys::Keys;
+
+const SHORT_CALLS_LEFT_OUT: ProblemKind = ProblemKind::grave(
+    "short_calls_left_out",
+    "short calls were left out of this dataset, so their time and their waiting count for their callers",
+    "convert again without --min-duration",
+);
+
+/// Enough to keep the cores of a node busy, and few enough that files are not small.
+const PARTS: u64 = 32;
+/// Less input than this gets no part of its own.
+const MIN_PART_SIZE: u64 = 4 << 20;
+
+pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
+    let keys = Keys::new(job);
+    let folder = Folder::prepare(job, &keys)?;
+    let write_part = |(index, locations)| part::write(job, &keys, locations, folder.staging(), index);
+    let parts: Vec<_> =
+        split(job).into_par_iter().enumerate().with_max_len(1).map(write_part).collect::<Result<_>>()?;
+
+    let (mut manifest, mut report, mut covered) = (Manifest::default(), Report::default(), Vec::new());
+    for written in parts {
+        manifest.parts.push(written.part);
+        covered.extend(written.covered);
+        report = report.merged(written.report);
+    }
+    let source = job.definitions;
+    let mut problems = source.problems.clone();
+    if job.options.min_duration_ns > 0 {
+        problems.add(SHORT_CALLS_LEFT_OUT, || format!("those under {} ns", job.options.min_duration_ns));
+    }
+    manifest.problems = stored(&problems);
+    manifest.definitions = definitions::write(job, &keys, &covered, folder.staging())?;
+    (manifest.version, manifest.shard, manifest.shards) = (manifest::VERSION, keys.shard, keys.shards);
+    (manifest.job, manifest.source_format) = (keys.job.clone(), source.format.into());
+    (manifest.creator, manifest.origin_epoch_ns) = (source.creator.clone(), source.origin_epoch_ns);
+    (manifest.has_peer_ranks, manifest.has_own_definitions) = (source.has_peer_ranks, source.holds_one_shard);
+    folder.commit(&manifest)?;
+    Ok(report)
+}
+
+/// Runs of neighbouring locations, of about one size. There is always one, so that every table has a file.
+fn split<'a>(job: &'a Job<'_>) -> Vec<&'a [Selected]> {
+    let size = |(location, _): &Selected| job.definitions[*location].size;
+    let limit = (job.selected.iter().map(size).sum::<u64>() / PARTS).max(MIN_PART_SIZE);
+    let mut filled = 0;
+    let fills_part = |selected: &Selected| {
+        filled = Some(filled + size(selected)).filter(|&sum| sum < limit).map_or(0, |sum| sum.max(1));
+        filled == 0
+    };
+    let parts: Vec<_> = job.selected.split_inclusive(fills_part).collect();
+    if parts.is_empty() { vec![&[]] } else { parts }
+}
+
+fn stored(problems: &Problems) -> Vec<manifest::Problem> {
+    let entries = problems.iter().map(|problem| manifest::Problem {
+        kind: problem.kind.name.into(),
+        meaning: problem.kind.meaning.into(),
+        remedy: problem.kind.remedy.into(),
+        is_grave: problem.kind.is_grave,
+        count: problem.count,
+        places: problem.places.clone(),
+    });
+    entries.collect()
+}

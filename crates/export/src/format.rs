@@ -1,0 +1,52 @@
+use std::path::Path;
+
+/// A format to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Perfetto's protobuf.
+    Perfetto,
+    /// Chrome trace JSON.
+    Json,
+    /// The same, gzipped.
+    JsonGzip,
+    /// An OTF2 archive.
+    Otf2,
+    /// A folder of Parquet tables.
+    #[cfg(feature = "parquet")]
+    Parquet,
+    /// A line for each call path, with its exclusive nanoseconds.
+    Folded,
+    /// A flame graph in SVG.
+    FlameGraph,
+    /// pprof's gzipped protobuf.
+    Pprof,
+}
+
+impl Format {
+    /// The endings of file names, each with its format.
+    pub const ENDINGS: &[(&str, Self)] = &[
+        (".pftrace", Self::Perfetto),
+        (".perfetto-trace", Self::Perfetto),
+        (".json", Self::Json),
+        (".json.gz", Self::JsonGzip),
+        (".otf2", Self::Otf2),
+        #[cfg(feature = "parquet")]
+        (".parquet", Self::Parquet),
+        (".folded", Self::Folded),
+        (".svg", Self::FlameGraph),
+        (".pb.gz", Self::Pprof),
+        (".pprof", Self::Pprof),
+    ];
+
+    /// The format that the ending of `path` names, in upper or lower case.
+    pub fn of(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+        Self::ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)).map(|&(_, format)| format)
+    }
+
+    /// Whether it has no use for messages, readings or attributes.
+    pub fn holds_calls_alone(self) -> bool {
+        matches!(self, Self::Folded | Self::FlameGraph | Self::Pprof)
+    }
+}

@@ -1,0 +1,151 @@
+//! One export: the selected locations, and the reading of each.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use proftool_trace::{
+    Definitions, LocationCoverage, LocationId, ProblemKind, Selection, Source, Wants, read_location,
+};
+use rayon::prelude::*;
+
+use crate::details::{Details, Joiner};
+use crate::error::Result;
+use crate::item::Item;
+use crate::short_calls::ShortCalls;
+use crate::{Error, Format, Options, Report};
+
+pub(crate) const LEFT_OUT: ProblemKind = ProblemKind::minor(
+    "left_out",
+    "the output format has no place for these",
+    "write a Parquet dataset, which keeps everything",
+);
+
+/// A location and its stretch of time.
+pub(crate) type Selected = (LocationId, RangeInclusive<i64>);
+
+pub(crate) struct Job<'a> {
+    source: &'a dyn Source,
+    pub(crate) definitions: &'a Definitions,
+    pub(crate) path: PathBuf,
+    pub(crate) options: &'a Options,
+    pub(crate) selected: Vec<Selected>,
+    progress: &'a (dyn Fn(u64, u64) + Sync),
+    done: AtomicU64,
+    total: u64,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        source: &'a dyn Source,
+        format: Format,
+        path: &Path,
+        options: &'a Options,
+        progress: &'a (dyn Fn(u64, u64) + Sync),
+    ) -> Result<Self, Error> {
+        let definitions = source.definitions();
+        let selected = select(&options.selection, definitions)?;
+        let reads = if matches!(format, Format::Perfetto | Format::Json | Format::JsonGzip) { 2 } else { 1 };
+        let total = reads * selected.iter().map(|(location, _)| definitions[*location].size).sum::<u64>();
+        let mut path: PathBuf = path.components().collect();
+        // libotf2 opens no anchor with another ending.
+        if format == Format::Otf2 && path.extension().is_none_or(|ending| ending != "otf2") {
+            path.as_mut_os_string().push(".otf2");
+        }
+        Ok(Self { source, definitions, path, options, selected, progress, done: AtomicU64::new(0), total })
+    }
+
+    /// Hands the items of a location to `write`, less the short calls.
+    pub(crate) fn read(
+        &self,
+        (location, window): &Selected,
+        wants: Wants,
+        mut write: impl FnMut(i64, Item) -> Result<()>,
+    ) -> Result<(Report, LocationCoverage)> {
+        let advance = |amount| {
+            let done = self.done.fetch_add(amount, Ordering::Relaxed) + amount;
+            (self.progress)(done.min(self.total), self.total);
+        };
+        let min_duration_ns = self.options.min_duration_ns;
+        let (mut filter, mut calls) = (ShortCalls::new(min_duration_ns), 0);
+        let (covered, problems) =
+            read_location(self.source, *location, window.clone(), wants, &advance, |batch| -> Result<()> {
+                for event in batch.events() {
+                    let Some(item) = Item::new(event.kind, batch) else { continue };
+                    calls += u64::from(matches!(item, Item::Enter(_)));
+                    match min_duration_ns {
+                        0 => write(event.time, item)?,
+                        _ => filter.push(event.time, item, &mut write)?,
+                    }
+                }
+                Ok(())
+            })?;
+        let (records, short_calls) = (covered.records, filter.dropped);
+        let calls = calls - short_calls;
+        Ok((Report { locations: 1, records, calls, short_calls, problems, ..Report::default() }, covered))
+    }
+
+    /// Like [`read`](Self::read), with each enter and instant joined to its details.
+    pub(crate) fn read_joined(
+        &self,
+        selected: &Selected,
+        mut write: impl FnMut(i64, &Item, &Details) -> Result<()>,
+    ) -> Result<Report> {
+        let mut joiner = Joiner::default();
+        let (report, _) =
+            self.read(selected, Wants::ALL, |time, item| joiner.push(time, item, &mut write))?;
+        joiner.flush(&mut write)?;
+        Ok(report)
+    }
+
+    /// The time of the first event of any selected location, whatever stretch of time is selected.
+    pub(crate) fn first_time(&self) -> Result<i64> {
+        enum Stop {
+            At(i64),
+            Failed(proftool_trace::Error),
+        }
+        impl From<proftool_trace::Error> for Stop {
+            fn from(error: proftool_trace::Error) -> Self {
+                Self::Failed(error)
+            }
+        }
+        let first_of = |(location, _): &Selected| {
+            let read =
+                read_location(self.source, *location, i64::MIN..=i64::MAX, Wants::ALL, &|_| {}, |batch| {
+                    batch.events().first().map_or(Ok(()), |event| Err(Stop::At(event.time)))
+                });
+            match read {
+                Ok(_) => Ok(None),
+                Err(Stop::At(time)) => Ok(Some(time)),
+                Err(Stop::Failed(error)) => Err(error),
+            }
+        };
+        let firsts = self.selected.par_iter().map(first_of).collect::<Result<Vec<_>, _>>()?;
+        Ok(firsts.into_iter().flatten().min().unwrap_or(0))
+    }
+
+    /// Runs `write` on all selected locations in parallel.
+    pub(crate) fn for_each(&self, write: impl Fn(&Selected) -> Result<Report> + Sync) -> Result<Report> {
+        let reports = self.selected.par_iter().with_max_len(1).map(&write);
+        reports.try_reduce(Report::default, |left, right| Ok(left.merged(right)))
+    }
+
+    /// `rank 3 (main thread)`, for the place of a problem.
+    pub(crate) fn describe(&self, location: LocationId) -> String {
+        let location = &self.definitions[location];
+        location.rank.map_or_else(|| location.name.clone(), |rank| format!("rank {rank} ({})", location.name))
+    }
+}
+
+/// A rank or a step that one shard of the input lacks is no mistake: it may be in another.
+fn select(selection: &Selection, definitions: &Definitions) -> Result<Vec<Selected>, proftool_trace::Error> {
+    if !definitions.holds_one_shard {
+        return selection.resolve(definitions);
+    }
+    let mut ours = selection.clone();
+    let ranks = || definitions.locations().iter().filter_map(|location| location.rank);
+    ours.ranks.retain(|range| ranks().any(|rank| range.contains(&rank)));
+    let has_ranks = ours.ranks.is_empty() == selection.ranks.is_empty();
+    let has_step = ours.step.is_none_or(|number| definitions.steps.iter().any(|step| step.number == number));
+    if has_ranks && has_step { ours.resolve(definitions) } else { Ok(Vec::new()) }
+}

@@ -1,0 +1,165 @@
+//! `proftool convert`.
+
+mod copy;
+mod shard;
+mod target;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+use clap::Args;
+use proftool_export::{self as export, Error};
+use proftool_trace::{Problems, Wants};
+use serde::Serialize;
+
+use crate::arguments::{ScopeArgs, time_ns};
+use crate::output::problems::{self, ProblemJson};
+use crate::output::terminal::write_paragraph;
+use crate::output::{Cell, Format, Table, progress, units, write_json};
+
+#[derive(Args)]
+#[command(before_help = "Try:\n  \
+    proftool convert run/ -o run.pftrace --min-duration 10us    for ui.perfetto.dev\n  \
+    proftool convert run/ -o run.svg                            a flame graph\n  \
+    srun proftool convert run/ -o run.parquet --shard auto      for Spark or DuckDB")]
+pub(crate) struct Arguments {
+    /// The trace: a file, an anchor or a folder
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Where to write; the ending picks the format
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// The format to write, whatever the ending
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    to: Option<target::Target>,
+
+    /// Replace the output if it exists
+    #[arg(short, long, visible_alias = "overwrite")]
+    force: bool,
+
+    /// How to print what was written
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+
+    /// Leave out calls that are shorter, as in 10us
+    #[arg(long, value_name = "TIME", value_parser = duration_ns, help_heading = "Selection")]
+    #[arg(default_value = "0", hide_default_value = true)]
+    min_duration: u64,
+
+    /// Convert share I of N, from 0; `auto` takes both from Slurm, Open MPI or PMI
+    #[arg(long, value_name = "I/N|auto", value_parser = shard::parse, help_heading = "Selection")]
+    shard: Option<shard::Choice>,
+}
+
+fn duration_ns(text: &str) -> Result<u64, &'static str> {
+    time_ns(text)?.try_into().map_err(|_| "a duration cannot be negative")
+}
+
+#[derive(Default)]
+struct Written {
+    path: PathBuf,
+    events: u64,
+    added_events: u64,
+    /// A copy does not count them.
+    calls: Option<u64>,
+    short_calls: u64,
+    problems: Problems,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    output: &'a str,
+    events: u64,
+    added_events: u64,
+    calls: Option<u64>,
+    short_calls: u64,
+    problems: Vec<ProblemJson<'a>>,
+}
+
+pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
+    let format = target::format(arguments.to, &arguments.output)?;
+    let written = match (format == export::Format::Otf2).then(|| copy::source(arguments)).flatten() {
+        Some(archive) => copy::run(&archive, &arguments.output, arguments)?,
+        None => convert(arguments, format)?,
+    };
+    problems::warn(&written.problems);
+    let Written { events, added_events, calls, short_calls, .. } = written;
+    let output = &*written.path.to_string_lossy();
+    match arguments.format {
+        Format::Json => {
+            let problems = problems::to_json(&written.problems);
+            write_json(out, &Json { output, events, added_events, calls, short_calls, problems })?;
+        }
+        Format::Csv => Table::new(&[()])
+            .column("output", "", |()| Cell::text(output))
+            .column("events", "", |()| Cell::Count(events))
+            .column("added_events", "", |()| Cell::Count(added_events))
+            .column("calls", "", |()| calls.map(Cell::Count))
+            .column("short_calls", "", |()| Cell::Count(short_calls))
+            .write_csv(out)?,
+        Format::Table => write_paragraph(out, "Wrote ", &sentence(&written, arguments))?,
+    }
+    Ok(())
+}
+
+fn convert(arguments: &Arguments, format: export::Format) -> Result<Written> {
+    let Arguments { paths, output, scope, .. } = arguments;
+    ensure!(
+        format == export::Format::Parquet || !arguments.shard.is_some_and(|choice| choice.is_automatic),
+        "{}: tasks can share only a .parquet output; for other formats give each its own name and --shard I/N",
+        output.display()
+    );
+    target::protect_inputs(paths, output, format)?;
+    let mut options = export::Options::default();
+    options.selection = scope.selection();
+    options.selection.shard = arguments.shard.map(|choice| choice.shard);
+    (options.min_duration_ns, options.overwrite) = (arguments.min_duration, arguments.force);
+    options.inputs.clone_from(paths);
+
+    // Times count from the origin of the whole trace, which a share of its files does not show.
+    let is_cut_by_time = scope.cut.start.is_some() || scope.cut.end.is_some();
+    let wants = if format.holds_calls_alone() { Wants::REGIONS } else { Wants::ALL };
+    let source = scope.open(paths, wants, options.selection.shard.filter(|_| !is_cut_by_time))?;
+    let report =
+        progress::show("writing", |progress| export::export(&*source, format, output, &options, progress));
+    let report = report.map_err(|error| match error {
+        Error::Exists { .. } | Error::OtherDataset { .. } => anyhow!("{error}; pass --force to replace it"),
+        Error::Trace(_) => anyhow!(error).context(paths[0].display().to_string()),
+        other => other.into(),
+    })?;
+    Ok(Written {
+        path: report.path,
+        events: report.records,
+        calls: Some(report.calls),
+        short_calls: report.short_calls,
+        problems: report.problems,
+        ..Written::default()
+    })
+}
+
+fn sentence(written: &Written, arguments: &Arguments) -> String {
+    let mut text = written.path.display().to_string();
+    if let Some(shard::Choice { shard, .. }) = arguments.shard {
+        text += &format!(", shard {}/{}", shard.index(), shard.count());
+    }
+    let calls = written.calls.map(|calls| format!("{} from ", units::counted(calls, "call")));
+    text += &format!(": {}{}", calls.unwrap_or_default(), units::counted(written.events, "event"));
+    if written.added_events > 0 {
+        text += &format!(
+            ", of which {} reopen or close what crosses the cut",
+            units::count(written.added_events)
+        );
+    }
+    if written.short_calls > 0 {
+        let (calls, limit) =
+            (units::counted(written.short_calls, "call"), units::time(arguments.min_duration));
+        text += &format!(", leaving out {calls} under {limit}");
+    }
+    text + "."
+}

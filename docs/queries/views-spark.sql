@@ -1,0 +1,20 @@
+-- Makes each table of a dataset a view in Spark. Start it with: spark-sql --define dataset=run.parquet
+CREATE OR REPLACE TEMPORARY VIEW spans USING parquet OPTIONS (path '${dataset}/spans');
+CREATE OR REPLACE TEMPORARY VIEW derived_spans USING parquet OPTIONS (path '${dataset}/derived_spans');
+CREATE OR REPLACE TEMPORARY VIEW messages USING parquet OPTIONS (path '${dataset}/messages');
+CREATE OR REPLACE TEMPORARY VIEW requests USING parquet OPTIONS (path '${dataset}/requests');
+CREATE OR REPLACE TEMPORARY VIEW collectives USING parquet OPTIONS (path '${dataset}/collectives');
+CREATE OR REPLACE TEMPORARY VIEW counters USING parquet OPTIONS (path '${dataset}/counters');
+CREATE OR REPLACE TEMPORARY VIEW links USING parquet OPTIONS (path '${dataset}/links');
+CREATE OR REPLACE TEMPORARY VIEW instants USING parquet OPTIONS (path '${dataset}/instants');
+CREATE OR REPLACE TEMPORARY VIEW attributes USING parquet OPTIONS (path '${dataset}/attributes');
+CREATE OR REPLACE TEMPORARY VIEW locations USING parquet OPTIONS (path '${dataset}/locations');
+CREATE OR REPLACE TEMPORARY VIEW regions USING parquet OPTIONS (path '${dataset}/regions');
+CREATE OR REPLACE TEMPORARY VIEW counter_definitions USING parquet OPTIONS (path '${dataset}/counter_definitions');
+CREATE OR REPLACE TEMPORARY VIEW groups USING parquet OPTIONS (path '${dataset}/groups');
+CREATE OR REPLACE TEMPORARY VIEW group_members USING parquet OPTIONS (path '${dataset}/group_members');
+CREATE OR REPLACE TEMPORARY VIEW steps USING parquet OPTIONS (path '${dataset}/steps');
+CREATE OR REPLACE TEMPORARY VIEW stages USING parquet OPTIONS (path '${dataset}/stages');
+CREATE OR REPLACE TEMPORARY VIEW transfers USING parquet OPTIONS (path '${dataset}/transfers');
+CREATE OR REPLACE TEMPORARY VIEW reported_times USING parquet OPTIONS (path '${dataset}/reported_times');
+CREATE OR REPLACE TEMPORARY VIEW shards USING parquet OPTIONS (path '${dataset}/shards');
