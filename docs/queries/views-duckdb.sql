@@ -1,4 +1,4 @@
--- Makes each table of a dataset a view in DuckDB. First: SET VARIABLE dataset = 'run.parquet';
+-- Makes each table of a dataset a view in DuckDB. Run `SET VARIABLE dataset = 'run.parquet'` first.
 CREATE OR REPLACE TEMPORARY VIEW spans AS FROM read_parquet(getvariable('dataset') || '/spans/*.parquet');
 CREATE OR REPLACE TEMPORARY VIEW derived_spans AS FROM read_parquet(getvariable('dataset') || '/derived_spans/*.parquet');
 CREATE OR REPLACE TEMPORARY VIEW messages AS FROM read_parquet(getvariable('dataset') || '/messages/*.parquet');

@@ -38,11 +38,14 @@ fn awkward_trace(folder: &Path) -> PathBuf {
     archive.finish().unwrap()
 }
 
-/// What a command prints as JSON, less the name of the input's format.
+/// What a command prints as JSON, less the path and the format of the input.
 fn result(command: &str, trace: &Path, options: &[&str]) -> Value {
     let mut run = proftool_tests::command(&[command.as_ref(), trace.as_ref()]);
     let mut result = proftool_tests::run(run.args(options).args(["--format", "json"])).json();
     result.as_object_mut().unwrap().remove("format");
+    for finding in result.get_mut("findings").and_then(Value::as_array_mut).into_iter().flatten() {
+        finding["command"].take();
+    }
     result
 }
 
