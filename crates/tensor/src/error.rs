@@ -51,9 +51,12 @@ pub enum Cause {
         /// The types of that size.
         candidates: &'static str,
     },
-    /// The folder holds no tensors, or none in the selection.
+    /// The folder holds no tensors.
     #[error("no tensors found; expected a MindSpore or msprobe dump, or npy, npz, safetensors or .pt files")]
     NoTensors,
+    /// The dump has tensors, but not in the ranks and iterations that were asked for.
+    #[error("no tensors found in the selected ranks and iterations")]
+    NoneSelected,
     /// Every tensor failed. This is the first problem.
     #[error("no tensor could be read: {0}")]
     NothingRead(String),
@@ -67,10 +70,14 @@ impl Cause {
         Self::Malformed(text.to_string())
     }
 
-    /// Blames an empty result on the first tensor that was left out, if any was.
-    pub(crate) fn nothing_read(problems: &[Problem]) -> Option<Self> {
-        let first = problems.iter().find(|problem| problem.kind <= ProblemKind::NotNumeric)?;
-        Some(Self::NothingRead(first.text.clone()))
+    /// Blames an empty result at `path` on the gravest problem with a tensor, or else on this.
+    pub(crate) fn unless_unread(self, problems: &[Problem], path: &Path) -> Error {
+        let unread = problems.iter().filter(|problem| problem.kind <= ProblemKind::NotNumeric);
+        let own_prefix = format!("{}: ", path.display());
+        let cause = |Problem { text, .. }: &Problem| {
+            Self::NothingRead(text.strip_prefix(&own_prefix).unwrap_or(text).into())
+        };
+        unread.min_by_key(|problem| problem.kind).map_or(self, cause).at(path)
     }
 
     pub(crate) fn at(self, path: &Path) -> Error {

@@ -170,10 +170,10 @@ impl Search<'_> {
                 .take_while(|(position, _)| (position.step, position.operator) == (step, operator));
             let wanted = rows.filter(|(position, _)| position.feed.is_some() == wants_inputs);
             // An argument that only one run dumps says nothing either way.
-            wanted
-                .filter_map(|(position, row)| {
-                    (position.feed != Some(Feed::Argument) || is_bad(row).is_some()).then(|| is_bad(row))
-                })
+            let verdicts = wanted.map(|(position, row)| (position.feed, is_bad(row)));
+            verdicts
+                .filter(|&pair| pair != (Some(Feed::Argument), None))
+                .map(|(_, verdict)| verdict)
                 .collect()
         };
         let are_good = |verdicts: Vec<Option<bool>>| {

@@ -71,7 +71,7 @@ impl Run {
             measured.collect()
         });
         if tensors.is_empty() {
-            return Err(Cause::nothing_read(&problems).unwrap_or(Cause::NoTensors).at(&self.path));
+            return Err(Cause::NoTensors.unless_unread(&problems, &self.path));
         }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &tensors[row].place };
         let first =

@@ -2,6 +2,11 @@
 
 use crate::Dtype;
 
+/// A value of this size that is the same in both runs is taken for a mask, such as -1e4 or -1e9 before a
+/// softmax. It is left out of the tensor's magnitude, where it would hide every real difference.
+/// This is 1e4 as a bfloat16.
+pub(crate) const MASK: f64 = 9984.0;
+
 /// An element differs if `|new - base| > atol + rtol * |base|`.
 ///
 /// By default `rtol` follows the coarser of the two element types, and `atol` is `rtol` times the root

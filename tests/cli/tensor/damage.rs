@@ -50,7 +50,7 @@ fn a_bad_file_is_an_error_that_names_it() {
     }
     assert_contains(
         &proftool!("tensor", "stats", write(scratch.path(), "bad.npz", flipped)).stderr,
-        &["bad.npz: x", "checksum"],
+        &["bad.npz", "x: the member does not match its checksum"],
     );
 }
 

@@ -149,3 +149,20 @@ fn an_operator_added_among_its_like_shifts_no_partner() {
         (&json!(30), &json!("Default/Mul-op0"))
     );
 }
+
+#[test]
+fn a_nan_after_the_base_ends_is_still_found() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (base, new) = (scratch.path().join("base"), scratch.path().join("new"));
+    for (path, outputs) in [(&base, &[1f32][..]), (&new, &[1.0, 1.0, f32::NAN])] {
+        let mut dumper = Dumper::new(Config::new(path)).unwrap();
+        for output in outputs.chunks(1) {
+            dumper.record("Log", &[], &[TensorView::new(output, &[])]).unwrap();
+            dumper.next_iteration().unwrap();
+        }
+    }
+    assert_has(
+        &diff(1, &base, &new),
+        json!({"compared": 1, "first_difference": null, "first_nan": {"iteration": 2}}),
+    );
+}

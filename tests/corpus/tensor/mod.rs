@@ -114,7 +114,9 @@ fn every_file_of_a_graph_dump_finds_its_operator_and_line() {
     assert_eq!(tensors.len(), 470);
     for tensor in tensors {
         let op = tensor["op"].as_str().unwrap();
-        assert!(op.starts_with("Parameter.") || op.contains('/') && tensor["line"].is_u64(), "{tensor}");
+        // The graph has no stack for the sums of gradients that the compiler adds.
+        let has_line = tensor["line"].is_u64() || op.ends_with("/AddN-op1");
+        assert!(op.starts_with("Parameter.") || op.contains('/') && has_line, "{tensor}");
     }
     // These files say op0 to op11, and the list op12 to op23.
     let kinds = proftool!("tensor", "stats", dumps("mindspore-2.10/kinds"), "--format=json").json();

@@ -6,6 +6,7 @@ mod row;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use row::{Row, Verdict};
 
@@ -80,13 +81,14 @@ impl Run {
     pub fn diff(&self, base: &Self, tolerance: Tolerance, progress: Progress<'_>) -> Result<Diff, Error> {
         let mut problems = [&base.problems[..], &self.problems].concat();
         let pairings = self.pair_with(base, &mut problems);
-        let jobs = jobs(&self.steps, &pairings);
+        let mut jobs = jobs(&self.steps, &pairings);
+        if jobs.iter().all(|job| job.sides.iter().any(Option::is_none)) {
+            jobs.clear();
+        }
         let (positions, rows) =
             in_parallel(&jobs, progress, &mut problems, |job| self.compare(base, job, tolerance));
         if rows.iter().all(|row| row.verdict.differs().is_none()) {
-            return Err(Cause::nothing_read(&problems)
-                .unwrap_or_else(|| Cause::NothingInCommon(base.path.clone()))
-                .at(&self.path));
+            return Err(Cause::NothingInCommon(base.path.clone()).unless_unread(&problems, &self.path));
         }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &rows[row].place };
         let first = |is_bad: &dyn Fn(usize) -> Option<bool>| {
@@ -98,19 +100,11 @@ impl Run {
                 .map(Into::into);
             Some(finding)
         };
-        // A tensor without a partner may only be passing on a mask that the base has too.
-        let is_passed_on = |row: usize, has: fn(&Stats) -> bool| {
-            let Position { step, operator, feed } = positions[row];
-            let same_call = (0..row)
-                .rev()
-                .take_while(|&other| (positions[other].step, positions[other].operator) == (step, operator));
-            let mut inputs = same_call
-                .filter(|&other| positions[other].feed.is_some())
-                .filter_map(|other| rows[other].new.as_ref());
-            rows[row].verdict == Verdict::OnlyNew && (feed.is_some() || inputs.any(|input| has(&input.stats)))
-        };
-        let first_new = |is_new: fn(&Row) -> bool, has| {
-            first(&|row| rows[row].new.as_ref().map(|_| is_new(&rows[row]) && !is_passed_on(row, has)))
+        let first_new = |is_new: fn(&Row) -> bool, has: fn(&Stats) -> bool| {
+            // Where the base has such values too, as masks are, one in a tensor without a partner proves nothing.
+            let is_usual = rows.iter().flat_map(|row| &row.base).any(|base| has(&base.stats));
+            let is_judged = |row: &&Row| row.new.is_some() && (row.base.is_some() || !is_usual);
+            first(&|row| Some(&rows[row]).filter(is_judged).map(is_new))
         };
         let first_difference = first(&|row| rows[row].verdict.differs());
         let (first_inf, first_nan) =
@@ -124,11 +118,12 @@ impl Run {
             return vec![Some(Pairing { base: &base.steps[0], partners: vec![Some(0)] })];
         }
         let partners = align::steps(&base.steps, &self.steps);
+        let paired: FxHashSet<_> = partners.iter().flatten().collect();
         let base_only = base
             .steps
             .iter()
             .enumerate()
-            .filter(|(at, _)| !partners.contains(&Some(*at)))
+            .filter(|(at, _)| !paired.contains(at))
             .map(|(_, step)| (base, step));
         let new_only = self
             .steps
@@ -201,17 +196,16 @@ impl<'a> Pairing<'a> {
 
 fn jobs<'a>(steps: &'a [Step], pairings: &[Option<Pairing<'a>>]) -> Vec<Job<'a>> {
     let mut jobs = Vec::new();
-    for (step, pairing) in
-        pairings.iter().enumerate().filter_map(|(step, pairing)| Some((step, pairing.as_ref()?)))
-    {
+    // A step without a partner can still hold the first NaN.
+    for (step, pairing) in pairings.iter().enumerate().filter(|&(step, _)| !steps[step].is_constants) {
         for (operator, new) in steps[step].operators.iter().enumerate() {
             let job = |slot: &'a Slot, sides| Job {
                 position: Position { step, operator, feed: slot.feed },
                 name: &slot.name,
                 sides,
             };
-            let mut left: Vec<_> =
-                pairing.partner(operator).iter().flat_map(|base| base.slots.iter().rev()).collect();
+            let partner = pairing.as_ref().and_then(|pairing| pairing.partner(operator));
+            let mut left: Vec<_> = partner.iter().flat_map(|base| base.slots.iter().rev()).collect();
             let first = jobs.len();
             for slot in &new.slots {
                 let partner = left.iter().rposition(|base| base.name == slot.name).map(|at| left.remove(at));

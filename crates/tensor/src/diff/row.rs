@@ -1,6 +1,7 @@
 //! One tensor beside its partner.
 
 use crate::run::Opened;
+use crate::tolerance::MASK;
 use crate::{Dtype, Error, Metrics, Place, Stats, Summary, Tolerance, kernel};
 
 /// A tensor of the new run beside its partner in the base.
@@ -153,7 +154,8 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
     };
     let (base, new) = (measures(base), measures(new));
     let peak = base[0].unwrap_or(0.0).abs().max(base[1].unwrap_or(0.0).abs());
-    let magnitude = base[3].unwrap_or(peak);
+    let is_masked = base[0] == new[0] && base[0].is_some_and(|least| least <= -MASK);
+    let magnitude = if is_masked { base[1].unwrap_or(0.0).abs() } else { base[3].unwrap_or(peak) };
     let (mut error, mut is_equal) = (0.0, true);
     for (at, (base, new)) in
         base.into_iter().zip(new).enumerate().filter_map(|(at, (base, new))| Some((at, base.zip(new)?)))

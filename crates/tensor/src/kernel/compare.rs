@@ -5,11 +5,8 @@ use super::scaled::Scaled;
 use super::{BLOCK, Block, Element, Metrics, Partial, Stats, decode, fold};
 use crate::read::Elements;
 use crate::tensor::unravel;
+use crate::tolerance::MASK;
 use crate::{Dtype, Error, Tensor, Tolerance};
-
-/// A value of this size that is the same in both runs is taken for a mask, such as -1e4 or -1e9 before a
-/// softmax. It is left out of the tensor's magnitude, where it would hide every real difference.
-const MASK: f64 = 9984.0;
 
 pub(crate) struct Comparison {
     pub(crate) metrics: Metrics,
@@ -103,12 +100,7 @@ impl Totals {
         }
         let mut block = Self::default();
         let mut finite = [[T::ZERO; BLOCK]; 2];
-        for (at, (&base, &new)) in base.iter().zip(new).enumerate() {
-            match base.abs() < T::INFINITY && new.abs() < T::INFINITY {
-                true => (finite[0][at], finite[1][at]) = (base, new),
-                false => block.add_non_finite(first + at as u64, [base.into(), new.into()]),
-            }
-        }
+        block.add_non_finite(first, base, new, &mut finite);
         let (base, new) = (&finite[0][..base.len()], &finite[1][..new.len()]);
         let is_done = block.add_finite(first, base, new, lanes::products(base, new), rtol);
         if is_done {
@@ -170,11 +162,13 @@ impl Totals {
         let is_complex = dtypes.iter().any(|dtype| dtype.is_complex());
         let shown = |parts: [f64; 2]| if is_complex { decode::magnitude(parts) } else { parts[0] };
         let mut errors = Errors { absolute: 0.0, relative: 0.0, excess: 0.0, under: [0; 2] };
+        let [base_shown, new_shown] =
+            [&base, &new].map(|side| side.iter().copied().map(shown).collect::<Vec<_>>());
+        self.add_non_finite(first, &base_shown, &new_shown, &mut [[0.0; BLOCK]; 2]);
         let (mut differences, mut unmasked) = (Vec::new(), Vec::new());
         for (at, (base, new)) in base.iter_mut().zip(&mut new).enumerate() {
-            let (index, values) = (first + at as u64, [shown(*base), shown(*new)]);
+            let (index, values) = (first + at as u64, [base_shown[at], new_shown[at]]);
             if !values.iter().all(|value| value.is_finite()) {
-                self.add_non_finite(index, values);
                 (*base, *new) = ([0.0; 2], [0.0; 2]);
             }
             let difference = exact.as_ref().map_or([new[0] - base[0], new[1] - base[1]], |exact| exact[at]);
@@ -199,18 +193,20 @@ impl Totals {
         self.add_sums(factors.map(|(left, right)| Scaled::dot(left, right)), &errors);
     }
 
-    fn add_non_finite(&mut self, index: u64, values @ [base, new]: [f64; 2]) {
-        for (counts, value) in self.non_finite.iter_mut().zip(values) {
-            counts[0] += u64::from(value.is_nan());
-            counts[1] += u64::from(value == f64::INFINITY);
-            counts[2] += u64::from(value == f64::NEG_INFINITY);
-        }
-        if base != new && !(base.is_nan() && new.is_nan()) {
-            self.mismatches += 1;
-            self.new_nan += u64::from(new.is_nan());
-            self.new_inf += u64::from(new.is_infinite());
-            self.keep_worse(Worst { index, error: f64::INFINITY, values });
-        }
+    /// Counts what is not finite, and leaves the rest in `finite`.
+    fn add_non_finite<T: Float>(&mut self, first: u64, base: &[T], new: &[T], finite: &mut [[T; BLOCK]; 2]) {
+        let [base_out, new_out] = finite;
+        let [mismatches, new_nan, new_inf] = lanes::keep_finite(base, new, base_out, new_out).map(u64::from);
+        let at = (0..base.len())
+            .take_while(|_| mismatches > 0)
+            .find(|&at| lanes::is_non_finite_mismatch(base[at], new[at]));
+        let worst = at.map(|at| Worst {
+            index: first + at as u64,
+            error: f64::INFINITY,
+            values: [base[at].into(), new[at].into()],
+        });
+        let non_finite = [base, new].map(|side| lanes::non_finite(side).map(u64::from));
+        self.merge(Self { non_finite, mismatches, new_nan, new_inf, worst, ..Self::default() });
     }
 
     fn add_sums(&mut self, products: [Scaled; 4], errors: &Errors) {

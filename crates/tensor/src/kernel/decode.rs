@@ -39,7 +39,7 @@ pub(super) fn narrow<'a>(dtype: Dtype, bytes: &'a [u8], out: &'a mut Vec<f32>) -
         Dtype::BFloat16 => convert(bytes, out, |bits: u16| f32::from_bits(u32::from(bits) << 16)),
         Dtype::Float16 => {
             out.resize(bytes.len() / 2, 0.0);
-            cast_slice::<_, f16>(bytes).convert_to_f32_slice(out);
+            widen_halves(cast_slice(bytes), out);
             out
         }
         _ => cast_slice(bytes),
@@ -101,6 +101,25 @@ fn convert<'a, T: Pod, U: Copy + Default>(
         *out = value(element);
     }
     out
+}
+
+/// The `half` crate makes a call for every eight values, which takes longer than all the statistics.
+#[allow(unsafe_code)]
+fn widen_halves(halves: &[f16], out: &mut [f32]) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("f16c") {
+        #[target_feature(enable = "f16c")]
+        fn in_eights(halves: &[[f16; 8]], out: &mut [[f32; 8]]) {
+            for (out, &halves) in out.iter_mut().zip(halves) {
+                *out = bytemuck::cast(std::arch::x86_64::_mm256_cvtph_ps(bytemuck::cast(halves)));
+            }
+        }
+        let ((eights, rest), (out, out_rest)) = (halves.as_chunks(), out.as_chunks_mut());
+        // SAFETY: the function needs only F16C, which the processor was just seen to have.
+        unsafe { in_eights(eights, out) };
+        return rest.convert_to_f32_slice(out_rest);
+    }
+    halves.convert_to_f32_slice(out);
 }
 
 /// An x87 number: a 64-bit mantissa with its leading bit, 15 bits of exponent, and the sign.

@@ -20,6 +20,7 @@ pub(super) trait Float:
     const EPSILON: Self;
     fn of(value: f64) -> Self;
     fn abs(self) -> Self;
+    fn is_nan(self) -> bool;
 }
 
 macro_rules! float {
@@ -32,6 +33,8 @@ macro_rules! float {
             fn of(value: f64) -> Self { value as Self }
             #[inline(always)]
             fn abs(self) -> Self { <$type>::abs(self) }
+            #[inline(always)]
+            fn is_nan(self) -> bool { <$type>::is_nan(self) }
         }
     )*};
 }
@@ -98,11 +101,38 @@ pub(super) fn extremes<T: Float>(values: &[T]) -> (f64, f64, u32) {
 pub(super) fn non_finite<T: Float>(values: &[T]) -> [u32; 3] {
     let mut counts = [0; 3];
     for &value in values {
-        counts[0] += u32::from(value.partial_cmp(&value).is_none());
+        counts[0] += u32::from(value.is_nan());
         counts[1] += u32::from(value == T::INFINITY);
         counts[2] += u32::from(value == T::ZERO - T::INFINITY);
     }
     counts
+}
+
+/// Copies two sides, with 0 in both wherever either is not finite. Counts the positions where they
+/// disagree on that, and of those the ones where `new` is NaN, and infinite.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn keep_finite<T: Float>(
+    base: &[T],
+    new: &[T],
+    base_out: &mut [T],
+    new_out: &mut [T],
+) -> [u32; 3] {
+    let mut counts = [0; 3];
+    for ((&base, &new), (base_out, new_out)) in base.iter().zip(new).zip(base_out.iter_mut().zip(new_out)) {
+        let is_finite = (base.abs() < T::INFINITY) & (new.abs() < T::INFINITY);
+        (*base_out, *new_out) = if is_finite { (base, new) } else { (T::ZERO, T::ZERO) };
+        let is_mismatch = is_non_finite_mismatch(base, new);
+        counts[0] += u32::from(is_mismatch);
+        counts[1] += u32::from(is_mismatch & new.is_nan());
+        counts[2] += u32::from(is_mismatch & (new.abs() == T::INFINITY));
+    }
+    counts
+}
+
+/// Whether one side is not finite and the other is not the same.
+#[inline(always)]
+pub(super) fn is_non_finite_mismatch<T: Float>(base: T, new: T) -> bool {
+    !((base.abs() < T::INFINITY) & (new.abs() < T::INFINITY) | (base == new) | base.is_nan() & new.is_nan())
 }
 
 /// The sums of `base²`, `new²`, `base * new` and `(new - base)²`.

@@ -38,7 +38,10 @@ pub struct Stats {
 impl Stats {
     /// Whether any element is NaN.
     pub fn has_nan(&self) -> bool {
-        self.nan.map_or_else(|| self.min.into_iter().chain(self.max).any(f64::is_nan), |count| count > 0)
+        self.nan.map_or_else(
+            || [self.min, self.max, self.l2].into_iter().flatten().any(f64::is_nan),
+            |count| count > 0,
+        )
     }
 
     /// Whether any element is infinite.

@@ -112,7 +112,9 @@ impl Run {
         };
         found.steps.retain(|step| step.operators.iter().any(|operator| !operator.slots.is_empty()));
         if found.steps.is_empty() {
-            return Err(Cause::nothing_read(&found.problems).unwrap_or(Cause::NoTensors).at(path));
+            let selects_all = options.ranks.is_empty() && options.iterations.is_empty();
+            return Err(if selects_all { Cause::NoTensors } else { Cause::NoneSelected }
+                .unless_unread(&found.problems, path));
         }
         let Found { steps, problems } = found;
         Ok(Self {

@@ -42,7 +42,7 @@ pub(super) fn run(Arguments { path, shared }: &Arguments, out: &mut dyn Write) -
     let tensors = &survey.tensors;
     let [with_inf, with_nan] = [Stats::has_inf, Stats::has_nan]
         .map(|has| tensors.iter().filter(|tensor| has(&tensor.summary.stats)).count());
-    let findings = [(Fault::Inf, &survey.first_inf), (Fault::Nan, &survey.first_nan)];
+    let findings = [(Fault::Inf, survey.first_inf.as_ref()), (Fault::Nan, survey.first_nan.as_ref())];
     let tensor_json = |row: usize| TensorJson::new(&tensors[row].place, &tensors[row].summary);
     match shared.format {
         Format::Csv => {
@@ -52,7 +52,7 @@ pub(super) fn run(Arguments { path, shared }: &Arguments, out: &mut dyn Write) -
         }
         Format::Json => {
             let [first_inf, first_nan] = findings.map(|(fault, finding)| {
-                finding.as_ref().map(|finding| FindingJson::new(finding, tensor_json(finding.row), fault))
+                finding.map(|finding| FindingJson::new(finding, tensor_json(finding.row), fault))
             });
             let (layout, problems) = (run.layout().name(), json::problems(&survey.problems));
             write_json(
@@ -69,13 +69,9 @@ pub(super) fn run(Arguments { path, shared }: &Arguments, out: &mut dyn Write) -
                 "Checked",
                 &format!("{checked}: {with_inf} with Inf, {with_nan} with NaN"),
             )?;
-            for (fault, finding) in findings {
-                writeln!(out)?;
-                let found = finding
-                    .as_ref()
-                    .map(|finding| (finding, vec![words::non_finite(&tensors[finding.row].summary, fault)]));
-                words::write_finding(out, fault, found)?;
-            }
+            words::write_findings(out, &findings, |row, fault| {
+                vec![words::non_finite(&tensors[row].summary, fault)]
+            })?;
         }
     }
     super::verdict(with_inf + with_nan > 0, &survey.problems)

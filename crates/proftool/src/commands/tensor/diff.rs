@@ -41,7 +41,7 @@ pub(crate) struct Arguments {
     shared: Shared,
 }
 
-fn tolerance(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|value| (0.0..=f64::from(f32::MAX)).contains(value))
@@ -90,7 +90,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<ExitCode
     super::verdict(diff.has_fault(), &diff.problems)
 }
 
-fn findings(diff: &Diff) -> [(Fault, Option<&Finding>); 3] {
+pub(crate) fn findings(diff: &Diff) -> [(Fault, Option<&Finding>); 3] {
     [
         (Fault::Difference, diff.first_difference.as_ref()),
         (Fault::Inf, diff.first_inf.as_ref()),
@@ -99,7 +99,7 @@ fn findings(diff: &Diff) -> [(Fault, Option<&Finding>); 3] {
 }
 
 /// The rows that agree, that differ, and that have no partner.
-fn tally(diff: &Diff) -> [usize; 3] {
+pub(crate) fn tally(diff: &Diff) -> [usize; 3] {
     [Some(false), Some(true), None]
         .map(|differs| diff.rows.iter().filter(|row| row.verdict.differs() == differs).count())
 }
@@ -142,14 +142,7 @@ fn write_report(out: &mut dyn Write, diff: &Diff, limit: Option<usize>) -> io::R
         "Compared",
         &format!("{compared}: {differing} different, {close} within tolerance, {equal} equal{lone}"),
     )?;
-    for (fault, finding) in findings(diff) {
-        writeln!(out)?;
-        words::write_finding(
-            out,
-            fault,
-            finding.map(|finding| (finding, details(&diff.rows[finding.row], fault))),
-        )?;
-    }
+    words::write_findings(out, &findings(diff), |row, fault| details(&diff.rows[row], fault))?;
 
     // An operator is listed once, however many steps it is in.
     let mut seen = HashSet::new();
@@ -227,7 +220,7 @@ fn write_rows(out: &mut dyn Write, rows: &[&Row]) -> io::Result<()> {
 }
 
 /// How a row differs.
-fn details(row: &Row, fault: Fault) -> Vec<String> {
+pub(crate) fn details(row: &Row, fault: Fault) -> Vec<String> {
     let (base, new) = match (&row.base, &row.new) {
         (_, Some(new)) if fault != Fault::Difference => return vec![words::non_finite(new, fault)],
         (Some(base), Some(new)) => (base, new),

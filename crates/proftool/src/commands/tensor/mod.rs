@@ -1,10 +1,10 @@
 //! `proftool tensor`.
 
 mod check;
-mod diff;
+pub(super) mod diff;
 mod json;
 mod stats;
-mod words;
+pub(super) mod words;
 
 use std::io::Write;
 use std::ops::RangeInclusive;
@@ -73,7 +73,7 @@ impl Shared {
     }
 }
 
-fn hinted_type(text: &str) -> Result<Dtype, &'static str> {
+pub(super) fn hinted_type(text: &str) -> Result<Dtype, &'static str> {
     let is_hint = |dtype: &Dtype| !dtype.is_integer() && dtype.size() <= 2;
     text.parse().ok().filter(is_hint).ok_or("expected bfloat16, float16, float8_e4m3fn or float8_e5m2")
 }
@@ -85,7 +85,7 @@ fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
     range.filter(|range| !range.is_empty()).ok_or("expected a number or a rising range, as in 3 or 4-7")
 }
 
-fn warn(problems: &[Problem]) {
+pub(super) fn warn(problems: &[Problem]) {
     for problem in problems.iter().take(WARNINGS_SHOWN) {
         notify("warning", format_args!("{}: {}", problem.kind.name(), problem.text));
     }

@@ -9,14 +9,14 @@ use crate::output::{Cell, Table, units};
 
 /// What a finding is the first of.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Difference,
     Inf,
     Nan,
 }
 
 impl Fault {
-    pub(super) fn noun(self) -> &'static str {
+    pub(crate) fn noun(self) -> &'static str {
         match self {
             Self::Difference => "difference",
             Self::Inf => "Inf",
@@ -30,8 +30,23 @@ pub(super) fn write_line(out: &mut dyn Write, label: &str, text: &str) -> io::Re
     write_paragraph(out, &format!("{label:18}"), text)
 }
 
-/// Writes where a fault first shows, who is to blame, and `details`.
-pub(super) fn write_finding(
+/// Writes where each fault first shows, who is to blame, and the `details` of that row.
+pub(super) fn write_findings(
+    out: &mut dyn Write,
+    findings: &[(Fault, Option<&Finding>)],
+    details: impl Fn(usize, Fault) -> Vec<String>,
+) -> io::Result<()> {
+    let mut needs_gap = true;
+    for &(fault, finding) in findings {
+        if std::mem::replace(&mut needs_gap, finding.is_some()) || finding.is_some() {
+            writeln!(out)?;
+        }
+        write_finding(out, fault, finding.map(|finding| (finding, details(finding.row, fault))))?;
+    }
+    Ok(())
+}
+
+fn write_finding(
     out: &mut dyn Write,
     fault: Fault,
     found: Option<(&Finding, Vec<String>)>,
@@ -58,7 +73,7 @@ pub(super) fn write_finding(
 }
 
 /// `iteration 3 on rank 1`.
-fn when(place: &Place) -> Option<String> {
+pub(crate) fn when(place: &Place) -> Option<String> {
     let rank = place.rank.map(|rank| format!("rank {rank}"));
     let step = place
         .iteration
@@ -72,7 +87,7 @@ fn when(place: &Place) -> Option<String> {
 }
 
 /// Whether the operator made the fault or inherited it. Empty for a tensor without an operator.
-pub(super) fn origin(finding: &Finding, fault: Fault) -> String {
+pub(crate) fn origin(finding: &Finding, fault: Fault) -> String {
     let producer = |Producer { op, source, .. }: &Producer| {
         let name = op.rsplit('/').next().unwrap_or(op);
         source.as_deref().map_or(name.into(), |source| format!("{name} ({})", line(source)))
@@ -95,7 +110,7 @@ pub(super) fn origin(finding: &Finding, fault: Fault) -> String {
 }
 
 /// `35 of 48 elements are NaN.`
-pub(super) fn non_finite(Summary { stats, .. }: &Summary, fault: Fault) -> String {
+pub(crate) fn non_finite(Summary { stats, .. }: &Summary, fault: Fault) -> String {
     let (count, word) = if fault == Fault::Nan { (stats.nan, "NaN") } else { (stats.inf(), "infinite") };
     match count {
         Some(count) => format!(
@@ -109,11 +124,11 @@ pub(super) fn non_finite(Summary { stats, .. }: &Summary, fault: Fault) -> Strin
 }
 
 /// `model.py:31`.
-pub(super) fn line(source: &SourceLine) -> String {
+pub(crate) fn line(source: &SourceLine) -> String {
     format!("{}:{}", source.file(), source.line)
 }
 
-pub(super) fn layout(layout: Layout) -> &'static str {
+pub(crate) fn layout(layout: Layout) -> &'static str {
     match layout {
         Layout::MindSpore => "MindSpore dump",
         Layout::Msprobe => "msprobe dump",
@@ -147,9 +162,8 @@ pub(super) fn shape(shape: &[u64]) -> String {
 /// Starts a table with the iteration and the rank, if the rows do not all have the same.
 pub(super) fn table_by_step<'a, T>(rows: &'a [T], place: fn(&T) -> &Place) -> Table<'a, T> {
     let mut table = Table::new(rows);
-    let numbers: [(_, fn(&Place) -> Option<u64>); 2] =
-        [("Iter", |place| place.iteration), ("Rank", |place| place.rank.map(u64::from))];
-    for (title, number) in numbers {
+    let iteration: fn(&Place) -> Option<u64> = |place| place.iteration;
+    for (title, number) in [("Iter", iteration), ("Rank", |place| place.rank.map(u64::from))] {
         if rows.iter().any(|row| number(place(row)) != number(place(&rows[0]))) {
             table = table.column("", title, move |row| number(place(row)).map(Cell::Id));
         }

@@ -52,7 +52,10 @@ impl Graph {
         let mut graph = Self::parse(&read(&text_path, "there are no source lines", |text| {
             text.contains("Fullname with scope")
         }));
-        let names = order.split(['\n', '\r']).map(|line| line.trim_matches([' ', '\t', '"', ',', ';']));
+        let names = order
+            .split(['\n', '\r'])
+            .flat_map(|line| line.split([',', ';', '\t']))
+            .map(|cell| cell.trim().trim_matches('"'));
         graph.order = names.filter(|name| name.contains("-op")).map(Into::into).collect();
         graph
     }
@@ -65,7 +68,7 @@ impl Graph {
         let (mut best, mut stack, mut is_forward) = (((false, false), 0), 0, false);
         let mut rest = text;
         while !rest.is_empty() {
-            let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+            let (line, after) = rest.split_once(['\n', '\r']).unwrap_or((rest, ""));
             let here = std::mem::replace(&mut rest, after).trim_start();
             let line = line.trim();
             if line.starts_with("subgraph @") {
@@ -150,14 +153,7 @@ fn split_arguments(text: &str) -> Vec<&str> {
                     break;
                 }
             }
-            b'\n'
-                if text[at..]
-                    .trim_start_matches(['\n'])
-                    .trim_start_matches(' ')
-                    .starts_with(['%', ':', '#']) =>
-            {
-                break;
-            }
+            b'\n' | b'\r' if text[at + 1..].trim_start_matches(' ').starts_with(['%', ':', '#']) => break,
             _ => {}
         }
     }

@@ -48,6 +48,15 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
             None => {}
         }
     }
+    let is_number = |(_, path): &&Loose| {
+        path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().all(u8::is_ascii_digit))
+    };
+    if let count @ 1.. = loose.iter().filter(|_| !records.is_empty()).filter(is_number).count() {
+        problems.push(Problem::metadata(
+            &path,
+            format_args!("names no operator for {count} of the numbered files, which are taken last"),
+        ));
+    }
     if folder.has(STATISTIC_FILE) {
         let path = folder.path.join(STATISTIC_FILE);
         let mut rows = from_statistics(&path, &mut |cause| problems.push((&cause.at(&path)).into()));
@@ -93,6 +102,10 @@ fn from_statistics(path: &Path, report: &mut dyn FnMut(Cause)) -> Vec<Record> {
             "the first line has no column {name:?}; expected MindSpore's comma-separated header"
         )));
         return Vec::new();
+    }
+    if !["nan count", "max value", "min value", "l2norm value"].iter().any(|&name| columns.contains_key(name))
+    {
+        report(Cause::malformed("no column would show a NaN; add max, min or l2norm to statistic_category"));
     }
     let records = rows.filter(|row| *row != header).filter_map(|row| {
         let line = row.position().map_or(0, csv::Position::line);

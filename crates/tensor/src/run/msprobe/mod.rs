@@ -84,7 +84,7 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
                 }
                 // A module returns what its last call did, and the call is the better answer.
                 (None, Some(print)) if is_module(&name) => {
-                    drop(producers.entry(print).or_insert(operators.len()))
+                    producers.entry(print).or_insert(operators.len());
                 }
                 (None, Some(print)) => _ = producers.insert(print, operators.len()),
                 _ => {}
