@@ -15,7 +15,6 @@ mod demangle;
 mod detect;
 mod error;
 mod otf2;
-#[allow(dead_code, unused_imports, reason = "its parsers are yet to come")]
 mod store;
 
 pub use detect::{Options, open};

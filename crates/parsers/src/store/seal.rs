@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use proftool_trace::{
-    Block, Collective, Counter, Error, Group, Link, Location, LocationKind, ProblemKind, Problems, Region,
-    RegionKind, Step, Wants,
+    Block, Collective, CollectiveKind, Counter, Error, Group, Link, Location, LocationKind, ProblemKind,
+    Problems, Region, RegionKind, Step, Wants,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -214,13 +214,13 @@ impl<'a> Layout<'a> {
         if self.track.location.kind == LocationKind::Derived {
             return;
         }
+        // Of two spans the outer one names the group, if it says what it is at all.
+        let groups = &self.store.groups;
+        let is_enough = |outer: &Collective| outer.kind != CollectiveKind::Other && !is_vague(outer, groups);
         for extra in Extra::all(extras) {
             let request = self.request.filter(|&(_, request_end)| end <= request_end);
             match extra {
-                // The outer of two spans knows the group, if it knows anything.
-                Extra::Requests(collective)
-                    if request.is_none_or(|(outer, _)| is_vague(&outer, &self.store.groups)) =>
-                {
+                Extra::Requests(collective) if request.is_none_or(|(outer, _)| !is_enough(&outer)) => {
                     self.request = Some((collective, end));
                 }
                 Extra::Link(Link::Launch(id)) => {

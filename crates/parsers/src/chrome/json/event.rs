@@ -151,7 +151,13 @@ fn time_after(scanner: &mut Scanner<'_>, key_length: usize) -> Option<Time> {
 fn valid_event(scanner: &mut Scanner<'_>) -> Option<Event> {
     let (start, mut builder) = (scanner.at, Builder::default());
     scanner.take(b'{')?;
-    while scanner.peek()? != b'}' {
+    loop {
+        match scanner.rest() {
+            [b'"', ..] => {}
+            [b' ', b'"', ..] => scanner.at += 1,
+            _ if scanner.peek_past_indent()? == b'}' => break,
+            _ => {}
+        }
         let member = scanner.at;
         if builder.usual_member(scanner).is_none() {
             scanner.at = member;

@@ -47,6 +47,16 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// The same, and quicker where there may be a line break and an indent.
+    #[inline(always)]
+    pub(super) fn peek_past_indent(&mut self) -> Option<u8> {
+        if let Some(block) = self.block(self.at) {
+            let spaces = (matches(block, b' ') | matches(block, b'\n')).move_mask();
+            self.at += spaces.trailing_ones() as usize;
+        }
+        self.peek()
+    }
+
     #[inline(always)]
     pub(super) fn take(&mut self, byte: u8) -> Option<()> {
         (self.peek()? == byte).then(|| self.at += 1)
