@@ -1,0 +1,90 @@
+// What the canvases share: their resolution, when they are drawn, and their text.
+
+import { colour } from "./theme.js";
+
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
+
+/**
+ * Clears a canvas and gives it a height. The pen's unit is a CSS pixel.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} height
+ */
+export function freshPen(canvas, height) {
+  canvas.style.height = `${height}px`;
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const pen = /** @type {Pen} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.textBaseline = "middle";
+  return pen;
+}
+
+/**
+ * Calls `draw` when the width of `element` or the theme changes.
+ * @param {Element} element
+ * @param {() => void} draw
+ * @returns {() => void} Asks for a drawing. Those asked for within a frame are one.
+ */
+export function keepDrawn(element, draw) {
+  let [frame, width] = [0, element.clientWidth];
+  const request = () => {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(draw);
+  };
+  new ResizeObserver(() => {
+    if (width !== element.clientWidth) request();
+    width = element.clientWidth;
+  }).observe(element);
+  addEventListener("theme", request);
+  return request;
+}
+
+/**
+ * @param {Pen} pen
+ * @param {string | CanvasPattern} style The name of a colour, or a pattern.
+ * @param {[x: number, y: number, width: number, height: number]} box
+ */
+export function fillBox(pen, style, ...box) {
+  pen.fillStyle = typeof style === "string" ? colour(style) : style;
+  pen.fillRect(...box);
+}
+
+/**
+ * Writes text, with its end cut off if it is wider than `room`.
+ * @param {Pen} pen
+ * @param {string} text
+ * @param {number} x
+ * @param {number} y
+ * @param {{ ink?: string, align?: CanvasTextAlign, room?: number, isBold?: boolean }} [options]
+ * @returns {number} Its width.
+ */
+export function writeText(pen, text, x, y, { ink = "muted", align = "left", room = 1000, isBold } = {}) {
+  Object.assign(pen, { font: `${isBold ? 600 : 400} 11.5px ${FONT_FAMILY}`, textAlign: align });
+  let length = Math.min(text.length, Math.ceil(room / 3));
+  for (;;) {
+    const shown = length < text.length ? `${text.slice(0, length)}…` : text;
+    const { width } = pen.measureText(shown);
+    if (width <= room) {
+      pen.fillStyle = colour(ink);
+      pen.fillText(shown, x, y);
+      return width;
+    }
+    length = Math.min(length - 1, Math.floor((length * room) / width));
+    if (length < 2) return 0;
+  }
+}
+
+/**
+ * Diagonal lines.
+ * @param {Pen} pen
+ * @param {string} ink
+ */
+export function hatching(pen, ink) {
+  const tile = new OffscreenCanvas(6, 6);
+  const tilePen = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));
+  tilePen.fillStyle = colour(ink);
+  for (let at = 0; at < 6; at++) tilePen.fillRect(at, 5 - at, 1, 1);
+  return /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
+}

@@ -1,0 +1,216 @@
+// The timeline: lays out the lanes, draws those in sight, and answers the pointer and the keys.
+
+/** @import { Pen } from "./canvas.js" */
+import { fillBox, freshPen, keepDrawn, writeText } from "./canvas.js";
+import { part } from "./dom.js";
+import { CALL_HEIGHT, LANE_SIZES, LanePainter } from "./lane-painter.js";
+import { describePoint, sliceAt } from "./lane-probe.js";
+import { Lane } from "./lanes.js";
+import { TimeAxis } from "./time-axis.js";
+import { convertCommand, explainTimeline } from "./timeline-notes.js";
+import { TimelineSearch } from "./timeline-search.js";
+import { hideTooltip, hideTooltipOnLeaving, showTooltip } from "./tooltip.js";
+import { onKeys, Zoom } from "./zoom.js";
+
+/** With more lanes, they start out thin. */
+const MAX_PLAIN_LANES = 48;
+
+export class Timeline {
+  size = LANE_SIZES.plain;
+  /** @type {number | null} The rank of the finding that was followed. */
+  markedRank = null;
+  /** @type {Lane | undefined} The lane that the keys act on. */
+  current;
+
+  /**
+   * @param {HTMLElement} section
+   * @param {TimelineData} data
+   * @param {Region[]} regions
+   * @param {string} paths
+   */
+  constructor(section, data, regions, paths) {
+    this.data = data;
+    this.regions = regions;
+    this.paths = paths;
+    this.origin = Number(data.origin);
+    this.lanes = data.lanes.map((lane) => new Lane(lane));
+    this.scroller = part(section, "div", "lanes");
+    this.canvas = part(this.scroller, "canvas");
+    this.command = part(section, "code", "command");
+    this.zoom = new Zoom(data.duration, 10);
+    this.axis = new TimeAxis(part(section, "canvas", "axis"), this.zoom, data);
+    this.redraw = keepDrawn(this.canvas, () => this.draw());
+    this.zoom.onChange = this.redraw;
+    this.search = new TimelineSearch(section, this, this.redraw, (lane, call) => {
+      this.select(lane);
+      this.zoom.show(call.start, call.end, 0.5);
+    });
+    explainTimeline(section, data, regions);
+    this.listen(section);
+
+    const menu = part(section, "select");
+    menu.value = this.lanes.length > MAX_PLAIN_LANES ? "thin" : this.lanes.length > 2 ? "plain" : "stacks";
+    const applyMenu = () => {
+      this.size = menu.value === "thin" ? LANE_SIZES.thin : LANE_SIZES.plain;
+      for (const lane of this.lanes) lane.showsStacks = menu.value === "stacks";
+      this.layOut();
+    };
+    menu.addEventListener("change", () => {
+      const topmost = this.laneAt(0);
+      applyMenu();
+      this.scroller.scrollTop = topmost?.top ?? 0;
+    });
+    applyMenu();
+    this.draw();
+  }
+
+  /** @param {Focus} focus */
+  follow({ rank, range }) {
+    this.markedRank = rank;
+    const lane = this.lanes.find((lane) => rank !== null && lane.data.rank === rank);
+    if (lane) this.scroller.scrollTop = lane.top - this.scroller.clientHeight / 3;
+    this.zoom.show(...(range ?? [0, this.zoom.extent]), 0.75);
+  }
+
+  /** @param {HTMLElement} section */
+  listen(section) {
+    const { canvas, zoom } = this;
+    this.scroller.addEventListener("scroll", this.redraw);
+    addEventListener("resize", this.redraw);
+    hideTooltipOnLeaving(canvas);
+    canvas.addEventListener(
+      "pointermove",
+      (event) => event.buttons || this.describe(event.offsetX, event.offsetY),
+    );
+    zoom.attach(section, canvas, (x, y) =>
+      x < zoom.left ? this.toggleStacks(this.laneAt(y)) : this.describe(x, y),
+    );
+    canvas.addEventListener("dblclick", ({ offsetX: x, offsetY: y }) => {
+      const point = this.pointAt(x, y);
+      const slice = point && sliceAt(...point);
+      if (slice) zoom.show(slice.start, slice.end, 0.1);
+    });
+
+    // The keys point at the middle of the current lane.
+    const move = (/** @type {number} */ lanes, /** @type {number} */ widths) => () => {
+      const at = this.current ? this.lanes.indexOf(this.current) + lanes : 0;
+      const lane = this.lanes[Math.max(0, Math.min(at, this.lanes.length - 1))];
+      this.select(lane);
+      zoom.pan(widths * zoom.width);
+      this.describe(zoom.left + zoom.width / 2, lane.top - this.scroller.scrollTop + this.size.strip / 2);
+    };
+    onKeys(canvas, {
+      ArrowUp: move(-1, 0),
+      ArrowDown: move(1, 0),
+      PageUp: move(-20, 0),
+      PageDown: move(20, 0),
+      ArrowLeft: move(0, -0.1),
+      ArrowRight: move(0, 0.1),
+      Enter: () => this.toggleStacks(this.current ?? this.lanes[0]),
+    });
+  }
+
+  /** @param {Lane} lane */
+  select(lane) {
+    const { scroller } = this;
+    const lowest = lane.top + this.size.whole - scroller.clientHeight;
+    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), lane.top);
+    this.current = lane;
+  }
+
+  /** @param {Lane | undefined} lane */
+  toggleStacks(lane) {
+    if (lane) lane.showsStacks = !lane.showsStacks;
+    this.layOut();
+  }
+
+  layOut() {
+    let top = 0;
+    for (const lane of this.lanes) {
+      const stacks = lane.showsStacks ? lane.content.rows.length * CALL_HEIGHT + 6 : 0;
+      Object.assign(lane, { top, height: this.size.whole + stacks });
+      top += lane.height;
+    }
+    // The canvas is as high as what is in sight, and sticks to the top of a box as high as all lanes.
+    Object.assign(part(this.scroller, "div").style, { height: `${top}px`, overflow: "clip" });
+    this.redraw();
+  }
+
+  /** @param {number} y */
+  laneAt(y) {
+    return this.lanes.findLast((lane) => lane.top <= y + this.scroller.scrollTop);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @returns {[lane: Lane, depth: number, time: number, slack: number] | undefined}
+   */
+  pointAt(x, y) {
+    const [lane, { zoom }] = [this.laneAt(y), this];
+    if (!lane || x < zoom.left) return;
+    const depth = Math.floor((y + this.scroller.scrollTop - lane.top - this.size.whole) / CALL_HEIGHT);
+    return [lane, depth, zoom.toValue(x), (2 * zoom.length) / zoom.width];
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  describe(x, y) {
+    const [lane, point] = [this.laneAt(y), this.pointAt(x, y)];
+    this.canvas.style.cursor = point ? "" : "pointer";
+    if (!lane) return hideTooltip();
+    const about = lane.data.kind === "derived" ? "It repeats other lanes, and no figure counts it" : "";
+    showTooltip(this.canvas, x, y, point ? describePoint(this, ...point) : [lane.title, about]);
+  }
+
+  draw() {
+    const { zoom, scroller, canvas } = this;
+    const [top, height, width] = [scroller.scrollTop, scroller.clientHeight, canvas.clientWidth];
+    zoom.left = width < 600 ? 92 : 200;
+    zoom.width = Math.max(width - zoom.left, 1);
+    const pen = freshPen(canvas, height);
+    const inSight = this.lanes.filter((lane) => lane.top + lane.height > top && lane.top < top + height);
+    pen.translate(0, -Math.round(top));
+    this.drawNames(pen, inSight);
+    for (const x of this.axis.draw()) fillBox(pen, "track", x, top, 1, height);
+    const painter = new LanePainter(pen, zoom, this.regions, this.size, this.search.matches);
+    for (const lane of inSight) painter.paint(lane);
+    for (const lane of inSight) painter.paintCriticalPath(lane, this.lanes);
+    const shown = inSight.map((lane) => lane.data);
+    this.command.textContent = convertCommand(this.paths, this.data, zoom, shown);
+  }
+
+  /**
+   * @param {Pen} pen
+   * @param {Lane[]} inSight
+   */
+  drawNames(pen, inSight) {
+    const { left, width } = this.zoom;
+    const [isThin, isNarrow] = [this.size === LANE_SIZES.thin, left < 100];
+    const isMarked = (/** @type {Lane} */ { data }) => data.rank !== null && data.rank === this.markedRank;
+    for (const lane of inSight) {
+      if (isMarked(lane) || lane === this.current)
+        fillBox(pen, "selected", 0, lane.top, left + width, lane.height);
+      if (lane === this.current) fillBox(pen, "accent", 0, lane.top, 2, lane.height);
+    }
+    const rankRoom = (isNarrow ? 10 : 42) + 8 * String(this.lanes.at(-1)?.data.rank ?? 1000).length;
+    const markedTop = inSight.find(isMarked)?.top ?? -Infinity;
+    let freeFrom = -Infinity;
+    inSight.forEach((lane, at) => {
+      const { rank, name } = lane.data;
+      const y = lane.top + (isThin ? 6 : 13);
+      const startsRank = at === 0 || inSight[at - 1].data.rank !== rank;
+      if (startsRank && at > 0 && !isThin) fillBox(pen, "line", 0, lane.top, left, 1);
+      const isInTheWay = lane.top !== markedTop && (y < freeFrom || Math.abs(lane.top - markedTop) < 14);
+      if (startsRank && rank !== null && !isInTheWay) {
+        const style = { ink: isMarked(lane) ? "bad" : "text", isBold: !isThin || isMarked(lane) };
+        writeText(pen, isNarrow && !isThin ? `${rank}` : `Rank ${rank}`, 5, y, style);
+        freeFrom = y + 22;
+      }
+      if (!isThin)
+        writeText(pen, `${lane.showsStacks ? "▾" : "▸"} ${name}`, rankRoom, y, { room: left - rankRoom - 6 });
+    });
+  }
+}

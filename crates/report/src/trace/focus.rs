@@ -1,0 +1,56 @@
+//! Where in the views the evidence for a finding is.
+
+use proftool_analysis::{Delay, Finding, FindingKind, Wait};
+use proftool_trace::LocationKind;
+
+use super::Evidence;
+use crate::statement::Focus;
+use crate::statement::View::{self, Breakdown, Flame, Problems, Profile, Timeline, Traffic};
+
+impl Evidence<'_> {
+    pub(crate) fn locate(&self, finding: &Finding) -> (&'static [View], Focus) {
+        let region = finding.region.map(|region| self.views.regions.position(region));
+        let mut focus = Focus { rank: finding.rank, region, ..Focus::default() };
+        let within_rank = |kind| {
+            move |wait: &Wait| {
+                let [waiter, cause] = [wait.location, wait.cause].map(|location| &self.definitions[location]);
+                (waiter.kind, cause.kind, waiter.rank) == (kind, LocationKind::Thread, cause.rank)
+                    && finding.rank.is_none_or(|rank| waiter.rank == Some(rank))
+            }
+        };
+        let views: &[View] = match &finding.kind {
+            FindingKind::LateRank { delays, .. } => {
+                // The delay gives a time on the clock of the rank that waited, and the wait says which.
+                let is_worst = |wait: &Wait, delay: &Delay| wait.start_ns == delay.worst_at_ns;
+                focus.range = self.longest_wait(|wait| delays.first().is_some_and(|it| is_worst(wait, it)));
+                &[Timeline, Breakdown, Flame, Profile]
+            }
+            FindingKind::Imbalance { .. } => &[Flame, Profile, Breakdown, Timeline],
+            FindingKind::ThreadImbalance { .. } => {
+                focus.range = self.longest_wait(within_rank(LocationKind::Thread));
+                &[Timeline, Flame, Profile]
+            }
+            FindingKind::StarvedDevice { .. } => {
+                focus.range = self.longest_wait(within_rank(LocationKind::Stream));
+                &[Timeline, Breakdown]
+            }
+            FindingKind::SlowLink(link) => {
+                focus.link = Some([link.from, link.to]);
+                &[Traffic]
+            }
+            FindingKind::OutlierStep { step, .. } => {
+                (focus.step, focus.range) = (Some(*step), self.axis.step(*step));
+                &[Timeline, Breakdown]
+            }
+            FindingKind::DamagedTrace(_) => &[Problems],
+            _ => &[Breakdown, Timeline, Profile],
+        };
+        (views, focus)
+    }
+
+    fn longest_wait(&self, counts: impl Fn(&Wait) -> bool) -> Option<[u64; 2]> {
+        let waits = self.summary.output.timeline.waits.iter().filter(|wait| counts(wait));
+        let wait = waits.max_by_key(|wait| wait.end_ns.abs_diff(wait.start_ns))?;
+        Some([wait.start_ns, wait.end_ns].map(|ns| self.axis.place(self.definitions[wait.location].rank, ns)))
+    }
+}

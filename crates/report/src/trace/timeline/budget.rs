@@ -1,0 +1,68 @@
+//! Shares the timeline's detail among its lanes.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use proftool_trace::{Coverage, Definitions, LocationCoverage, LocationId, LocationKind};
+
+/// Each of these takes 15 to 25 bytes of the page.
+const CALLS: u64 = 100_000;
+const PIECES: u64 = 140_000;
+pub(super) const MARKS: u64 = 40_000;
+
+const MAX_LANES: usize = 4_096;
+/// How many times as much a lane gets if a finding names its rank.
+const SUSPECT_WEIGHT: u64 = 8;
+
+pub(super) struct Allowance {
+    pub(super) calls: u64,
+    pub(super) pieces: u64,
+    pub(super) span: (i64, i64),
+}
+
+/// Chooses the locations that get a lane, and also says how many do not.
+pub(super) fn allot(
+    definitions: &Definitions,
+    coverage: &Coverage,
+    suspects: &BTreeSet<u32>,
+) -> (BTreeMap<LocationId, Allowance>, usize) {
+    let rank = |covered: &LocationCoverage| definitions[covered.location].rank;
+    let is_suspect = |covered: &LocationCoverage| rank(covered).is_some_and(|rank| suspects.contains(&rank));
+    let can_have_calls = |covered: &&LocationCoverage| {
+        covered.span.is_some() && definitions[covered.location].kind != LocationKind::Meter
+    };
+    let mut lanes: Vec<_> = coverage.locations.iter().filter(can_have_calls).collect();
+    lanes.sort_by_key(|covered| (rank(covered), Reverse(covered.records)));
+    // Every rank gets its busiest lane before any but a suspect gets its second.
+    let by_rank = lanes.chunk_by(|a, b| rank(a) == rank(b));
+    let mut lanes: Vec<_> = by_rank.flat_map(|lanes| lanes.iter().copied().enumerate()).collect();
+    lanes.sort_by_key(|&(turn, covered)| (!is_suspect(covered), turn));
+    let left_out = lanes.len().saturating_sub(MAX_LANES);
+    lanes.truncate(MAX_LANES);
+
+    // A call takes a record or two, but for those that are open at the start of a selection.
+    let calls: Vec<_> =
+        lanes.iter().map(|(_, covered)| (covered.records.saturating_add(256), is_suspect(covered))).collect();
+    let pieces: Vec<_> =
+        calls.iter().map(|&(calls, is_suspect)| (calls.saturating_mul(4), is_suspect)).collect();
+    let shares = share_out(CALLS, &calls).into_iter().zip(share_out(PIECES, &pieces));
+    let allowances = lanes.iter().zip(shares).map(|((_, covered), (calls, pieces))| {
+        (covered.location, Allowance { calls, pieces, span: covered.span.unwrap_or_default() })
+    });
+    (allowances.collect(), left_out)
+}
+
+/// Divides `budget` among demands, each with whether it is a suspect's. What a small one does not need
+/// goes to the others.
+pub(super) fn share_out(mut budget: u64, demands: &[(u64, bool)]) -> Vec<u64> {
+    let weight = |at: usize| if demands[at].1 { SUSPECT_WEIGHT } else { 1 };
+    let mut order: Vec<_> = (0..demands.len()).collect();
+    order.sort_by_key(|&at| demands[at].0.saturating_mul(SUSPECT_WEIGHT / weight(at)));
+    let mut weights: u64 = order.iter().map(|&at| weight(at)).sum();
+    let mut shares = vec![0; demands.len()];
+    for at in order {
+        shares[at] = demands[at].0.min(budget * weight(at) / weights);
+        (budget, weights) = (budget - shares[at], weights - weight(at));
+    }
+    shares
+}
