@@ -175,29 +175,27 @@ impl Anchor {
         };
         let Version { major, minor, bugfix } = self.version;
         let preamble = [tag::CHUNK_HEADER, self.byte_order.mark()];
-        let mut bytes = [&preamble, MAGIC, &[format, self.trace_format, major, minor, bugfix]].concat();
-        let mut output = Encoder::new(&mut bytes, self.byte_order);
-        output.fixed(self.event_chunk_size, 8);
-        output.fixed(self.definition_chunk_size, 8);
-        (self.substrate, self.compression).encode(&mut output);
-        output.fixed(self.location_count, 8);
-        output.fixed(self.definition_count, 8);
-        [&self.machine_name, &self.creator, &self.description]
-            .iter()
-            .for_each(|text| text.encode(&mut output));
-        output.fixed(self.properties.len() as u64, 4);
-        self.properties.0.iter().for_each(|property| property.encode(&mut output));
-        output.fixed(self.trace_id, 8);
-        output.fixed(self.snapshot_count.into(), 4);
-        output.fixed(self.thumbnail_count.into(), 4);
-        output.bytes.extend_from_slice(ending);
-        match output.refusal {
-            Some(reason) => Err(Error::InvalidRecord { reason }),
-            None if bytes.len() > MAX_SIZE => {
-                Err(Error::InvalidRecord { reason: "the anchor would exceed 256 KiB" })
-            }
-            None => Ok(bytes),
-        }
+        let bytes = Encoder::bytes(self.byte_order, |output| {
+            output.raw(&[&preamble, MAGIC, &[format, self.trace_format, major, minor, bugfix]].concat());
+            output.fixed(self.event_chunk_size, 8);
+            output.fixed(self.definition_chunk_size, 8);
+            (self.substrate, self.compression).encode(output);
+            output.fixed(self.location_count, 8);
+            output.fixed(self.definition_count, 8);
+            [&self.machine_name, &self.creator, &self.description]
+                .iter()
+                .for_each(|text| text.encode(output));
+            output.fixed(self.properties.len() as u64, 4);
+            self.properties.0.iter().for_each(|property| property.encode(output));
+            output.fixed(self.trace_id, 8);
+            output.fixed(self.snapshot_count.into(), 4);
+            output.fixed(self.thumbnail_count.into(), 4);
+            output.raw(ending);
+        });
+        let checked = bytes.and_then(|bytes| {
+            if bytes.len() > MAX_SIZE { Err("the anchor would exceed 256 KiB") } else { Ok(bytes) }
+        });
+        checked.map_err(|reason| Error::InvalidRecord { reason })
     }
 }
 

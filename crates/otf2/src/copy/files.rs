@@ -34,7 +34,7 @@ pub(super) struct RawRecord<'a> {
 impl RawRecord<'_> {
     pub(super) fn encode(&self, output: &mut Encoder<'_>) {
         encode_attributes(self.attributes, output);
-        output.record(self.kind, self.has_length, |output| output.bytes.extend_from_slice(self.fields));
+        output.record(self.kind, self.has_length, |output| output.raw(self.fields));
     }
 }
 

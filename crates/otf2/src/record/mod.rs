@@ -113,7 +113,7 @@ macro_rules! events {
                     Self::Unknown { kind: ..=$crate::codec::tag::ATTRIBUTE_LIST $(| $kind)*, .. } => {
                         output.refusal = Some($crate::record::KNOWN_AS_UNKNOWN);
                     }
-                    Self::Unknown { bytes, .. } => output.bytes.extend_from_slice(bytes),
+                    Self::Unknown { bytes, .. } => output.raw(bytes),
                 }
             }
 
@@ -200,7 +200,7 @@ macro_rules! records {
                     Self::Unknown { kind: ..=$crate::codec::tag::LAST_RESERVED $(| $kind)*, .. } => {
                         output.refusal = Some($crate::record::KNOWN_AS_UNKNOWN);
                     }
-                    Self::Unknown { bytes, .. } => output.bytes.extend_from_slice(bytes),
+                    Self::Unknown { bytes, .. } => output.raw(bytes),
                 }
             }
 

@@ -13,8 +13,9 @@ const FILE_ENDING: [u8; 2] = [tag::END_OF_FILE, tag::END_OF_BUFFER];
 /// A chunked file being written. It is open only while it is flushed, so any number can coexist.
 #[derive(Debug)]
 pub(crate) struct Chunks {
-    /// Full chunks that are not on disk yet, then the current one.
+    /// Full chunks that are not on disk yet, then the current one up to `end`, then spare room.
     buffer: Vec<u8>,
+    end: usize,
     /// Where in the buffer records must end, to leave room for the end marker.
     limit: usize,
     chunk_start: usize,
@@ -32,6 +33,7 @@ impl Chunks {
     pub(crate) fn new(path: PathBuf, chunk_size: u64, order: ByteOrder) -> Self {
         let mut chunks = Self {
             buffer: Vec::new(),
+            end: 0,
             limit: 0,
             chunk_start: 0,
             chunk_size: chunk_size as usize,
@@ -48,12 +50,11 @@ impl Chunks {
     /// Adds what `encode` appends, if it is valid and fits the current chunk.
     #[inline(always)]
     fn try_add(&mut self, encode: impl FnOnce(&mut Encoder<'_>)) -> bool {
-        let start = self.buffer.len();
-        let mut output = Encoder::new(&mut self.buffer, self.order);
+        let mut output = Encoder::new(&mut self.buffer, self.end, self.order);
         encode(&mut output);
-        let is_added = output.refusal.is_none() && self.buffer.len() <= self.limit;
-        if !is_added {
-            self.buffer.truncate(start);
+        let is_added = output.refusal.is_none() && output.end <= self.limit;
+        if is_added {
+            self.end = output.end;
         }
         is_added
     }
@@ -102,17 +103,23 @@ impl Chunks {
 
     pub(crate) fn next_chunk(&mut self) {
         self.close_header();
-        self.buffer.resize(self.chunk_start + self.chunk_size, tag::END_OF_CHUNK);
+        self.append(&vec![tag::END_OF_CHUNK; self.chunk_start + self.chunk_size - self.end]);
         self.start_chunk();
     }
 
     fn start_chunk(&mut self) {
-        self.chunk_start = self.buffer.len();
+        self.chunk_start = self.end;
         self.limit = self.chunk_start + self.chunk_size - FILE_ENDING.len();
         self.stamped = 0;
-        self.buffer.extend_from_slice(&[tag::CHUNK_HEADER, self.order.mark()]);
-        self.buffer.extend_from_slice(&self.order.u64_bytes(self.events + 1));
-        self.buffer.extend_from_slice(&[0; 8]);
+        self.append(&[tag::CHUNK_HEADER, self.order.mark()]);
+        self.append(&self.order.u64_bytes(self.events + 1));
+        self.append(&[0; 8]);
+    }
+
+    fn append(&mut self, bytes: &[u8]) {
+        let mut output = Encoder::new(&mut self.buffer, self.end, self.order);
+        output.raw(bytes);
+        self.end = output.end;
     }
 
     fn close_header(&mut self) {
@@ -128,7 +135,8 @@ impl Chunks {
             file.write_all(&self.buffer[..self.chunk_start])
         };
         write().map_err(Error::io(&self.path))?;
-        self.buffer.drain(..self.chunk_start);
+        self.buffer.copy_within(self.chunk_start..self.end, 0);
+        self.end -= self.chunk_start;
         self.bytes_on_disk += self.chunk_start as u64;
         self.limit -= self.chunk_start;
         self.chunk_start = 0;
@@ -138,8 +146,8 @@ impl Chunks {
     /// Ends the file and writes all that is left. Nothing may be added after this.
     pub(crate) fn finish(&mut self) -> Result<()> {
         self.close_header();
-        self.buffer.extend_from_slice(&FILE_ENDING);
-        (self.chunk_start, self.limit) = (self.buffer.len(), self.buffer.len());
+        self.append(&FILE_ENDING);
+        (self.chunk_start, self.limit) = (self.end, self.end);
         self.flush()
     }
 }
@@ -150,12 +158,8 @@ pub(crate) fn check_record(
     is_timed: bool,
     encode: impl FnOnce(&mut Encoder<'_>),
 ) -> Result<u64> {
-    let mut bytes = Vec::new();
-    let mut output = Encoder::new(&mut bytes, ByteOrder::Little);
-    encode(&mut output);
-    if let Some(reason) = output.refusal {
-        return Err(Error::InvalidRecord { reason });
-    }
+    let bytes =
+        Encoder::bytes(ByteOrder::Little, encode).map_err(|reason| Error::InvalidRecord { reason })?;
     let size = (bytes.len() + if is_timed { crate::codec::TIMESTAMP_SIZE } else { 0 }) as u64;
     let room = chunk_size - (CHUNK_HEADER_SIZE + FILE_ENDING.len()) as u64;
     room.checked_sub(size).ok_or(Error::RecordTooLarge { size, chunk_size })

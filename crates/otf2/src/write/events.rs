@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::chunks::{Chunks, check_record, encode_attributes};
-use crate::codec::{Encoder, TIMESTAMP_SIZE};
+use crate::codec::{Encoder, Field, TIMESTAMP_SIZE};
+use crate::record::event::{ENTER, LEAVE};
 use crate::{Attribute, Error, Event, FlushHooks, LocationRef, RegionRef, Result, WriteOptions};
 
 /// A timestamp, a type, a length and a stop time.
@@ -61,13 +62,13 @@ impl EventWriter {
     /// Writes that a region was entered.
     #[inline]
     pub fn enter(&mut self, time: u64, region: RegionRef) -> Result<()> {
-        self.write_inline(time, Event::Enter { region }, &[])
+        self.write_edge(time, ENTER, region)
     }
 
     /// Writes that a region was left.
     #[inline]
     pub fn leave(&mut self, time: u64, region: RegionRef) -> Result<()> {
-        self.write_inline(time, Event::Leave { region }, &[])
+        self.write_edge(time, LEAVE, region)
     }
 
     /// Writes any event. `time` is in ticks, and not before that of the last event.
@@ -96,20 +97,47 @@ impl EventWriter {
         Ok(self.chunks.events)
     }
 
+    /// Enters and leaves bypass the table's general code, which would keep the event in memory.
+    #[inline(always)]
+    fn write_edge(&mut self, time: u64, kind: u8, region: RegionRef) -> Result<()> {
+        if self.try_write(
+            time,
+            #[inline(always)]
+            |output| {
+                output.record(
+                    kind,
+                    false,
+                    #[inline(always)]
+                    |output| region.0.encode(output),
+                )
+            },
+        ) {
+            return Ok(());
+        }
+        let event = if kind == ENTER { Event::Enter { region } } else { Event::Leave { region } };
+        self.write_with_checks(time, event, &[])
+    }
+
     #[inline(always)]
     fn write_inline(&mut self, time: u64, event: Event<'_>, attributes: &[Attribute]) -> Result<()> {
-        if time >= self.last_time
-            && self.first_time.is_some()
-            && self.chunks.try_add_timed(
-                time,
-                #[inline(always)]
-                |output| encode_event(&event, attributes, output),
-            )
-        {
-            self.last_time = time;
+        if self.try_write(
+            time,
+            #[inline(always)]
+            |output| encode_event(&event, attributes, output),
+        ) {
             return Ok(());
         }
         self.write_with_checks(time, event, attributes)
+    }
+
+    #[inline(always)]
+    fn try_write(&mut self, time: u64, encode: impl FnOnce(&mut Encoder<'_>)) -> bool {
+        let is_written =
+            time >= self.last_time && self.first_time.is_some() && self.chunks.try_add_timed(time, encode);
+        if is_written {
+            self.last_time = time;
+        }
+        is_written
     }
 
     /// The first event, one that starts a chunk, and every error.
