@@ -22,6 +22,7 @@ mod findings;
 mod flat;
 mod links;
 mod profile;
+mod sieve;
 mod steps;
 mod summary;
 mod tape;

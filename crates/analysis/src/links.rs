@@ -8,6 +8,8 @@ use crate::Traffic;
 
 /// A link is slow below this share of the median bandwidth of its like.
 const SLOW_SHARE: f64 = 0.7;
+/// The time of less than this says nothing about bandwidth.
+const MIN_BYTES: u64 = 64 << 10;
 /// With fewer links to compare, there is no telling which is unusual.
 const MIN_PEERS: usize = 3;
 
@@ -60,7 +62,9 @@ pub(crate) fn measured_links(definitions: &Definitions, selection: &Selection) -
     }
     bandwidths.values_mut().for_each(|peers| peers.sort_by(f64::total_cmp));
     for link in &mut links {
-        let peers = bandwidths.get(&class(link)).filter(|peers| peers.len() >= MIN_PEERS);
+        let peers = bandwidths
+            .get(&class(link))
+            .filter(|peers| peers.len() >= MIN_PEERS && link.traffic.bytes >= MIN_BYTES);
         let median = peers.map(|peers| peers[peers.len() / 2]);
         link.expected_bandwidth =
             median.filter(|median| link.bandwidth().is_some_and(|own| own < SLOW_SHARE * median));

@@ -41,6 +41,7 @@ pub(crate) fn step_at(steps: &[StepSpan], time: i64) -> Option<u64> {
 }
 
 /// The steps that a stretch of time reaches into, each with the nanoseconds that it has there.
+#[inline]
 pub(crate) fn split(steps: &[StepSpan], stretch: Range<i64>) -> impl Iterator<Item = (u64, u64)> {
     let later = &steps[steps.partition_point(|(_, span)| span.end <= stretch.start)..];
     later.iter().take_while(move |(_, span)| span.start < stretch.end).map(move |(number, span)| {

@@ -18,7 +18,7 @@ use crate::{Breakdown, Finding, Profile, Segment, Traffic, Wait, Waits};
 pub struct Summary {
     /// The costliest first.
     pub findings: Vec<Finding>,
-    /// From the first event to the last, with clocks brought into line.
+    /// From the first event of any thread or stream to the last, with clocks brought into line.
     pub duration_ns: u64,
     /// The flat profile, without counters.
     pub profile: Profile,

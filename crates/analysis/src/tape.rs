@@ -123,7 +123,7 @@ impl<'a> MergedTapes<'a> {
     }
 
     /// The next record's time, the position of its tape, and the reader of its numbers.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_record(&mut self) -> Result<Option<(i64, usize, &mut TapeReader<'a>)>, Error> {
         let mut next = None;
         if let Some(index) = self.current {

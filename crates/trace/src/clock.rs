@@ -39,7 +39,8 @@ impl Clock {
             return self.ns_by_division(ticks);
         }
         // A 128-bit division would cost more than decoding the event.
-        let [high, low] = self.fraction.map(|word| u128::from(word) * u128::from(elapsed));
+        let scaled = |word: u64| u128::from(word) * u128::from(elapsed);
+        let (high, low) = (scaled(self.fraction[0]), scaled(self.fraction[1]));
         (elapsed * self.whole + ((high + (low >> 64)) >> 64) as u64) as i64
     }
 

@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use proftool_trace::{Batch, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, RegionKind};
 
 use super::RankBreakdown;
+use crate::sieve::Sieve;
 use crate::steps::{StepSpan, Steps};
 
 pub(crate) struct HostPass<'a> {
     definitions: &'a Definitions,
     steps: &'a Steps,
-    is_communication: Vec<bool>,
+    calls: Sieve,
 }
 
 /// The communication of one thread.
@@ -26,12 +27,7 @@ pub(crate) struct HostState<'a> {
 
 impl<'a> HostPass<'a> {
     pub(super) fn new(definitions: &'a Definitions, steps: &'a Steps) -> Self {
-        let regions = definitions.regions().iter();
-        Self {
-            definitions,
-            steps,
-            is_communication: regions.map(|region| region.kind == RegionKind::Communication).collect(),
-        }
+        Self { definitions, steps, calls: Sieve::new(definitions, &[RegionKind::Communication], false) }
     }
 }
 
@@ -48,11 +44,7 @@ impl<'a> Pass for HostPass<'a> {
 
     fn consume(&self, state: &mut Self::State, batch: &Batch) {
         let Some(HostState { steps, depth, since, times, .. }) = state else { return };
-        for event in batch.events() {
-            let (EventKind::Enter(region) | EventKind::Leave(region)) = event.kind else { continue };
-            if !self.is_communication[region.index()] {
-                continue;
-            }
+        self.calls.for_each(batch, |event| {
             if matches!(event.kind, EventKind::Enter(_)) {
                 *since = if *depth == 0 { event.time } else { *since };
                 *depth += 1;
@@ -62,7 +54,7 @@ impl<'a> Pass for HostPass<'a> {
                     times.book(steps, *since..event.time, |activity, ns| activity.communication_ns += ns);
                 }
             }
-        }
+        });
     }
 
     fn finish(&self, state: Self::State) -> Self::Output {

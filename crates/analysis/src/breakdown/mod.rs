@@ -89,6 +89,7 @@ impl Activity {
 
 impl RankBreakdown {
     /// Calls `add` with the length of `stretch` on the total, and with its part in each step on that step.
+    #[inline]
     fn book(&mut self, steps: &[StepSpan], stretch: Range<i64>, add: impl Fn(&mut Activity, u64)) {
         add(&mut self.total, stretch.end.abs_diff(stretch.start));
         for (number, ns) in split(steps, stretch) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use proftool_trace::{LocationKind, RegionKind};
+use rustc_hash::FxHashSet;
 
 use super::{Evidence, Excess, Finding, FindingKind, median};
 use crate::{RankProfile, RegionProfile};
@@ -27,11 +28,14 @@ fn work<'a>(evidence: &'a Evidence<'_>) -> impl DoubleEndedIterator<Item = &'a R
     evidence.summary.profile.regions.iter().filter(move |row| is_work(evidence.definitions[row.region].kind))
 }
 
-/// The other ranks of the same stage, in order. A rank with nothing but a table is no peer.
+/// The other ranks of the same stage that were recorded as fully, in order.
 fn peers_of(evidence: &Evidence<'_>, rank: u32) -> Vec<u32> {
-    let is_tabled = |peer: u32| evidence.definitions.reported_times.iter().any(|row| row.rank == peer);
-    let is_peer =
-        |&peer: &u32| peer != rank && evidence.stage_of(peer) == evidence.stage_of(rank) && !is_tabled(peer);
+    let definitions = evidence.definitions;
+    let threads = definitions.locations().iter().filter(|location| location.kind == LocationKind::Thread);
+    let has_host = FxHashSet::from_iter(threads.filter_map(|location| location.rank));
+    let lacks_kernels = FxHashSet::from_iter(definitions.reported_times.iter().map(|row| row.rank));
+    let class = |rank| (evidence.stage_of(rank), has_host.contains(&rank));
+    let is_peer = |&peer: &u32| peer != rank && class(peer) == class(rank) && !lacks_kernels.contains(&peer);
     evidence.summary.profile.ranks.iter().copied().filter(is_peer).collect()
 }
 

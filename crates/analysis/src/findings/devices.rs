@@ -32,7 +32,9 @@ pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Finding> 
             .exposed_communication_ns()
             .saturating_sub(own.map_or(0, |index| waits[index].times.for_ranks_ns()))
     });
-    let cost_ns = beyond_waiting.min().filter(|_| summary.breakdown.is_of_devices)?;
+    let cost_ns = beyond_waiting.min()?;
+    // A record of communication alone cannot say what overlaps it.
+    summary.breakdown.efficiency.filter(|_| summary.breakdown.is_of_devices)?;
     let mut regions = summary.profile.regions.iter().map(|row| row.region);
     evidence.is_material(cost_ns, MIN_COST).then(|| Finding {
         kind: FindingKind::ExposedCommunication {

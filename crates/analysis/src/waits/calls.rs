@@ -1,14 +1,30 @@
 //! The calls in which a location meets others, and their form on a tape.
 
+use std::hash::{Hash, Hasher};
+
 use proftool_trace::{CollectiveKind, Direction, GroupId, RegionId};
 
 use crate::tape::{TapeReader, TapeWriter};
 
 /// A sequence of operations that are matched in order with those of other locations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Route {
     Messages { direction: Direction, peer: Option<u32>, communicator: u32, tag: u32 },
     Collectives { group: GroupId, kind: CollectiveKind },
+}
+
+/// One word, as this is hashed for every message.
+impl Hash for Route {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(match *self {
+            Self::Messages { direction, peer, communicator, tag } => {
+                let peer = u64::from(peer.unwrap_or(u32::MAX)) << 1 | direction as u64;
+                peer ^ u64::from(communicator) << 20 ^ u64::from(tag) << 32
+            }
+            Self::Collectives { group, kind } => !((group.index() as u64) << 8 | kind as u64),
+        });
+    }
 }
 
 /// A stay in a region of communication. An operation outside any is a call of no length.
@@ -99,7 +115,7 @@ impl Operation {
         let head = tape.get();
         let mut operation = Self { route: (head >> 2) as u32, detail: Detail::default() };
         if head & 2 != 0 {
-            let [root_and_stage, id, lead_ns, shift] = std::array::from_fn(|_| tape.get());
+            let (root_and_stage, id, lead_ns, shift) = (tape.get(), tape.get(), tape.get(), tape.get());
             let (stage, root) = (STAGES[root_and_stage as usize & 7], (root_and_stage >> 3).checked_sub(1));
             operation.detail =
                 Detail { stage, id, lead_ns, shift: shift as i32, root: root.map(|root| root as u32) };

@@ -8,13 +8,16 @@ use rustc_hash::FxHashMap;
 
 use super::plan::RankIndex;
 
-/// Tracers that align clocks themselves leave errors below this, which move no verdict.
-const TOLERANCE_NS: i64 = 10_000;
+/// Clocks that were aligned still differ by this much, which moves no verdict.
+const TOLERANCE_NS: u64 = 100_000;
+/// In a short run the tolerance is one part in this many.
+const RUN_TO_TOLERANCE: u64 = 1000;
 /// Bounds the work on constraints that contradict each other, as those of a drifting clock do.
 const RELAXATIONS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Clocks {
+    tolerance_ns: i64,
     /// For two ranks, the lower first, what is known of the second's offset less the first's.
     pairs: FxHashMap<(RankIndex, RankIndex), Difference>,
     /// The effects that came before their causes, and by how much in all and at worst.
@@ -54,15 +57,18 @@ impl Difference {
 }
 
 impl Clocks {
+    pub(super) fn new(duration_ns: u64) -> Self {
+        Self { tolerance_ns: TOLERANCE_NS.min(duration_ns / RUN_TO_TOLERANCE) as i64, ..Self::default() }
+    }
+
     /// Counts an effect that came `slack` after its cause, and says whether that is impossible.
     #[inline]
     pub(super) fn check(&mut self, slack: i64) -> bool {
-        let is_violated = slack < -TOLERANCE_NS;
-        if is_violated {
-            self.violations += 1;
-            self.violation_ns = self.violation_ns.saturating_add(slack.unsigned_abs());
-            self.worst_ns = self.worst_ns.max(slack.unsigned_abs());
-        }
+        let is_violated = slack < -self.tolerance_ns;
+        let size = u64::from(is_violated) * slack.unsigned_abs();
+        self.violations += u64::from(is_violated);
+        self.violation_ns = self.violation_ns.saturating_add(size);
+        self.worst_ns = self.worst_ns.max(size);
         is_violated
     }
 

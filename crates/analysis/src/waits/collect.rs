@@ -7,6 +7,7 @@ use proftool_trace::{
 use rustc_hash::FxHashMap;
 
 use super::calls::{Call, Detail, Operation, Route, Stage};
+use crate::sieve::Sieve;
 use crate::tape::{Tape, TapeWriter};
 
 /// While a request is open, at least this many operations stay in memory, where its completion can
@@ -22,14 +23,13 @@ pub(crate) struct LocationCalls {
 }
 
 pub(crate) struct CallPass<'a> {
-    is_call: Vec<bool>,
+    calls: Sieve,
     spill: &'a Spill,
 }
 
 impl<'a> CallPass<'a> {
     pub(crate) fn new(definitions: &Definitions, spill: &'a Spill) -> Self {
-        let is_call = |kind| matches!(kind, RegionKind::Communication | RegionKind::Wait);
-        Self { is_call: definitions.regions().iter().map(|region| is_call(region.kind)).collect(), spill }
+        Self { calls: Sieve::new(definitions, &[RegionKind::Communication, RegionKind::Wait], true), spill }
     }
 }
 
@@ -65,12 +65,16 @@ pub(crate) struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    #[inline]
+    #[inline(always)]
     fn route(&mut self, route: Route) -> u32 {
-        *self.route_ids.entry(route).or_insert_with(|| {
-            self.routes.push((route, 0));
-            self.routes.len() as u32 - 1
-        })
+        self.route_ids.get(&route).copied().unwrap_or_else(|| self.new_route(route))
+    }
+
+    #[cold]
+    fn new_route(&mut self, route: Route) -> u32 {
+        self.route_ids.insert(route, self.routes.len() as u32);
+        self.routes.push((route, 0));
+        self.routes.len() as u32 - 1
     }
 
     fn call_began(&self, now: i64) -> i64 {
@@ -175,9 +179,22 @@ impl Collector<'_> {
 
     #[inline]
     fn end_call(&mut self, call: Call, first: usize) {
+        let is_settled = self.requests.is_empty() && self.open_sends == 0;
+        if let ([only], [], true) = (&self.unfinished[first..], &self.held[..], is_settled)
+            && only.operation.detail == Detail::default()
+        {
+            call.write(&mut self.tape);
+            only.operation.write(true, &mut self.tape);
+            self.routes[only.operation.route as usize].1 += 1;
+            return self.unfinished.truncate(first);
+        }
+        self.hold(call, first, is_settled);
+    }
+
+    fn hold(&mut self, call: Call, first: usize, is_settled: bool) {
         let mut call = Some(call);
         self.held.extend(self.unfinished.drain(first..).map(|posted| (call.take(), posted)));
-        if self.requests.is_empty() && self.open_sends == 0 {
+        if is_settled {
             self.write_held(self.held.len());
         } else if self.held.len() > 2 * OPERATIONS_HELD {
             let older = &self.held[..=self.held.len() - OPERATIONS_HELD];
@@ -185,7 +202,6 @@ impl Collector<'_> {
         }
     }
 
-    #[inline]
     fn write_held(&mut self, count: usize) {
         for (index, (call, Posted { operation, .. })) in self.held[..count].iter().enumerate() {
             if let Some(call) = call {
@@ -226,12 +242,7 @@ impl<'a> Pass for CallPass<'a> {
     }
 
     fn consume(&self, state: &mut Collector<'a>, batch: &Batch) {
-        for event in batch.events() {
-            if let EventKind::Enter(region) | EventKind::Leave(region) = event.kind
-                && !self.is_call[region.index()]
-            {
-                continue;
-            }
+        self.calls.for_each(batch, |event| {
             let now = event.time;
             match event.kind {
                 EventKind::Enter(_) => {
@@ -243,7 +254,7 @@ impl<'a> Pass for CallPass<'a> {
                 EventKind::Collective(index) => state.collective(now, &batch.collectives()[index as usize]),
                 _ => {}
             }
-        }
+        });
     }
 
     fn finish(&self, mut state: Collector<'a>) -> Self::Output {

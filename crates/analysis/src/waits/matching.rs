@@ -1,12 +1,12 @@
 //! Pairs sends with receives and gathers the members of collectives, whichever comes first.
 
-use std::collections::hash_map::Entry;
+use std::collections::VecDeque;
 
 use proftool_trace::{Direction, LocationId};
 use rustc_hash::FxHashMap;
 
 use super::WaitKind;
-use super::calls::{Detail, Stage};
+use super::calls::{Call, Detail, Stage};
 use super::clocks::Clocks;
 use super::collectives::Collectives;
 use super::ledger::{Arrival, CallId, Ledger, Offer};
@@ -20,15 +20,16 @@ pub(super) struct Matcher<'a> {
     pub(super) ledger: Ledger<'a>,
     pub(super) collectives: Collectives<'a>,
     channels: Vec<ChannelState>,
-    /// The end that came first, by channel and position.
-    in_flight: FxHashMap<(u32, u64), End>,
+    in_flight: usize,
     /// Of the two things that end a non-blocking send, the one that came first, by location and request.
     sends_ending: FxHashMap<(LocationId, u64), SendEnd>,
     pub(super) clocks: Clocks,
 }
 
-#[derive(Clone, Copy)]
 struct ChannelState {
+    /// The messages from the first that still lacks an end, whose position is `settled`.
+    window: VecDeque<Slot>,
+    settled: u64,
     /// The messages that have both ends.
     matched: u64,
     /// For sends, then receives: how many there were, and the rank's waiting up to the last.
@@ -39,8 +40,16 @@ struct ChannelState {
 }
 
 #[derive(Clone, Copy)]
+enum Slot {
+    Empty,
+    Half(End),
+    Whole,
+}
+
+#[derive(Clone, Copy)]
 struct End {
     arrival: Arrival,
+    leave: i64,
     next: Next,
 }
 
@@ -57,21 +66,55 @@ enum SendEnd {
     Awaited(CallId, Arrival),
 }
 
+impl ChannelState {
+    /// Gives the other end of the message at `position` or, if that has not come, keeps this one.
+    #[inline]
+    fn exchange(&mut self, position: u64, this: End) -> Option<End> {
+        let index = position.checked_sub(self.settled)? as usize;
+        while self.window.len() < index {
+            self.window.push_back(Slot::Empty);
+        }
+        let other = match self.window.get_mut(index) {
+            Some(&mut Slot::Half(other)) => other,
+            Some(slot) => {
+                *slot = Slot::Half(this);
+                return None;
+            }
+            None => {
+                self.window.push_back(Slot::Half(this));
+                return None;
+            }
+        };
+        self.window[index] = Slot::Whole;
+        while let Some(Slot::Whole) = self.window.front() {
+            self.window.pop_front();
+            self.settled += 1;
+        }
+        // A program can use each tag once.
+        if self.settled == self.matched {
+            self.window = VecDeque::new();
+        }
+        Some(other)
+    }
+}
+
 impl<'a> Matcher<'a> {
-    pub(super) fn new(plan: &'a Plan<'a>, ledger: Ledger<'a>, collectives: Collectives<'a>) -> Self {
+    pub(super) fn new(plan: &'a Plan<'a>, ledger: Ledger<'a>, clocks: Clocks) -> Self {
         let state = |channel: &Channel| ChannelState {
+            window: VecDeque::new(),
+            settled: 0,
             matched: channel.sends.min(channel.receives),
             count: [0; 2],
             waited_before: [0; 2],
             least_slack: i64::MAX,
         };
         let channels = plan.channels.iter().map(state).collect();
-        let (in_flight, sends_ending, clocks) = Default::default();
+        let (collectives, in_flight, sends_ending) = (Collectives::new(plan), 0, FxHashMap::default());
         Self { plan, ledger, collectives, channels, in_flight, sends_ending, clocks }
     }
 
     pub(super) fn is_crowded(&self) -> bool {
-        self.in_flight.len() + self.collectives.open_parts() > CROWDED
+        self.in_flight + self.collectives.open_parts() > CROWDED
     }
 
     /// Adds an operation to a call, and says whether the call cannot end before other ranks arrive.
@@ -102,10 +145,11 @@ impl<'a> Matcher<'a> {
         let position = state.count[side].wrapping_add_signed(detail.shift.into());
         state.count[side] += 1;
         let arrival = self.ledger.arrival(call, detail.lead_ns, &mut state.waited_before[side]);
+        let &Call { enter, leave, .. } = self.ledger.call(call);
         let next = match detail.stage {
-            Stage::Started => Next::Nothing,
             Stage::StartedAndAwaited => Next::Request(detail.id),
-            _ => Next::Call(call),
+            Stage::Whole if enter < leave => Next::Call(call),
+            _ => Next::Nothing,
         };
         if position >= state.matched {
             if let Next::Request(id) = next {
@@ -116,25 +160,20 @@ impl<'a> Matcher<'a> {
         if let Next::Call(call) = next {
             self.ledger.hold(call);
         }
-        let this = End { arrival, next };
-        match self.in_flight.entry((channel, position)) {
-            Entry::Vacant(entry) => _ = entry.insert(this),
-            Entry::Occupied(entry) => {
-                let other = entry.remove();
-                let (send, receive) =
-                    if direction == Direction::Send { (this, other) } else { (other, this) };
-                self.pair(channel, send, receive);
-            }
-        }
+        let this = End { arrival, leave, next };
+        let Some(other) = state.exchange(position, this) else { return self.in_flight += 1 };
+        self.in_flight -= 1;
+        let (send, receive) = if direction == Direction::Send { (&this, &other) } else { (&other, &this) };
+        self.pair(channel, send, receive);
     }
 
     #[inline]
-    fn pair(&mut self, channel: u32, send: End, receive: End) {
+    fn pair(&mut self, channel: u32, send: &End, receive: &End) {
+        let (state, slack) =
+            (&mut self.channels[channel as usize], receive.leave.saturating_sub(send.arrival.time));
+        state.least_slack = state.least_slack.min(slack);
+        self.clocks.check(slack);
         if let Next::Call(call) = receive.next {
-            let slack = self.ledger.call(call).leave.saturating_sub(send.arrival.time);
-            let state = &mut self.channels[channel as usize];
-            state.least_slack = state.least_slack.min(slack);
-            self.clocks.check(slack);
             let wait =
                 self.ledger.offer(call, Offer::new(WaitKind::LateSender, &receive.arrival, &send.arrival));
             // The wait for this message made the receiver no later for the next one than the sender is.

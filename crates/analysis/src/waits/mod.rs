@@ -17,15 +17,16 @@ mod replay;
 use std::collections::BTreeMap;
 
 use proftool_trace::{
-    Coverage, Definitions, Error, LocationId, Outcome, Pass, RegionId, Selection, Source, Spill, run,
+    Coverage, Definitions, Error, LocationId, LocationKind, Outcome, Pass, RegionId, Selection, Source,
+    Spill, run,
 };
 
 use crate::steps::Steps;
 use crate::times::total;
 use crate::traffic::TrafficPass;
 use accounts::Accounts;
+use clocks::Clocks;
 use collect::CallPass;
-use collectives::Collectives;
 use ledger::Ledger;
 use matching::Matcher;
 use plan::Plan;
@@ -163,7 +164,7 @@ impl std::ops::AddAssign for WaitTimes {
     }
 }
 
-/// The first and the last nanosecond of each rank, with clocks brought into line.
+/// The first and the last nanosecond of each rank's threads and streams, with clocks brought into line.
 pub(crate) type RankSpans = BTreeMap<u32, (i64, i64)>;
 
 impl Waits {
@@ -175,7 +176,8 @@ impl Waits {
 
     pub(crate) fn spans(&self, definitions: &Definitions, coverage: &Coverage) -> RankSpans {
         let mut spans = RankSpans::new();
-        for covered in &coverage.locations {
+        let works = |kind| matches!(kind, LocationKind::Thread | LocationKind::Stream);
+        for covered in coverage.locations.iter().filter(|covered| works(definitions[covered.location].kind)) {
             let (Some(rank), Some((first, last))) = (definitions[covered.location].rank, covered.span) else {
                 continue;
             };
@@ -224,9 +226,11 @@ pub(crate) fn run_with_waits<P: Pass>(
     let (definitions, everything) = (source.definitions(), Selection::default());
     let call_pass = || CallPass::new(definitions, spill);
     let mut outcome = run(source, selection, &(pass, (*selection == everything).then(call_pass)), progress)?;
-    let calls = match *selection == everything {
-        true => std::mem::take(&mut outcome.output.1),
-        false => run(source, &everything, &call_pass(), progress)?.output,
+    let (calls, duration_ns) = if *selection == everything {
+        (std::mem::take(&mut outcome.output.1), outcome.coverage.duration_ns())
+    } else {
+        let whole = run(source, &everything, &call_pass(), progress)?;
+        (whole.output, whole.coverage.duration_ns())
     };
     let calls = calls.into_iter().collect::<Result<Vec<_>, _>>()?;
 
@@ -239,7 +243,7 @@ pub(crate) fn run_with_waits<P: Pass>(
     let (plan, steps) = (Plan::new(definitions, &calls), Steps::new(definitions));
     let replay_with = |offsets: &[i64]| {
         let ledger = Ledger::new(definitions, Accounts::new(&plan, &steps, &windows, keeps_log), offsets);
-        let mut matcher = Matcher::new(&plan, ledger, Collectives::new(&plan));
+        let mut matcher = Matcher::new(&plan, ledger, Clocks::new(duration_ns));
         replay::replay(&plan, spill, &mut matcher)?;
         matcher.finish();
         Ok::<_, Error>(matcher)

@@ -106,9 +106,15 @@ impl<'a> Communication<'a> {
 
     #[inline(always)]
     fn world_rank(&mut self, comm: CommRef, rank: u32) -> Option<u32> {
+        self.world_ranks.get(&(comm, rank)).copied().unwrap_or_else(|| self.find_world_rank(comm, rank))
+    }
+
+    #[cold]
+    fn find_world_rank(&mut self, comm: CommRef, rank: u32) -> Option<u32> {
         let Otf2Source { records, translation, .. } = self.source;
-        let find = || translation.ranks.of(records.peer(comm, rank, self.location)?);
-        *self.world_ranks.entry((comm, rank)).or_insert_with(find)
+        let found = records.peer(comm, rank, self.location).and_then(|peer| translation.ranks.of(peer));
+        self.world_ranks.insert((comm, rank), found);
+        found
     }
 }
 

@@ -106,6 +106,8 @@ fn table<'a>(breakdown: &Breakdown, rows: &'a [Row], has_steps: bool) -> Table<'
         table = table.column("step", "Step", |row| row.1.map(Cell::Id));
     }
     let on_device = |title| if breakdown.is_of_devices { title } else { "" };
+    let has_causes = rows.iter().any(|(.., time)| time.host_wait_ns + time.between_kernels_ns > 0);
+    let cause = |title| if has_causes { title } else { "" };
     let time = |pick: fn(&Activity) -> u64| move |row: &Row| Cell::Time(pick(&row.2));
     table
         .column("span_ns", "Span", time(|time| time.span_ns))
@@ -117,9 +119,9 @@ fn table<'a>(breakdown: &Breakdown, rows: &'a [Row], has_steps: bool) -> Table<'
         .column("memory_ns", on_device("Copies"), time(|time| time.memory_ns))
         .optional(4)
         .column("idle_ns", on_device("Idle"), time(|time| time.idle_ns))
-        .column("host_wait_ns", on_device("For host"), time(|time| time.host_wait_ns))
+        .column("host_wait_ns", cause("For host"), time(|time| time.host_wait_ns))
         .optional(3)
-        .column("between_kernels_ns", on_device("Between kernels"), time(|time| time.between_kernels_ns))
+        .column("between_kernels_ns", cause("Between kernels"), time(|time| time.between_kernels_ns))
         .optional(5)
         .column("", "Computing", |row| Cell::Share(units::share(row.2.compute_ns, row.2.span_ns)))
         .optional(3)

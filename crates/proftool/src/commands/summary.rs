@@ -1,6 +1,6 @@
 //! `proftool summary`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use clap::Args;
@@ -64,7 +64,8 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
     let mut lines: Vec<_> = summary.findings.iter().map(line).collect();
     let top = &summary.profile.regions[..summary.profile.regions.len().min(TOP_REGIONS)];
     let top_regions = region_table(definitions, &summary.profile, top);
-    if trace.format != Format::Table {
+    // The table lists them too, and a terminal need not show them twice.
+    if trace.format != Format::Table || !(io::stdout().is_terminal() && io::stderr().is_terminal()) {
         problems::warn(&outcome.problems);
     }
     match trace.format {
@@ -87,6 +88,13 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
         }
         Format::Table => {
             overview.write(out, &trace.paths)?;
+            if summary.duration_ns.abs_diff(overview.duration_ns) > overview.duration_ns / 50 {
+                let text = format!(
+                    "{} on threads and streams, with clocks in line",
+                    units::time(summary.duration_ns)
+                );
+                write_paragraph(out, "Active    ", &text)?;
+            }
             write_time(out, summary)?;
             write_findings(out, &lines, &overview, summary)?;
             if !top.is_empty() {
@@ -96,7 +104,9 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
             writeln!(out, "\nProblems")?;
             for problem in outcome.problems.iter() {
                 let label = format!("{} ({})", problem.kind.name, units::count(problem.count));
-                write_paragraph(out, "  - ", &format!("{label}: {problem}"))?;
+                let place = problem.places.first().map_or("", String::as_str);
+                let more = if problem.places.len() > 1 { "; `proftool check` lists the rest" } else { "" };
+                write_paragraph(out, "  - ", &format!("{label}: {}: {place}{more}", problem.kind.meaning))?;
             }
             if outcome.problems.is_empty() {
                 writeln!(out, "  None: the trace was read whole.")?;

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use proftool_analysis::{CollectiveTotal, Communication, Link, Traffic};
-use proftool_trace::{Definitions, Wants};
+use proftool_trace::{Definitions, Group, Wants};
 use serde::Serialize;
 
 use crate::arguments::{TopArgs, TraceArgs};
@@ -161,7 +161,15 @@ fn collective_table<'a>(
         .column("time_ns", "Time", |row| Cell::Time(row.time_ns))
         .column("group_size", "Members", move |row| size(row).map(Cell::Count))
         .optional(1)
-        .column("group", "Group", |row| {
-            Some(&definitions[row.group].name).filter(|name| !name.is_empty()).map(Cell::text)
-        })
+        .column("group", "", |row| Cell::text(&definitions[row.group].name))
+        .column("", "Group", |row| Cell::text(describe(&definitions[row.group])))
+}
+
+/// Groups share names, so a small one also shows its ranks.
+fn describe(Group { name, ranks, .. }: &Group) -> String {
+    match (name.as_str(), ranks.len()) {
+        ("", 0) => "(not named)".into(),
+        (_, 1..=8) => format!("{name} {ranks:?}"),
+        _ => name.clone(),
+    }
 }
