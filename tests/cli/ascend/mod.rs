@@ -1,7 +1,9 @@
 mod aicpu;
+mod current;
 mod hccl;
 mod job;
 mod mutation;
+mod raw;
 
 use std::fs;
 use std::path::Path;
@@ -29,4 +31,15 @@ fn record(size: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
     let mut record = vec![0; size];
     fields.iter().for_each(|(offset, bytes)| record[*offset..][..bytes.len()].copy_from_slice(bytes));
     record
+}
+
+fn json(command: &str, path: &Path) -> serde_json::Value {
+    proftool_tests::proftool!(command, path, "--format", "json").json()
+}
+
+/// Each rank, with its nanoseconds of compute, communication and overlap.
+fn breakdown(path: &Path) -> Vec<[u64; 4]> {
+    let keys = ["rank", "compute_ns", "communication_ns", "overlap_ns"];
+    let ranks = json("breakdown", path)["ranks"].as_array().unwrap().clone();
+    ranks.iter().map(|rank| keys.map(|key| rank[key].as_u64().unwrap())).collect()
 }

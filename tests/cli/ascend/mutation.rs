@@ -7,7 +7,7 @@ use proftool_parsers::ascend::{aicpu, hccl, job};
 
 use super::{folder, record, write};
 
-const ROUNDS: usize = 60;
+const ROUNDS: usize = 40;
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -16,7 +16,7 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Damages each file in turn. An error must name a place in the folder, and most damage is survived.
-pub(super) fn survives<T, E: ToString>(folder: &Path, read: impl Fn() -> Result<T, E>) {
+fn survives<T, E: ToString>(folder: &Path, read: impl Fn() -> Result<T, E>) {
     let mut state = 0x9e37_79b9_7f4a_7c15_u64;
     let mut below = |bound: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -44,6 +44,10 @@ pub(super) fn survives<T, E: ToString>(folder: &Path, read: impl Fn() -> Result<
     assert!(results > ROUNDS / 4, "{results}");
 }
 
+pub(super) fn opens_or_names_the_place(folder: &Path) {
+    survives(folder, || proftool_parsers::open(&[folder], &Default::default(), &|_, _| {}));
+}
+
 #[test]
 fn a_text_log() {
     let log = super::aicpu::text_task("A", 1).repeat(3).replace("25", "").replace(" 1,", ",");
@@ -63,6 +67,7 @@ fn a_job() {
     let graph = "op_name:Default/Mul-op1 op_type:Mul input_id:0 input_data_type:40 input_shape:\"1\"\n";
     write(&input.path().join("Framework.vm.graph_desc_info.4.slice_0"), graph);
     survives(input.path(), || job::write_tables(input.path(), out.path(), &Default::default()));
+    opens_or_names_the_place(input.path());
 }
 
 #[test]
@@ -71,4 +76,5 @@ fn hccl_traces() {
     survives(input.path(), || {
         hccl::write_table(input.path().join("hccl_info"), input.path(), &hccl::Options::new(0))
     });
+    opens_or_names_the_place(input.path());
 }

@@ -23,6 +23,20 @@ const UNTIMED_RECORD: ProblemKind = ProblemKind::minor(
     "expect this of calls that were open when the profiler started or stopped",
 );
 
+/// The calls that share a connection. Two are an arrow, as from a forward operator to its backward one.
+#[derive(Default)]
+struct Ends {
+    count: u64,
+    has_started: bool,
+}
+
+impl Ends {
+    fn next(&mut self, id: u64) -> Option<Link> {
+        let has_started = std::mem::replace(&mut self.has_started, true);
+        (self.count > 1).then_some(if has_started { Link::FlowEnd(id) } else { Link::FlowStart(id) })
+    }
+}
+
 impl Database<'_> {
     pub(in super::super) fn add_events(&self, device: &mut Device, needs_host: bool) -> Result<(), Error> {
         if !self.has("STRING_IDS") {
@@ -104,12 +118,15 @@ impl Database<'_> {
     }
 
     fn add_framework_calls(&self, device: &mut Device, unlaunched: &mut FxHashSet<u64>) -> Result<(), Error> {
-        let mut connections: HashMap<_, Vec<_>> = HashMap::new();
+        let (mut connections, mut arrows) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Ends>::new());
         self.each(&["CONNECTION_IDS"], "SELECT id, connectionId FROM CONNECTION_IDS", |row| {
-            connections.entry(integer(row, 0)).or_default().extend(integer(row, 1));
+            if let Some(id) = integer(row, 1) {
+                connections.entry(integer(row, 0)).or_default().push(id);
+                arrows.entry(id).or_default().count += 1;
+            }
         })?;
-        let query = "SELECT value, startNs, endNs, connectionId, globalTid, type FROM PYTORCH_API \
-            LEFT JOIN STRING_IDS ON id = name";
+        let query = "SELECT value, startNs, endNs, connectionId, globalTid, type FROM PYTORCH_API api \
+            LEFT JOIN STRING_IDS ON id = name ORDER BY CAST(startNs AS INTEGER), api.rowid";
         self.each_task(&["PYTORCH_API"], query, device, |task, row, device| {
             let kind = match integer(row, 5) {
                 Some(QUEUE) => RegionKind::Runtime,
@@ -124,21 +141,32 @@ impl Database<'_> {
                 region.file.get_or_insert_with(|| file.into());
                 region.line = Some(line);
             }
-            let ids =
-                connections.get(&integer(row, 3)).filter(|_| kind == RegionKind::Work).into_iter().flatten();
-            let links = &Vec::from_iter(ids.copied().filter(|id| unlaunched.remove(id)).map(Link::Launch));
+            let link = |&id: &u64| match kind == RegionKind::Work && unlaunched.remove(&id) {
+                true => Some(Link::Launch(id)),
+                false => arrows.get_mut(&id)?.next(id),
+            };
+            let links =
+                &Vec::from_iter(connections.get(&integer(row, 3)).into_iter().flatten().filter_map(link));
             device.add(thread(row), kind, &Task { links, ..task });
         })
     }
 
     /// A call into CANN is the launch of work that no operator of the framework has claimed.
     fn add_runtime_calls(&self, device: &mut Device, unlaunched: &mut FxHashSet<u64>) -> Result<(), Error> {
-        let query = "SELECT value, startNs, endNs, connectionId, globalTid FROM CANN_API LEFT JOIN STRING_IDS ON id = name";
+        let query = "SELECT value, startNs, endNs, connectionId, globalTid, type FROM CANN_API \
+            LEFT JOIN STRING_IDS ON id = name";
         self.each_task(&["CANN_API"], query, device, |task, row, device| {
             let kind = if task.name.contains("Synchronize") { RegionKind::Wait } else { RegionKind::Runtime };
             let launch = integer(row, 3).filter(|id| unlaunched.remove(id)).map(Link::Launch);
-            // A call may have the name of the kernel that it starts, and must not share its region.
-            let name = &format!("CANN@{}", task.name);
+            // The names are those of the timeline, so that runs compare whichever way they were exported.
+            let layer = match integer(row, 5) {
+                Some(20_000) => "AscendCL",
+                Some(15_000) => "Model",
+                Some(10_000) => "Node",
+                Some(5_500) => "HCCL",
+                _ => "Runtime",
+            };
+            let name = &format!("{layer}@{}", task.name);
             device.add(thread(row), kind, &Task { name, links: launch.as_slice(), ..task });
         })
     }
