@@ -160,3 +160,17 @@ fn the_input_folder_is_never_written_to() {
         (1, text_task("A", 1))
     );
 }
+
+#[test]
+fn a_late_row_widens_the_aligned_table() {
+    let log =
+        text_task("A", 1).repeat(6_000) + &text_task("AnOperatorWithALongName", 1).replace("1500", "1001");
+    let table = convert(folder(&[(SLICE, log.as_bytes())]).path(), &["--layout", "aligned"]).1.unwrap();
+    let lines: Vec<_> = table.lines().collect();
+    assert_eq!(lines.len(), 6_004);
+    assert_eq!(
+        lines[2],
+        format!("{:24}{:25}{:>14}  {:>21}{:>13}{:>11}", "1", "A", "1.5", "0.007", "1", "41")
+    );
+    assert!(lines[..6_003].iter().all(|line| line.len() == lines[0].len()));
+}

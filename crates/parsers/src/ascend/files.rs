@@ -69,6 +69,7 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read>, Error> {
 /// Replaces the content of `bytes` by that of a file.
 pub(super) fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Error> {
     bytes.clear();
+    bytes.reserve(64 << 10);
     open(path)?.take(MAX_WHOLE_FILE + 1).read_to_end(bytes).map_err(Error::io(path))?;
     match bytes.len() as u64 > MAX_WHOLE_FILE {
         true => Err(Error::malformed(path, "is larger than 1 GiB, the limit for a file of this kind")),

@@ -46,21 +46,25 @@ impl<'a> Log<'a> {
         Ok(Some(Self { is_binary: slices.is_binary()?, slices, task_map }))
     }
 
-    pub(super) fn first_task(&self) -> Result<Option<Task>, Error> {
-        let mut blocks = (0..self.block_count()).map(|index| self.block(index));
-        blocks.find_map(|block| block.map(|block| block.tasks.into_iter().next()).transpose()).transpose()
+    /// The tasks of the first block that has any.
+    pub(super) fn first_tasks(&self) -> Result<Vec<Task>, Error> {
+        let mut blocks = (0..self.block_count()).map(|index| self.block(index).map(|block| block.tasks));
+        blocks.find(|tasks| !tasks.as_ref().is_ok_and(Vec::is_empty)).unwrap_or(Ok(Vec::new()))
     }
 
-    /// Hands all tasks to `consume`, in order and a few blocks at a time.
+    /// Hands all tasks to `consume`, in order and a few blocks at a time, while the next are read.
     pub(in crate::ascend) fn scan(
         &self,
-        mut consume: impl FnMut(Vec<Vec<Task>>) -> Result<(), Error>,
+        mut consume: impl FnMut(Vec<Vec<Task>>) -> Result<(), Error> + Send,
     ) -> Result<Problems, Error> {
         let (mut problems, mut records) = (Problems::default(), 0);
         self.slices.report_gaps(&mut problems);
-        for first in (0..self.block_count()).step_by(BLOCKS_AT_ONCE as usize) {
+        let read = |first: u64| -> Vec<_> {
             let indices = first..self.block_count().min(first + BLOCKS_AT_ONCE);
-            let blocks: Vec<_> = indices.into_par_iter().map(|index| self.block(index)).collect();
+            indices.into_par_iter().map(|index| self.block(index)).collect()
+        };
+        let (mut blocks, mut next) = (read(0), 0);
+        while !blocks.is_empty() {
             let mut tasks = Vec::new();
             for block in blocks {
                 let block = block?;
@@ -73,7 +77,10 @@ impl<'a> Log<'a> {
                 records += block.records;
                 tasks.push(block.tasks);
             }
-            consume(tasks)?;
+            next += BLOCKS_AT_ONCE;
+            let (consumed, following) = rayon::join(|| consume(tasks), || read(next));
+            consumed?;
+            blocks = following;
         }
         Ok(problems)
     }

@@ -5,14 +5,16 @@ mod log;
 mod text;
 
 use std::borrow::Cow;
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 
 use proftool_trace::Problems;
 use rustc_hash::FxHashMap;
 
 pub(super) use self::log::Log;
-use super::files::{self, Outputs};
-use super::{Error, Layout, TaskMap, compatible, slices};
+use super::compatible::aicpu::Writer;
+use super::files::{self, Out, Outputs};
+use super::{Error, Layout, TaskMap, slices};
 
 /// What the name of a slice contains. The final dot keeps the `AICPUMI` files out.
 pub(super) const MARKERS: [&str; 2] = ["DATA_PREPROCESS.AICPU.", "DATA_PREPROCESS.dev.AICPU."];
@@ -134,30 +136,27 @@ pub(super) fn stage_table(
     layout: Option<Layout>,
     outputs: &mut Outputs,
 ) -> Result<Summary, Error> {
-    let Some(first) = log.first_task()? else {
+    let first_tasks = log.first_tasks()?;
+    let Some(first) = first_tasks.first() else {
         return Ok(Summary { problems: log.scan(|_| Ok(()))?, ..Summary::default() });
     };
-    let mut table = match layout.unwrap_or(Layout::of(&first)) {
-        Layout::MindSpore => compatible::aicpu::Writer::spaced(),
-        Layout::MindInsight => {
-            let mut measure = compatible::aicpu::Measure::default();
-            log.scan(|blocks| {
-                measure.add(&blocks);
-                Ok(())
-            })?;
-            compatible::aicpu::Writer::aligned(&measure)
-        }
-    };
+    let mut table = Writer::new(layout.unwrap_or(Layout::of(first)), &first_tasks);
+    outputs.add_while_reading(path, |out| {
+        let summary = write_rows(log, &mut table, out, path)?;
+        let Some(mut wider) = table.again() else { return Ok(summary) };
+        out.rewind().and_then(|()| out.get_ref().set_len(0)).map_err(Error::io(path))?;
+        write_rows(log, &mut wider, out, path)
+    })
+}
+
+fn write_rows(log: &Log<'_>, table: &mut Writer, out: &mut Out<'_>, path: &Path) -> Result<Summary, Error> {
     let mut totals = Totals::default();
-    let problems = outputs.add_while_reading(path, |out| {
-        table.begin(out).map_err(Error::io(path))?;
-        let problems = log.scan(|blocks| {
-            let add = || blocks.iter().flatten().for_each(|task| totals.add(task));
-            rayon::join(|| table.rows(&blocks, out), add).0.map_err(Error::io(path))
-        })?;
-        table.end(out).map_err(Error::io(path))?;
-        Ok(problems)
+    table.begin(out).map_err(Error::io(path))?;
+    let problems = log.scan(|blocks| {
+        let add = || blocks.iter().flatten().for_each(|task| totals.add(task));
+        rayon::join(|| table.rows(&blocks, out), add).0.map_err(Error::io(path))
     })?;
+    table.end(out).map_err(Error::io(path))?;
     Ok(Summary { file: Some(path.into()), operators: totals.into_sorted(), problems })
 }
 

@@ -4,8 +4,7 @@
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::memchr_iter;
 use proftool_trace::ProblemKind;
 
 use super::Task;
@@ -22,32 +21,36 @@ const UNPAIRED_RECORD: ProblemKind = ProblemKind::minor(
     "profile a whole step, so that the log has both records of each task",
 );
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Node,
+    Thread,
+    Other,
+}
+
 #[derive(Clone, Copy)]
 struct Record<'a> {
     text: &'a [u8],
+    kind: Kind,
     offset: u64,
     has_end: bool,
 }
 
 /// Parses the records that start in `owned`. `bytes` start at `offset`, and have a margin around those.
 pub(super) fn parse(bytes: &[u8], offset: u64, owned: Range<u64>) -> Block {
-    let (node_finder, thread_finder) = (Finder::new("Node"), Finder::new("Thread"));
-    let is_thread = |record: &Record<'_>| {
-        record.text.starts_with(b"Thread[")
-            || (thread_finder.find(record.text).is_some() && node_finder.find(record.text).is_none())
-    };
     let mut start = 0;
     let records = memchr_iter(0, bytes).chain([bytes.len()]).map(|end| {
         let text = &bytes[start..end];
-        let record = Record { text, offset: offset + start as u64, has_end: end < bytes.len() };
+        let record =
+            Record { text, kind: kind(text), offset: offset + start as u64, has_end: end < bytes.len() };
         start = end + 1;
         record
     });
-    let mut records = records.take_while(|record| record.offset < owned.end + MARGIN).peekable();
+    let mut records = records.peekable();
     let mut block = Block { tasks: Vec::with_capacity(bytes.len() / 256), ..Block::default() };
     let mut follows_node = false;
     while let Some(record) = records.next().filter(|record| record.offset < owned.end) {
-        let is_node = !is_thread(&record) && node_finder.find(record.text).is_some();
+        let is_node = record.kind == Kind::Node;
         let is_paired = std::mem::replace(&mut follows_node, is_node);
         if record.offset < owned.start {
             continue;
@@ -64,7 +67,7 @@ pub(super) fn parse(bytes: &[u8], offset: u64, owned: Range<u64>) -> Block {
             match records.peek() {
                 // That record reports itself.
                 Some(next) if is_cut(next) => None,
-                Some(next) if is_thread(next) => match task(&record, next, place) {
+                Some(next) if next.kind == Kind::Thread => match task(&record, next, place) {
                     Ok(Some(task)) => {
                         block.tasks.push(task);
                         None
@@ -77,7 +80,7 @@ pub(super) fn parse(bytes: &[u8], offset: u64, owned: Range<u64>) -> Block {
                 },
                 _ => Some(UNPAIRED_RECORD),
             }
-        } else if is_thread(&record) {
+        } else if record.kind == Kind::Thread {
             (!is_paired).then_some(UNPAIRED_RECORD)
         } else {
             (!record.text.trim_ascii().is_empty()).then_some(BAD_RECORD)
@@ -93,20 +96,45 @@ fn is_cut(record: &Record<'_>) -> bool {
     !record.has_end && !record.text.trim_ascii().is_empty() && !has_last_field()
 }
 
-/// The first `N` fields, and the number of all.
+/// The word is near the start, where a plain search finds it sooner than a vectorised one sets up.
+fn kind(text: &[u8]) -> Kind {
+    match text {
+        [b'T', b'h', b'r', b'e', b'a', b'd', b'[', ..] => Kind::Thread,
+        _ if text.windows(4).any(|word| word == b"Node") => Kind::Node,
+        _ if text.windows(6).any(|word| word == b"Thread") => Kind::Thread,
+        _ => Kind::Other,
+    }
+}
+
+/// The first `N` fields, and the number of all. Commas are too close together for `memchr` to pay, so
+/// they are found eight bytes at a time.
+#[inline(always)]
 fn fields<const N: usize>(record: &[u8]) -> ([&[u8]; N], usize) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
     let (mut fields, mut count, mut start) = ([&record[..0]; N], 0, 0);
-    for end in memchr_iter(b',', record).chain([record.len()]) {
+    let mut end_field = |end: usize| {
         if let Some(field) = fields.get_mut(count) {
             *field = &record[start..end];
         }
         (count, start) = (count + 1, end + 1);
+    };
+    let (words, rest) = record.as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        let difference = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([b','; 8]);
+        let mut commas = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
+        while commas != 0 {
+            end_field(8 * index + commas.trailing_zeros() as usize / 8);
+            commas &= commas - 1;
+        }
     }
+    (record.len() - rest.len()..record.len()).filter(|&at| record[at] == b',').for_each(&mut end_field);
+    end_field(record.len());
     (fields, count)
 }
 
+#[inline(always)]
 fn after_last(separator: u8, field: &[u8]) -> &[u8] {
-    &field[memrchr(separator, field).map_or(0, |at| at + 1)..]
+    &field[field.iter().rposition(|&byte| byte == separator).map_or(0, |at| at + 1)..]
 }
 
 /// Gives `None` for a pair with the wrong number of fields.
@@ -117,8 +145,8 @@ fn task(node: &Record<'_>, thread: &Record<'_>, place: Place) -> Result<Option<T
     let (name, start, end) = match fields::<6>(node.text) {
         ([name, start, end, ..], 3) => (after_last(b':', name), start, end),
         ([path, start, .., end], 6) => {
-            let name = after_last(b'/', after_last(b':', path));
-            (&name[..memchr(b'-', name).unwrap_or(name.len())], start, end)
+            let name = path.rsplit(|byte| matches!(byte, b'/' | b':')).next().unwrap_or(path);
+            (&name[..name.iter().position(|&byte| byte == b'-').unwrap_or(name.len())], start, end)
         }
         _ => return Ok(None),
     };
@@ -154,6 +182,7 @@ fn stamps(value: &[u8]) -> Option<(u64, Option<u64>)> {
 }
 
 /// The first word as a number, and what follows it.
+#[inline(always)]
 fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
     let text = text.trim_ascii_start();
     let (mut value, mut length) = (0u64, 0);

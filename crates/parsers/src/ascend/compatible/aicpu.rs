@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
+use super::Layout;
 use super::python::{push_escaped, push_general, push_quotient};
 use crate::ascend::aicpu::Task;
 
@@ -33,16 +34,9 @@ impl Total {
 struct Extents([(usize, usize); 5]);
 
 impl Extents {
-    fn of(tasks: &[Task]) -> Self {
-        let (mut extents, mut cell) = (Self::default(), Vec::new());
-        for task in tasks {
-            extents = extents.max(Self(std::array::from_fn(|column| aligned_cell(&mut cell, task, column))));
-        }
-        extents
-    }
-
-    fn max(self, other: Self) -> Self {
-        Self(std::array::from_fn(|at| (self.0[at].0.max(other.0[at].0), self.0[at].1.max(other.0[at].1))))
+    #[inline]
+    fn widen(&mut self, column: usize, (before, after): (usize, usize)) {
+        self.0[column] = (before.max(self.0[column].0), after.max(self.0[column].1));
     }
 }
 
@@ -61,44 +55,46 @@ fn aligned_cell(cell: &mut Vec<u8>, task: &Task, column: usize) -> (usize, usize
     (cell.len(), 0)
 }
 
-/// What must be known of all rows before the first can be aligned.
-#[derive(Default)]
-pub(in crate::ascend) struct Measure {
-    extents: Extents,
-    total: Total,
-}
-
-impl Measure {
-    pub(in crate::ascend) fn add(&mut self, blocks: &[Vec<Task>]) {
-        let extents = blocks.par_iter().map(|tasks| Extents::of(tasks));
-        self.extents = self.extents.max(extents.reduce(Extents::default, Extents::max));
-        self.total.add(blocks);
-    }
-}
-
+#[derive(Default, PartialEq, Eq)]
 struct Alignment {
     widths: [usize; 6],
-    extents: Extents,
+    /// The room from the decimal point on, in the columns after the first.
+    decimals: [usize; 5],
 }
 
 /// Writes a table a few blocks of rows at a time.
+///
+/// The widths of an aligned table depend on all its rows. The first rows nearly always show them, so
+/// it is written with those, and written [again](Self::again) if a later row proves them wrong.
 #[derive(Default)]
 pub(in crate::ascend) struct Writer {
     alignment: Option<Alignment>,
+    extents: Extents,
     rows: u64,
     total: Total,
 }
 
 impl Writer {
-    pub(in crate::ascend) fn spaced() -> Self {
-        Self::default()
+    pub(in crate::ascend) fn new(layout: Layout, first_tasks: &[Task]) -> Self {
+        if layout == Layout::MindSpore {
+            return Self::default();
+        }
+        let mut trial = Self { alignment: Some(Alignment::default()), ..Self::default() };
+        trial.extents = trial.text(1, first_tasks).1;
+        Self { alignment: Some(trial.needed_alignment()), ..Self::default() }
     }
 
-    pub(in crate::ascend) fn aligned(measure: &Measure) -> Self {
-        let [name, total, dispatch, start, end] = measure.extents.0.map(|(before, after)| before + after);
-        let cells = [TOTAL_LABEL.len(), name.max(measure.total.text().len()), total, dispatch, start, end];
+    /// A writer for the same rows, if this one's columns did not fit them.
+    pub(in crate::ascend) fn again(&self) -> Option<Self> {
+        let needed = self.needed_alignment();
+        (*self.alignment.as_ref()? != needed).then(|| Self { alignment: Some(needed), ..Self::default() })
+    }
+
+    fn needed_alignment(&self) -> Alignment {
+        let [name, total, dispatch, start, end] = self.extents.0.map(|(before, after)| before + after);
+        let cells = [TOTAL_LABEL.len(), name.max(self.total.text().len()), total, dispatch, start, end];
         let widths = std::array::from_fn(|column| cells[column].max(ALIGNED_HEADER[column].len() + 2));
-        Self { alignment: Some(Alignment { widths, extents: measure.extents }), ..Self::default() }
+        Alignment { widths, decimals: self.extents.0.map(|(_, after)| after) }
     }
 
     pub(in crate::ascend) fn begin(&self, out: &mut impl Write) -> io::Result<()> {
@@ -118,7 +114,10 @@ impl Writer {
         }
         self.total.add(blocks);
         let texts: Vec<_> = numbered.into_par_iter().map(|(first, tasks)| self.text(first, tasks)).collect();
-        texts.iter().try_for_each(|text| out.write_all(text))
+        texts.iter().try_for_each(|(text, extents)| {
+            (0..).zip(extents.0).for_each(|(column, extent)| self.extents.widen(column, extent));
+            out.write_all(text)
+        })
     }
 
     pub(in crate::ascend) fn end(&self, out: &mut impl Write) -> io::Result<()> {
@@ -126,32 +125,32 @@ impl Writer {
         writeln!(out, "{TOTAL_LABEL}{:gap$}{}", "", self.total.text())
     }
 
-    fn text(&self, first_serial: u64, tasks: &[Task]) -> Vec<u8> {
-        let (mut text, mut cell) = (Vec::with_capacity(112 * tasks.len()), Vec::new());
+    fn text(&self, first_serial: u64, tasks: &[Task]) -> (Vec<u8>, Extents) {
+        let (mut text, mut cell, mut extents) =
+            (Vec::with_capacity(128 * tasks.len()), Vec::new(), Extents::default());
         for (serial, task) in (first_serial..).zip(tasks) {
-            let line_start = text.len();
+            let mut left = text.len();
             push_integer(&mut text, serial);
             match &self.alignment {
-                Some(alignment) => alignment.push_cells(&mut text, line_start, task, &mut cell),
+                Some(Alignment { widths, decimals }) => {
+                    for (column, decimals) in decimals.iter().enumerate() {
+                        let extent = aligned_cell(&mut cell, task, column);
+                        extents.widen(column, extent);
+                        left += widths[column] + GAP;
+                        let indent = if column == 0 {
+                            0
+                        } else {
+                            widths[column + 1].saturating_sub(extent.0 + decimals)
+                        };
+                        text.resize(left + indent, b' ');
+                        text.extend_from_slice(&cell);
+                    }
+                }
                 None => push_spaced_cells(&mut text, task),
             }
             text.push(b'\n');
         }
-        text
-    }
-}
-
-impl Alignment {
-    fn push_cells(&self, text: &mut Vec<u8>, line_start: usize, task: &Task, cell: &mut Vec<u8>) {
-        let mut left = line_start + self.widths[0] + GAP;
-        for (column, width) in self.widths[1..].iter().enumerate() {
-            let (before, _) = aligned_cell(cell, task, column);
-            let indent =
-                if column == 0 { 0 } else { width.saturating_sub(before + self.extents.0[column].1) };
-            text.resize(left + indent, b' ');
-            text.extend_from_slice(cell);
-            left += width + GAP;
-        }
+        (text, extents)
     }
 }
 

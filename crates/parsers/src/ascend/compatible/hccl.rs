@@ -11,14 +11,14 @@ use std::path::Path;
 use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
 
-use super::csv_writer;
-use super::python::{Quoted, Repr, list, object};
+use super::python::{Quoted, push_repr};
 use crate::ascend::hccl::run::{Run, Task};
 use crate::ascend::hccl::traffic::{self, Traffic};
 use crate::ascend::hccl::{Step, Transport};
 
-const HEADER: [&str; 5] =
-    ["step_num", "communication_cost", "wait_cost", "link_info", "communication_operator_cost"];
+const HEADER: &str = "step_num,communication_cost,wait_cost,link_info,communication_operator_cost";
+/// A quote of JSON, inside a cell of CSV.
+const QUOTE: &str = "\"\"";
 /// The operators' cells that are spelled together, which bounds the memory for a long run.
 const CELLS_AT_ONCE: usize = 8192;
 
@@ -61,7 +61,7 @@ impl Figures {
     }
 
     fn of_traffic(traffic: &[Traffic]) -> Self {
-        let mut figures = Self::default();
+        let mut figures = Self { links: Vec::with_capacity(traffic.len()), ..Self::default() };
         for &Traffic { ends, transport, bytes, time_us, wait_us, .. } in traffic {
             let (ms, kb) = (time_us / 1e3, bytes as f64 / 1e3);
             let rate = if ms == 0.0 { 0.0 } else { kb / (ms / 1e3) };
@@ -104,16 +104,30 @@ impl Figures {
         (count > 0.0).then_some(Self { communication_ms, wait_ms: sum.wait_ms / count, links: sum.links })
     }
 
-    fn cells(&self) -> [String; 3] {
-        let transport = |link: &Link| {
-            let count = if link.transport == Transport::Rdma { 4 } else { 3 };
-            (link.transport.name(), list(link.values[..count].iter().copied().map(Repr)))
-        };
-        let pairs = self.links.chunk_by(|left, right| left.ends == right.ends).map(|links| {
-            (format!("{}-{}", links[0].ends.0, links[0].ends.1), object(links.iter().map(transport)))
-        });
-        let communication = self.communication_ms.map_or("0".into(), |ms| Repr(ms).to_string());
-        [communication, Repr(self.wait_ms).to_string(), object(pairs)]
+    /// Appends the two costs and the links, with `between` after each cost.
+    fn push(&self, text: &mut Vec<u8>, between: [&str; 2]) {
+        match self.communication_ms {
+            Some(ms) => push_repr(text, ms),
+            None => text.push(b'0'),
+        }
+        push(text, &[between[0]]);
+        push_repr(text, self.wait_ms);
+        push(text, &[between[1], "{"]);
+        for (index, links) in self.links.chunk_by(|left, right| left.ends == right.ends).enumerate() {
+            let ([mut from, mut to], ends) = ([itoa::Buffer::new(); 2], links[0].ends);
+            push(text, &[comma(index), QUOTE, from.format(ends.0), "-", to.format(ends.1), QUOTE, ": {"]);
+            for (index, link) in links.iter().enumerate() {
+                push(text, &[comma(index), QUOTE, link.transport.name(), QUOTE, ": ["]);
+                let count = if link.transport == Transport::Rdma { 4 } else { 3 };
+                for (index, &value) in link.values[..count].iter().enumerate() {
+                    push(text, &[comma(index)]);
+                    push_repr(text, value);
+                }
+                text.push(b']');
+            }
+            text.push(b'}');
+        }
+        text.push(b'}');
     }
 }
 
@@ -130,20 +144,22 @@ impl Table {
     }
 
     pub(in crate::ascend) fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(&line(HEADER)?)?;
+        write!(out, "{HEADER}\r\n")?;
+        let names: Vec<_> =
+            self.operators.iter().map(|(name, _)| Quoted(name).to_string().replace('"', QUOTE)).collect();
+        let operators = || names.iter().zip(self.operators.iter().map(|(_, steps)| steps));
         let steps: Vec<_> = self.steps.iter().collect();
-        for steps in steps.chunks(CELLS_AT_ONCE.div_ceil(self.operators.len().max(1))) {
+        for steps in steps.chunks(CELLS_AT_ONCE.div_ceil(names.len().max(1))) {
             let rows = steps.par_iter().map(|&(number, figures)| {
-                let operators = self.operators.iter();
                 let operators =
-                    operators.filter_map(|(name, steps)| Some((name, Some(steps.get(number)?.cells()))));
+                    operators().filter_map(|(name, steps)| Some((name, Some(steps.get(number)?))));
                 row(&number.to_string(), figures, operators)
             });
-            rows.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|row| out.write_all(row))?;
+            rows.collect::<Vec<_>>().iter().try_for_each(|row| out.write_all(row))?;
         }
-        let means =
-            self.operators.iter().map(|(name, steps)| (name, Figures::mean(steps).map(|mean| mean.cells())));
-        out.write_all(&row("-", &Figures::mean(&self.steps).unwrap_or_default(), means)?)
+        let means: Vec<_> = operators().map(|(_, steps)| Figures::mean(steps)).collect();
+        let means = names.iter().zip(means.iter().map(Option::as_ref));
+        out.write_all(&row("-", &Figures::mean(&self.steps).unwrap_or_default(), means))
     }
 
     /// Reports, once, how this table differs from the right figures of the same `steps`.
@@ -167,21 +183,34 @@ impl Table {
     }
 }
 
-/// An operator that never ran has no cells, and is listed in the row of means all the same.
+/// An operator that never ran has no figures, and is listed in the row of means all the same.
 fn row<'a>(
     step: &str,
     figures: &Figures,
-    operators: impl Iterator<Item = (&'a String, Option<[String; 3]>)>,
-) -> io::Result<Vec<u8>> {
-    let entry =
-        |cells: Option<_>| list([Quoted(step).to_string()].into_iter().chain(cells.into_iter().flatten()));
-    let operators = object(operators.map(|(name, cells)| (name, entry(cells))));
-    let [communication, wait, links] = figures.cells();
-    line([step, &communication, &wait, &links, &operators])
+    operators: impl Iterator<Item = (&'a String, Option<&'a Figures>)>,
+) -> Vec<u8> {
+    let mut text = Vec::with_capacity(4096);
+    let quote = if figures.links.is_empty() { "" } else { "\"" };
+    push(&mut text, &[step, ","]);
+    figures.push(&mut text, [",", &format!(",{quote}")]);
+    push(&mut text, &[quote, ",\"{"]);
+    for (index, (name, figures)) in operators.enumerate() {
+        push(&mut text, &[comma(index), name, ": [", QUOTE, step, QUOTE]);
+        if let Some(figures) = figures {
+            push(&mut text, &[", "]);
+            figures.push(&mut text, [", "; 2]);
+        }
+        text.push(b']');
+    }
+    push(&mut text, &["}\"\r\n"]);
+    text
 }
 
-fn line(cells: [&str; 5]) -> io::Result<Vec<u8>> {
-    let mut writer = csv_writer(Vec::new());
-    writer.write_record(cells)?;
-    writer.into_inner().map_err(|failure| failure.into_error())
+#[inline(always)]
+fn push(text: &mut Vec<u8>, parts: &[&str]) {
+    parts.iter().for_each(|part| text.extend_from_slice(part.as_bytes()));
+}
+
+fn comma(index: usize) -> &'static str {
+    if index == 0 { "" } else { ", " }
 }

@@ -19,6 +19,14 @@ impl Display for Repr {
     }
 }
 
+/// Appends a [`Repr`]. Between its bounds serde_json has the same spelling, and finds it faster.
+pub(super) fn push_repr(out: &mut Vec<u8>, value: f64) {
+    match (1e-4..1e15).contains(&value) {
+        true => _ = serde_json::to_writer(out, &value),
+        false => out.extend(Repr(value).to_string().bytes()),
+    }
+}
+
 fn split_exponent(mut text: String) -> (String, i32) {
     let at = text.find('e').unwrap_or(text.len());
     let exponent = text.split_off(at).trim_start_matches('e').parse().unwrap_or(0);
@@ -64,7 +72,7 @@ pub(super) fn push_general(out: &mut Vec<u8>, count: u64) {
 
 /// Appends bytes as they stand in the `repr` of a byte string.
 pub(super) fn push_escaped(out: &mut Vec<u8>, bytes: &[u8]) {
-    if bytes.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'\\') {
+    if bytes.iter().fold(true, |is_plain, &byte| is_plain & matches!(byte, b' '..=b'~') & (byte != b'\\')) {
         return out.extend_from_slice(bytes);
     }
     for &byte in bytes {
@@ -123,7 +131,7 @@ mod tests {
     fn floats_are_spelled_as_python_does() {
         let cases = [(0.0, "0.0"), (4e-5, "4e-05"), (1e-4, "0.0001"), (-2.5e-7, "-2.5e-07"), (1e16, "1e+16")];
         for (value, expected) in cases.into_iter().chain([(9_999_999_999_999_998.0, "9999999999999998.0")]) {
-            assert_eq!(Repr(value).to_string(), expected);
+            assert_eq!([Repr(value).to_string(), text(|out| push_repr(out, value))], [expected; 2]);
         }
     }
 

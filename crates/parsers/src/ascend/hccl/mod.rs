@@ -2,6 +2,8 @@
 
 mod cost;
 pub(super) mod run;
+mod scalar;
+mod scan;
 pub(super) mod step_table;
 pub(super) mod traffic;
 
@@ -216,7 +218,12 @@ impl Sums {
                 Ok((run.map(|run| measure_run(&run, path, step_table, device, &mut problems)), problems))
             };
             // Floats are added in the order of the files, whichever was read first.
-            for run in paths.par_iter().map_init(Vec::new, measure).collect::<Vec<Result<_, Error>>>() {
+            for run in paths
+                .par_iter()
+                .with_min_len(16)
+                .map_init(Vec::new, measure)
+                .collect::<Vec<Result<_, Error>>>()
+            {
                 let (run, problems) = run?;
                 sums.problems.append(problems);
                 if let Some((step, cost, figures)) = run {

@@ -15,9 +15,14 @@ pub(in crate::ascend) struct StepTable {
     /// Each step's number, and its span in ticks.
     pub(in crate::ascend) steps: Vec<(u64, Range<u64>)>,
     pub(in crate::ascend) operators: Vec<String>,
+    is_in_order: bool,
 }
 
 impl StepTable {
+    pub(in crate::ascend) fn new(steps: Vec<(u64, Range<u64>)>, operators: Vec<String>) -> Self {
+        Self { is_in_order: steps.is_sorted_by_key(|(_, span)| span.start), steps, operators }
+    }
+
     pub(in crate::ascend) fn file_name(rank: u32) -> String {
         format!("step_trace_raw_{rank}_detail_time.csv")
     }
@@ -27,17 +32,17 @@ impl StepTable {
         let (number, start) = (sheet.require(&["step_num"])?, sheet.require(&["start_point"])?);
         let end = sheet.require(&["end_point"])?;
         let operators = sheet.header.iter().filter_map(|title| title.strip_suffix("_start_point"));
-        let mut table = Self { steps: Vec::new(), operators: operators.map(String::from).collect() };
+        let (mut steps, operators) = (Vec::new(), operators.map(String::from).collect());
         while sheet.advance(number.max(start).max(end), problems)? {
             // The other rows hold the mean, whose number is `-`.
             if sheet.text(number).starts_with(|first: char| first.is_ascii_digit()) {
                 let cell = |column| sheet.number(column, 0).map(|number| number as u64);
-                table.steps.push((cell(number)?, cell(start)?..cell(end)?));
+                steps.push((cell(number)?, cell(start)?..cell(end)?));
             }
         }
-        match table.steps.is_empty() {
+        match steps.is_empty() {
             true => Err(Error::malformed(path, "has no row with a step number")),
-            false => Ok(table),
+            false => Ok(Self::new(steps, operators)),
         }
     }
 
@@ -52,6 +57,13 @@ impl StepTable {
         }
         if time_us >= us(last.end) {
             return Ok(*last_number);
+        }
+        // Steps as the profiler writes them are in order, and only others need the search below.
+        let next = self.steps.partition_point(|(_, span)| us(span.start) <= time_us);
+        if let Some((number, span)) = self.steps[..next].last().filter(|_| self.is_in_order)
+            && time_us < us(span.end)
+        {
+            return Ok(*number);
         }
         let mut begun = self.steps.iter().rev().filter(|(_, span)| us(span.start) <= time_us).peekable();
         let latest = begun.peek().map_or(1, |(number, _)| *number);

@@ -185,7 +185,7 @@ impl Writer<'_> {
             self.add("step_trace_point_info.json", |out| tables::write_points(out, points))?;
         }
         let spans = steps.iter().map(|step| step.span.clone());
-        Ok(StepTable { steps: (1..).zip(spans).collect(), operators: table.reductions })
+        Ok(StepTable::new((1..).zip(spans).collect(), table.reductions))
     }
 
     fn operator_times(&mut self) -> Result<Vec<Operator>, Error> {

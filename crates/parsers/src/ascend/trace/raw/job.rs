@@ -61,10 +61,10 @@ pub(super) fn add(
     }
     device.store.problems.append(problems);
     let reductions = all_steps.first().into_iter().flat_map(|step| &step.reductions);
-    Ok(StepTable {
-        steps: steps.into_iter().map(|(number, step)| (number, step.span.clone())).collect(),
-        operators: reductions.filter_map(|reduction| reduction.operator.map(String::from)).collect(),
-    })
+    Ok(StepTable::new(
+        steps.into_iter().map(|(number, step)| (number, step.span.clone())).collect(),
+        reductions.filter_map(|reduction| reduction.operator.map(String::from)).collect(),
+    ))
 }
 
 /// Gives the short names of the operators that it timed.
