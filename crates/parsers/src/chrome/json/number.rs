@@ -91,17 +91,23 @@ pub(super) fn digits(text: &[u8]) -> (u64, usize) {
     (value, length)
 }
 
+/// A file that went through a table of floats has `7.0` for 7.
+fn without_zero_fraction(text: &[u8]) -> &[u8] {
+    text.strip_suffix(b".0").unwrap_or(text)
+}
+
 /// A whole number that is not negative, in quotes or not.
 pub(in crate::chrome) fn integer(value: &[u8]) -> Option<u64> {
-    str::from_utf8(super::unquote(value)).ok()?.trim().parse().ok()
+    str::from_utf8(without_zero_fraction(super::unquote(value))).ok()?.trim().parse().ok()
 }
 
 /// A number that stands for a process, thread or flow: its own value if it is one, quoted or not,
 /// and else a hash.
 pub(in crate::chrome) fn identifier(text: &[u8]) -> u64 {
     let hexadecimal = || u64::from_str_radix(str::from_utf8(text.strip_prefix(b"0x")?).ok()?, 16).ok();
-    match digits(text) {
-        (value, length @ 1..=19) if length == text.len() => value,
+    let whole = without_zero_fraction(text);
+    match digits(whole) {
+        (value, length @ 1..=19) if length == whole.len() => value,
         _ => hexadecimal().unwrap_or_else(|| FxBuildHasher.hash_one(text)),
     }
 }

@@ -150,6 +150,12 @@ fn times_keep_every_nanosecond() {
 }
 
 #[test]
+fn whole_numbers_may_be_quoted_or_have_a_point() {
+    assert_eq!([&b"7"[..], b"\"7\"", b"7.0", b"7.5"].map(integer), [Some(7), Some(7), Some(7), None]);
+    assert_eq!([&b"16"[..], b"16.0", b"0x10"].map(identifier), [16; 3]);
+}
+
+#[test]
 fn digits_agree_with_the_standard_library() {
     for length in 1..=19 {
         let number = &"9876543210123456789"[..length];
