@@ -8,7 +8,7 @@ use proftool_tests::{named, proftool, run};
 use serde_json::{Value, json};
 
 fn numpy(action: &str, folder: &Path) -> Value {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("interop/tensor/peer.py");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("interop/tensor/numpy_peer.py");
     let result = run(Command::new("python3").arg(script).arg(action).arg(folder));
     assert_eq!(result.status, Some(0), "this needs numpy (pip install numpy): {}", result.stderr);
     result.json()

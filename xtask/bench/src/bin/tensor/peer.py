@@ -33,11 +33,11 @@ def blocks(path: Path) -> Iterator[Floats]:
 def stats(path: Path) -> dict[str, float]:
     count, nan, inf, total, squares, low, high = 0, 0, 0, 0.0, 0.0, math.inf, -math.inf
     for block in blocks(path):
-        square = block @ block
+        square = float(block @ block)
         if not math.isfinite(square):
             nan, inf = nan + int(np.isnan(block).sum()), inf + int(np.isinf(block).sum())
             block = block[np.isfinite(block)]
-            square = block @ block
+            square = float(block @ block)
         count, total, squares = count + block.size, total + block.sum(), squares + square
         low, high = min(low, block.min()), max(high, block.max())
     mean = total / count
@@ -47,10 +47,13 @@ def stats(path: Path) -> dict[str, float]:
 def compare(base_path: Path, new_path: Path) -> dict[str, float]:
     bases, news, dot, absolute, relative = 0.0, 0.0, 0.0, 0.0, 0.0
     for base, new in zip(blocks(base_path), blocks(new_path), strict=True):
-        bases, news, dot = bases + base @ base, news + new @ new, dot + base @ new
+        bases, news = bases + float(base @ base), news + float(new @ new)
+        dot += float(base @ new)
         error = np.abs(np.subtract(new, base, out=new), out=new)
         absolute = max(absolute, error.max())
-        relative = max(relative, np.fmax.reduce(np.divide(error, np.abs(base, out=base), out=error)))
+        relative = max(
+            relative, np.fmax.reduce(np.divide(error, np.abs(base, out=base), out=error))
+        )
     cosine = dot / math.sqrt(bases * news)
     return {"cosine": cosine, "max_abs_error": absolute, "max_rel_error": relative}
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-TYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 Array = NDArray[Any]
 
 
@@ -74,11 +74,11 @@ def pairs(folder: Path) -> object:
         (folder / side).mkdir()
         for name, array in arrays.items():
             np.save(folder / side / name, array)
-    members: dict[str, Any] = sides["base"]
+    members: dict[str, Any] = dict(sides["base"])
     np.savez(folder / "base.npz", **members)
     # With this limit at 0, zipfile writes the ZIP64 records that it otherwise keeps for 2 GiB.
-    setattr(zipfile, "ZIP64_LIMIT", 0)
-    members = sides["new"]
+    vars(zipfile)["ZIP64_LIMIT"] = 0
+    members.update(sides["new"])
     np.savez_compressed(folder / "new.npz", **members)
     return {name: figures(base, sides["new"][name]) for name, base in sides["base"].items()}
 
