@@ -4,9 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use proftool_trace::{
-    Definitions, LocationCoverage, LocationId, ProblemKind, Selection, Source, Wants, read_location,
-};
+use proftool_trace::{Definitions, LocationCoverage, LocationId, Selection, Source, Wants, read_location};
 use rayon::prelude::*;
 
 use crate::details::{Details, Joiner};
@@ -14,12 +12,6 @@ use crate::error::Result;
 use crate::item::Item;
 use crate::short_calls::ShortCalls;
 use crate::{Error, Format, Options, Report};
-
-pub(crate) const LEFT_OUT: ProblemKind = ProblemKind::minor(
-    "left_out",
-    "the output format has no place for these",
-    "write a Parquet dataset, which keeps everything",
-);
 
 /// A location and its stretch of time.
 pub(crate) type Selected = (LocationId, RangeInclusive<i64>);

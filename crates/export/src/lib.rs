@@ -30,6 +30,7 @@ mod stacks;
 mod staging;
 mod timeline;
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,11 @@ pub use format::Format;
 use job::Job;
 use staging::{gzip, write_file};
 
+const LEFT_OUT: ProblemKind = ProblemKind::minor(
+    "left_out",
+    "the output format has no place for these",
+    "write a Parquet dataset, which keeps everything",
+);
 const EMPTY_OUTPUT: ProblemKind = ProblemKind::minor(
     "empty_output",
     "nothing that was selected has a place in the output",
@@ -77,6 +83,8 @@ pub struct Report {
     pub short_calls: u64,
     /// What was wrong with the input, and what the format has no place for.
     pub problems: Problems,
+    /// Counts by kind of thing, until they become a problem.
+    left_out: BTreeMap<&'static str, u64>,
 }
 
 /// Writes `source` to `path`, making its folders. `progress` is called with the amount done and the total.
@@ -105,6 +113,9 @@ pub fn export(
 
     let mut problems = source.definitions().problems.clone();
     problems.append(report.problems);
+    for (what, count) in std::mem::take(&mut report.left_out) {
+        problems.add(LEFT_OUT, || format!("{what} ({count})"));
+    }
     if report.calls == 0 && (report.records == 0 || format.holds_calls_alone()) {
         problems.add(EMPTY_OUTPUT, || job.path.display().to_string());
     }
@@ -122,7 +133,12 @@ impl Report {
         self.calls += later.calls;
         self.short_calls += later.short_calls;
         self.problems.append(later.problems);
+        later.left_out.into_iter().for_each(|(what, count)| self.leave_out(what, count));
         self
+    }
+
+    fn leave_out(&mut self, what: &'static str, count: u64) {
+        *self.left_out.entry(what).or_default() += count;
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use proftool_dataset::manifest::{FileEntry, VERSION};
 use proftool_dataset::rows::{self, words};
 use proftool_dataset::{Error, Row, TableWriter, Text};
-use proftool_trace::{CounterKind, LocationCoverage};
+use proftool_trace::{CounterKind, LocationCoverage, Step};
 
 use super::keys::Keys;
 use crate::job::Job;
@@ -87,11 +87,11 @@ fn add_names(job: &Job<'_>, keys: &Keys, files: &mut Files<'_>) -> Result<(), Er
 
 fn add_summaries(job: &Job<'_>, keys: &Keys, files: &mut Files<'_>) -> Result<(), Error> {
     let (source, selection) = (job.definitions, &job.options.selection);
-    let has_rank =
-        |rank| selection.ranks.is_empty() || selection.ranks.iter().any(|range| range.contains(&rank));
-    let has_step = |step| selection.step.is_none() || selection.step == step;
-    let steps =
-        source.steps.iter().filter(|step| step.rank.is_none_or(has_rank) && has_step(Some(step.number)));
+    let is_selected = |step: &&Step| match step.rank {
+        Some(rank) => selection.includes(rank, Some(step.number)),
+        None => selection.step.is_none_or(|number| number == step.number),
+    };
+    let steps = source.steps.iter().filter(is_selected);
     files.add(steps.map(|step| rows::Step {
         rank: step.rank,
         step: step.number,
@@ -100,7 +100,7 @@ fn add_summaries(job: &Job<'_>, keys: &Keys, files: &mut Files<'_>) -> Result<()
     }))?;
     files.add(source.stages.iter().map(|(&rank, &stage)| rows::Stage { rank, stage }))?;
     let transfers =
-        source.transfers.iter().filter(|transfer| has_rank(transfer.from) && has_step(transfer.step));
+        source.transfers.iter().filter(|transfer| selection.includes(transfer.from, transfer.step));
     files.add(transfers.map(|transfer| rows::Transfer {
         from_rank: transfer.from,
         to_rank: transfer.to,
@@ -110,7 +110,7 @@ fn add_summaries(job: &Job<'_>, keys: &Keys, files: &mut Files<'_>) -> Result<()
         bytes: transfer.bytes,
         time_ns: transfer.time_ns,
     }))?;
-    let reported = source.reported_times.iter().filter(|times| has_rank(times.rank) && has_step(times.step));
+    let reported = source.reported_times.iter().filter(|times| selection.includes(times.rank, times.step));
     files.add(reported.map(|times| rows::ReportedTimes {
         rank: times.rank,
         step: times.step,

@@ -1,7 +1,5 @@
 //! The events of one location.
 
-use std::collections::BTreeMap;
-
 use proftool_otf2::{self as otf2, CollectiveOp, Event, EventWriter, MetricValue, ParameterType};
 use proftool_trace::{Collective, CollectiveKind, Definitions, Direction, Message, Request};
 
@@ -11,7 +9,7 @@ use crate::Report;
 use crate::details::Details;
 use crate::error::Result;
 use crate::item::{Item, Value};
-use crate::job::{Job, LEFT_OUT, Selected};
+use crate::job::{Job, Selected};
 
 const UNDEFINED_RANK: u32 = u32::MAX;
 
@@ -25,18 +23,15 @@ pub(super) fn write<'a>(
 ) -> Result<Report> {
     let definitions = job.definitions;
     let is_ranked = definitions[selected.0].rank.is_some_and(|rank| system.has_rank(rank));
-    let (collective_end, left_out, depth, tick) = Default::default();
+    let (collective_end, losses, depth, tick) = Default::default();
     let mut events =
-        Events { definitions, system, catalog, writer, is_ranked, collective_end, left_out, depth, tick };
-    let mut report = job.read_joined(selected, |time, item, details| {
+        Events { definitions, system, catalog, writer, is_ranked, collective_end, losses, depth, tick };
+    let report = job.read_joined(selected, |time, item, details| {
         events.tick = time.wrapping_add(tick_of_origin) as u64;
         Ok(events.write(item, details)?)
     })?;
     events.end_collective()?;
-    for (what, count) in events.left_out {
-        report.problems.add_many(LEFT_OUT, count, [format!("{what} on {}", job.describe(selected.0))]);
-    }
-    Ok(report)
+    Ok(report.merged(events.losses))
 }
 
 struct Events<'a, 'b> {
@@ -47,7 +42,7 @@ struct Events<'a, 'b> {
     is_ranked: bool,
     /// Is written when the call at this depth ends.
     collective_end: Option<(usize, Event<'static>)>,
-    left_out: BTreeMap<&'static str, u64>,
+    losses: Report,
     depth: usize,
     tick: u64,
 }
@@ -55,7 +50,7 @@ struct Events<'a, 'b> {
 impl Events<'_, '_> {
     fn write(&mut self, item: &Item, details: &Details) -> otf2::Result<()> {
         if !details.ends.is_empty() && !matches!(item, Item::Message(_)) {
-            self.leave_out("ends of launches and flows", details.ends.end - details.ends.start);
+            self.losses.leave_out("ends of launches and flows", details.ends.end - details.ends.start);
         }
         let value;
         let event = match *item {
@@ -92,7 +87,7 @@ impl Events<'_, '_> {
             Item::Request(Request::SendCompleted(request)) => Event::MpiIsendComplete { request },
             Item::Request(Request::Cancelled(request)) => Event::MpiRequestCancelled { request },
             Item::Message(_) | Item::Request(_) => {
-                self.leave_out("messages outside any communicator", 1);
+                self.losses.leave_out("messages outside any communicator", 1);
                 return Ok(());
             }
         };
@@ -100,15 +95,11 @@ impl Events<'_, '_> {
         for attribute in &details.attributes {
             let (id, value) = self.catalog.attribute(attribute)?;
             match attributes.iter().any(|(earlier, _)| *earlier == id) {
-                true => self.leave_out("repeated arguments", 1),
+                true => self.losses.leave_out("repeated arguments", 1),
                 false => attributes.push((id, value)),
             }
         }
         self.writer.write_with_attributes(self.tick, event, &attributes)
-    }
-
-    fn leave_out(&mut self, what: &'static str, count: u64) {
-        *self.left_out.entry(what).or_default() += count;
     }
 
     fn text_parameter(&mut self, name: &str, text: &str) -> otf2::Result<Event<'static>> {
@@ -137,7 +128,7 @@ impl Events<'_, '_> {
         let is_between_threads = group.is_team && group.ranks.len() > 1;
         let Some(operation) = operation(collective.kind).filter(|_| self.is_ranked && !is_between_threads)
         else {
-            self.leave_out("collectives that are not those of MPI", 1);
+            self.losses.leave_out("collectives that are not those of MPI", 1);
             return Ok(());
         };
         let comm = self.catalog.comm(Purpose::Collectives(collective.group));

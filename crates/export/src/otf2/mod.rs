@@ -14,7 +14,7 @@ use proftool_otf2::WriteOptions;
 use proftool_trace::LocationKind;
 
 use crate::error::Result;
-use crate::job::{Job, LEFT_OUT};
+use crate::job::Job;
 use crate::{Error, Report, staging};
 use catalog::Catalog;
 use system::System;
@@ -41,7 +41,7 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     for selected in &job.selected {
         let location = &job.definitions[selected.0];
         if location.kind == LocationKind::Derived {
-            report.problems.add(LEFT_OUT, || format!("the derived location {}", job.describe(selected.0)));
+            report.leave_out("derived locations", 1);
             continue;
         }
         let mut writer = catalog.archive.event_writer(system.next_location())?;

@@ -13,7 +13,7 @@ use proftool_trace::{Collective, Definitions, Direction, Message, Reading, Regio
 
 use crate::error::Result;
 use crate::item::{Attribute, Item, Value};
-use crate::job::{Job, LEFT_OUT, Selected};
+use crate::job::{Job, Selected};
 use crate::{Output, Report, staging};
 use arrows::{Arrows, Mark};
 use tracks::{Track, Tracks};
@@ -142,8 +142,7 @@ impl<'a> Timeline<'a, '_> {
         encoder.finish(out);
         piece.write(out)?;
         if unplottable > 0 {
-            let place = format!("readings that are NaN or infinite on {}", self.job.describe(location));
-            report.problems.add_many(LEFT_OUT, unplottable, [place]);
+            report.leave_out("readings that are NaN or infinite", unplottable);
         }
         Ok(report)
     }

@@ -92,7 +92,7 @@ pub(crate) fn open(
     let (ours, others) = share_out(files.iter().zip(guesses).collect(), shard);
 
     let mut captures = Vec::new();
-    for capture in read_all(&ours, is_alone, options, progress) {
+    for capture in read_all(&ours, is_alone, &Options { shard, ..options.clone() }, progress) {
         match capture {
             Ok(capture) => captures.push(capture),
             Err(error) if is_alone || matches!(error, Error::Sort(_)) => return Err(error),

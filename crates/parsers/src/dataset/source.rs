@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proftool_dataset::manifest::LocationEntry;
+use proftool_dataset::manifest::{FileEntry, LocationEntry};
 use proftool_dataset::{TableFile, rows};
 use proftool_trace::{Cursor, Definitions, Location, LocationId, LocationKind, Sink, Source};
 
@@ -81,12 +81,23 @@ fn places_of(index: usize, shard: &Shard) -> Result<Vec<Place>, Error> {
     let mismatch = || shard.damaged(shard.inconsistent("it does not list the locations of its table"));
     let (mut places, mut rows) = (Vec::new(), shard.rows::<rows::Location>()?.into_iter());
     for (part, listed) in shard.manifest.parts.iter().enumerate() {
+        if let Some(file) = listed.files.iter().find(|file| !is_shared_out(file, &listed.locations)) {
+            let cause = format!("its locations do not add up to the rows of {}/{}", file.table, file.name);
+            return Err(shard.damaged(shard.inconsistent(cause)));
+        }
         for (entry, listed) in listed.locations.iter().enumerate() {
             let row = rows.next().filter(|row| row.location == listed.location).ok_or_else(mismatch)?;
             places.push(Place { shard: index, part, entry, row });
         }
     }
     rows.next().map_or(Ok(places), |_| Err(mismatch()))
+}
+
+/// Whether each row of the file belongs to one location.
+fn is_shared_out(file: &FileEntry, locations: &[LocationEntry]) -> bool {
+    let mut ranges = locations.iter().filter_map(|location| location.rows.get(&file.table));
+    ranges.try_fold(0, |next, rows| (rows.start == next && !rows.is_empty()).then_some(rows.end))
+        == Some(file.rows)
 }
 
 impl Source for Dataset {

@@ -106,9 +106,11 @@ impl Translation {
     }
 
     fn add_regions(&mut self, records: &otf2::Definitions) {
+        // An export has the names that its source showed, mangled or not.
+        let is_export = self.definitions.creator.as_ref().is_some_and(|name| name.starts_with("proftool "));
         for definition in records.all() {
             if let Definition::Region(record) = definition {
-                let id = self.definitions.add_region(region(records, record));
+                let id = self.definitions.add_region(region(records, record, is_export));
                 self.regions.insert(record.id.0, id);
                 if matches!(record.role, RegionRole::BARRIER | RegionRole::IMPLICIT_BARRIER)
                     && self.definitions[id].kind == RegionKind::Wait
@@ -174,9 +176,10 @@ fn location(
     location
 }
 
-fn region(records: &otf2::Definitions, record: &def::Region) -> Region {
+fn region(records: &otf2::Definitions, record: &def::Region, keeps_name: bool) -> Region {
     let name = non_empty(records, record.name).or_else(|| non_empty(records, record.canonical_name));
-    let name = name.map_or_else(|| format!("<region {}>", record.id.0), |name| demangle(&name));
+    let name = name.map(|name| if keeps_name { name } else { demangle(&name) });
+    let name = name.unwrap_or_else(|| format!("<region {}>", record.id.0));
     let kind = region_kind(record, &name);
     let mut region = Region::new(name, kind);
     region.file = non_empty(records, record.source_file);

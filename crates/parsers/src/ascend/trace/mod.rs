@@ -62,7 +62,7 @@ fn read_ranks<T: Sync>(
         .filter_map(|(input, is_ours)| is_ours.then_some(input))
         .collect();
 
-    let (budget, done) = (Budget::new(options), AtomicU64::new(0));
+    let (budget, done) = (Budget::new(&Options { shard, ..options.clone() }), AtomicU64::new(0));
     let total = ours.iter().map(|(_, size)| size).sum();
     let advance = |bytes| progress((done.fetch_add(bytes, Ordering::Relaxed) + bytes).min(total), total);
     let results: Vec<_> =
