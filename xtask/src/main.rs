@@ -12,7 +12,7 @@ use clap::Parser;
 enum Task {
     /// Unit, property, doc and end-to-end tests; needs only Rust
     Test,
-    /// Formatting, clippy, rustdoc, and the linter and type checker of the Python scripts
+    /// Formatting, clippy, rustdoc, and the linters and type checkers of the Python and JavaScript
     Lint,
     /// Real files against their known answers
     Corpus {
@@ -46,6 +46,7 @@ fn main() -> Result<()> {
         }
         Task::Interop { large: None } => {
             require_otf2_peers()?;
+            require_browser()?;
             run(&mut cargo("test --workspace --locked --test interop"))
         }
         Task::Bench { names } => bench(&names),
@@ -55,9 +56,13 @@ fn main() -> Result<()> {
 fn lint() -> Result<()> {
     require("ruff", &["--version"], "pip install ruff")?;
     require("mypy", &["--version"], "pip install mypy")?;
+    require("npm", &["--version"], "apt-get install npm")?;
+    let has_linters = root().join("crates/report/node_modules").exists();
+    ensure!(has_linters, "a tool is missing; install it with `npm ci --prefix crates/report`");
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --locked --all-targets --test corpus --test interop -- -D warnings"))?;
     run(cargo("doc --workspace --locked --no-deps --lib").env("RUSTDOCFLAGS", "-D warnings"))?;
+    run(&mut command("npm", "run --silent --prefix crates/report lint"))?;
     run(&mut command("ruff", "check tests"))?;
     run(&mut command("ruff", "format --check tests"))?;
     run(&mut command("mypy", "--strict --ignore-missing-imports --cache-dir target/mypy tests"))
@@ -77,8 +82,10 @@ fn bench(names: &[String]) -> Result<()> {
     run(&mut cargo("build --release --locked --package proftool"))?;
     for &name in BENCHMARKS.iter().filter(|&name| names.is_empty() || names.iter().any(|asked| asked == name))
     {
-        if name == "otf2" {
-            require_otf2_peers()?;
+        match name {
+            "otf2" => require_otf2_peers()?,
+            "report" => require_browser()?,
+            _ => {}
         }
         run(cargo("run --quiet --release --locked --package proftool-bench --bin").arg(name))?;
     }
@@ -92,6 +99,11 @@ fn require_otf2_peers() -> Result<()> {
         &["-c", "import otf2; assert otf2.__version__.startswith('3.2')"],
         "pip install otf2==3.2",
     )
+}
+
+fn require_browser() -> Result<()> {
+    require("chromium", &["--version"], "apt-get install chromium")?;
+    require("python3", &["-c", "import playwright"], "pip install playwright")
 }
 
 /// Fails with the way to install a tool, unless a probe of it succeeds.

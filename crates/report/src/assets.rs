@@ -7,7 +7,7 @@ macro_rules! files {
 }
 
 pub(crate) fn style() -> String {
-    files!("styles": "theme.css", "page.css", "tables.css", "charts.css").concat()
+    files!("styles": "theme.css", "page.css", "findings.css", "tables.css", "charts.css").concat()
 }
 
 /// The modules as one, since a page on its own cannot load others. They then share a scope, so their
@@ -15,8 +15,8 @@ pub(crate) fn style() -> String {
 pub(crate) fn script() -> String {
     let modules = files!("scripts":
         "dom.js", "units.js", "theme.js", "tooltip.js", "canvas.js", "zoom.js", "table.js",
-        "lanes.js", "lane-painter.js", "lane-probe.js", "time-axis.js", "timeline-search.js",
-        "timeline-notes.js", "timeline.js",
+        "lanes.js", "lane-painter.js", "lane-probe.js", "time-axis.js", "gutter.js",
+        "timeline-search.js", "timeline-notes.js", "timeline.js",
         "breakdown.js", "flame.js", "profile.js", "traffic.js", "comparison.js",
         "tensor-chart.js", "tensors.js", "main.js",
     );

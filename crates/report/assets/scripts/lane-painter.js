@@ -5,14 +5,22 @@
 /** @import { Zoom } from "./zoom.js" */
 import { fillBox, hatching, writeText } from "./canvas.js";
 import { within } from "./lanes.js";
-import { KINDS, regionBackground } from "./theme.js";
+import { DERIVED_KIND, KINDS, regionBackground } from "./theme.js";
 
-/** The height of a lane's strip, and with the room below it for the critical path. */
-export const LANE_SIZES = { thin: { strip: 4, whole: 6 }, plain: { strip: 20, whole: 28 } };
 export const CALL_HEIGHT = 17;
 
-const DERIVED_KIND = 5;
 const UNMATCHED_OPACITY = 0.15;
+
+/** @typedef {ReturnType<typeof laneSize>} LaneSize */
+
+/**
+ * Divides the height of a lane among its strip and the critical path below that.
+ * @param {number} whole
+ */
+export function laneSize(whole) {
+  const [padding, path] = whole > 20 ? [2, 3] : [0, 2];
+  return { whole, padding, path, strip: whole - path - 2.5 * padding - Number(whole > 8 && !padding) };
+}
 
 export class LanePainter {
   /** @type {[text: string, x: number, y: number, room: number][]} They go on top of any waiting. */
@@ -22,7 +30,7 @@ export class LanePainter {
    * @param {Pen} pen
    * @param {Zoom} zoom
    * @param {Region[]} regions
-   * @param {{ strip: number, whole: number }} size
+   * @param {LaneSize} size
    * @param {boolean[] | null} matches For each region, during a search.
    */
   constructor(pen, zoom, regions, size, matches) {
@@ -33,14 +41,12 @@ export class LanePainter {
     this.matches = matches;
     this.rankHatch = hatching(pen, "rgb(122 35 0 / 0.35)");
     this.localHatch = hatching(pen, "color-mix(in srgb, var(--muted) 55%, transparent)");
-    this.padding = size.whole > 10 ? 2 : 0;
   }
 
   /** @param {Lane} lane */
   paint(lane) {
     const [{ pen, size }, { content }] = [this, lane];
-    const top = lane.top + this.padding;
-    // A derived lane repeats the time of others, and is no work of any kind.
+    const top = lane.top + size.padding;
     const forcedKind = lane.data.kind === "derived" ? DERIVED_KIND : undefined;
     this.paintSlices(content.strip, top, size.strip, forcedKind);
     pen.globalAlpha = this.matches ? UNMATCHED_OPACITY : 1;
@@ -78,7 +84,8 @@ export class LanePainter {
         this.cover(sums[kind], left, right, 1);
       } else {
         pen.globalAlpha = isDimmed ? UNMATCHED_OPACITY : 1;
-        fillBox(pen, regionBackground(kind, slice.region), left, top, right - left - 0.5, height);
+        const fill = forcedKind === undefined ? regionBackground(kind, slice.region) : "derived";
+        fillBox(pen, fill, left, top, right - left - 0.5, height);
       }
       if (right - left > 28 && height > 10 && !isDimmed) {
         this.labels.push([
@@ -134,8 +141,8 @@ export class LanePainter {
    */
   paintCriticalPath(lane, lanes) {
     const { pen, zoom, size } = this;
-    const thickness = this.padding ? 3 : 2;
-    const level = (/** @type {Lane} */ { top }) => top + size.strip + 1.5 * this.padding;
+    const thickness = size.path;
+    const level = (/** @type {Lane} */ { top }) => top + size.strip + 1.5 * size.padding;
     const segments = lane.content.criticalPath;
     this.forEachRun([this.coverage(segments)], (left, width, [share]) => {
       pen.globalAlpha = Math.min(1, 0.2 + share);

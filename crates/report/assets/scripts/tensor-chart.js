@@ -39,10 +39,10 @@ export class TensorChart {
     this.flags = flags;
     this.top = flags.length * PLOT.flag + 6;
     const powers = this.points.flatMap(({ value }) => (value ? [Math.log10(value)] : []));
-    this.lowest = powers.length ? Math.floor(Math.min(...powers)) : -8;
-    this.highest = Math.max(powers.length ? Math.ceil(Math.max(...powers)) : 0, this.lowest + 1);
+    this.highest = powers.length ? Math.ceil(Math.max(...powers)) : 0;
+    this.lowest = Math.floor(Math.min(...powers, this.highest - 4));
     this.canvas = part(section, "canvas");
-    this.zoom = new Zoom(data.count, Math.min(8, data.count));
+    this.zoom = new Zoom(data.count, 1);
     this.redraw = keepDrawn(this.canvas, () => this.draw());
     this.zoom.onChange = this.redraw;
 

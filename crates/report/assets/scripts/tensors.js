@@ -26,7 +26,12 @@ function tensorTable(parent, { points, hasBase }) {
       numberColumn("Order", (point) => point.order + 1, formatCount, ascending),
       varies("iteration") && numberColumn("Iteration", (point) => point.iteration, String, ascending),
       varies("rank") && numberColumn("Rank", (point) => point.rank, String, ascending),
-      { title: "Tensor", key: (point) => point.name, cell: (point) => point.name, style: "name" },
+      {
+        title: "Tensor",
+        key: (point) => point.name,
+        cell: (point) => make("bdi", {}, point.name),
+        style: "name",
+      },
       has("line") && { title: "Line", key: (point) => point.line, cell: lineCell, style: "text" },
       { title: "Status", key: (point) => -severity.indexOf(point.status), cell: statusCell, style: "text" },
       numberColumn(hasBase ? "Error" : "Largest magnitude", (point) => point.value, formatMeasure),

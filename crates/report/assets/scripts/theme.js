@@ -12,6 +12,9 @@ export const KINDS = [
   { colour: "annotation", title: "Annotations and frames" },
 ];
 
+/** A derived lane repeats the time of others, and is no work of any kind. */
+export const DERIVED_KIND = 5;
+
 export const WAITING_BACKGROUND = "var(--hatch), var(--waiting)";
 
 const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");

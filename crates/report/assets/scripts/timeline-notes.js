@@ -3,7 +3,7 @@
 /** @import { Zoom } from "./zoom.js" */
 import { fillLegend, part, swatch } from "./dom.js";
 import { unpackShares } from "./lanes.js";
-import { kindLegend, WAITING_BACKGROUND } from "./theme.js";
+import { DERIVED_KIND, kindLegend, WAITING_BACKGROUND } from "./theme.js";
 import { counted, formatCount, formatTime } from "./units.js";
 
 /**
@@ -13,10 +13,11 @@ import { counted, formatCount, formatTime } from "./units.js";
  */
 export function explainTimeline(section, { lanes, lanesLeftOut }, regions) {
   const [kinds, mixes] = [new Set(), new Set()];
-  for (const lane of lanes) {
+  for (const lane of lanes.filter((lane) => lane.kind !== "derived")) {
     for (const [, , , region] of lane.calls) kinds.add(regions[region].kind);
     for (const [, , shares] of lane.strip?.pieces ?? []) mixes.add(shares);
   }
+  if (lanes.some((lane) => lane.kind === "derived")) kinds.add(DERIVED_KIND);
   for (const mix of mixes) {
     for (const [kind, share] of unpackShares(mix).entries()) if (share) kinds.add(kind);
   }

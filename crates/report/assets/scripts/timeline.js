@@ -1,9 +1,9 @@
 // The timeline: lays out the lanes, draws those in sight, and answers the pointer and the keys.
 
-/** @import { Pen } from "./canvas.js" */
-import { fillBox, freshPen, keepDrawn, writeText } from "./canvas.js";
+import { fillBox, freshPen, keepDrawn } from "./canvas.js";
 import { part } from "./dom.js";
-import { CALL_HEIGHT, LANE_SIZES, LanePainter } from "./lane-painter.js";
+import { Gutter } from "./gutter.js";
+import { CALL_HEIGHT, LanePainter, laneSize } from "./lane-painter.js";
 import { describePoint, sliceAt } from "./lane-probe.js";
 import { Lane } from "./lanes.js";
 import { TimeAxis } from "./time-axis.js";
@@ -12,11 +12,13 @@ import { TimelineSearch } from "./timeline-search.js";
 import { hideTooltip, hideTooltipOnLeaving, showTooltip } from "./tooltip.js";
 import { onKeys, Zoom } from "./zoom.js";
 
-/** With more lanes, they start out thin. */
-const MAX_PLAIN_LANES = 48;
+const PLAIN_HEIGHT = 28;
+/** With more lanes, they start out thin, and share this many pixels if they can. */
+const MAX_PLAIN_LANES = 22;
+const THIN_ROOM = 620;
 
 export class Timeline {
-  size = LANE_SIZES.plain;
+  size = laneSize(PLAIN_HEIGHT);
   /** @type {number | null} The rank of the finding that was followed. */
   markedRank = null;
   /** @type {Lane | undefined} The lane that the keys act on. */
@@ -50,8 +52,9 @@ export class Timeline {
 
     const menu = part(section, "select");
     menu.value = this.lanes.length > MAX_PLAIN_LANES ? "thin" : this.lanes.length > 2 ? "plain" : "stacks";
+    const thinHeight = Math.max(6, Math.min(Math.floor(THIN_ROOM / this.lanes.length), 16));
     const applyMenu = () => {
-      this.size = menu.value === "thin" ? LANE_SIZES.thin : LANE_SIZES.plain;
+      this.size = laneSize(menu.value === "thin" ? thinHeight : PLAIN_HEIGHT);
       for (const lane of this.lanes) lane.showsStacks = menu.value === "stacks";
       this.layOut();
     };
@@ -168,49 +171,18 @@ export class Timeline {
   draw() {
     const { zoom, scroller, canvas } = this;
     const [top, height, width] = [scroller.scrollTop, scroller.clientHeight, canvas.clientWidth];
-    zoom.left = width < 600 ? 92 : 200;
-    zoom.width = Math.max(width - zoom.left, 1);
+    if (!width || !height) return;
     const pen = freshPen(canvas, height);
+    const gutter = new Gutter(pen, this.lanes, this.size, width);
+    [zoom.left, zoom.width] = [gutter.width, Math.max(width - gutter.width, 1)];
     const inSight = this.lanes.filter((lane) => lane.top + lane.height > top && lane.top < top + height);
     pen.translate(0, -Math.round(top));
-    this.drawNames(pen, inSight);
     for (const x of this.axis.draw()) fillBox(pen, "track", x, top, 1, height);
+    gutter.draw(inSight, this.markedRank, this.current);
     const painter = new LanePainter(pen, zoom, this.regions, this.size, this.search.matches);
     for (const lane of inSight) painter.paint(lane);
     for (const lane of inSight) painter.paintCriticalPath(lane, this.lanes);
     const shown = inSight.map((lane) => lane.data);
     this.command.textContent = convertCommand(this.paths, this.data, zoom, shown);
-  }
-
-  /**
-   * @param {Pen} pen
-   * @param {Lane[]} inSight
-   */
-  drawNames(pen, inSight) {
-    const { left, width } = this.zoom;
-    const [isThin, isNarrow] = [this.size === LANE_SIZES.thin, left < 100];
-    const isMarked = (/** @type {Lane} */ { data }) => data.rank !== null && data.rank === this.markedRank;
-    for (const lane of inSight) {
-      if (isMarked(lane) || lane === this.current)
-        fillBox(pen, "selected", 0, lane.top, left + width, lane.height);
-      if (lane === this.current) fillBox(pen, "accent", 0, lane.top, 2, lane.height);
-    }
-    const rankRoom = (isNarrow ? 10 : 42) + 8 * String(this.lanes.at(-1)?.data.rank ?? 1000).length;
-    const markedTop = inSight.find(isMarked)?.top ?? -Infinity;
-    let freeFrom = -Infinity;
-    inSight.forEach((lane, at) => {
-      const { rank, name } = lane.data;
-      const y = lane.top + (isThin ? 6 : 13);
-      const startsRank = at === 0 || inSight[at - 1].data.rank !== rank;
-      if (startsRank && at > 0 && !isThin) fillBox(pen, "line", 0, lane.top, left, 1);
-      const isInTheWay = lane.top !== markedTop && (y < freeFrom || Math.abs(lane.top - markedTop) < 14);
-      if (startsRank && rank !== null && !isInTheWay) {
-        const style = { ink: isMarked(lane) ? "bad" : "text", isBold: !isThin || isMarked(lane) };
-        writeText(pen, isNarrow && !isThin ? `${rank}` : `Rank ${rank}`, 5, y, style);
-        freeFrom = y + 22;
-      }
-      if (!isThin)
-        writeText(pen, `${lane.showsStacks ? "▾" : "▸"} ${name}`, rankRoom, y, { room: left - rankRoom - 6 });
-    });
   }
 }

@@ -3,7 +3,6 @@
 //! A location's call tree is exact until it has too many paths. From then on its stack is sampled, so
 //! that a heavy path is found however late it appears.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proftool_trace::{Batch, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId};
@@ -181,10 +180,7 @@ impl Pass for FlamePass<'_> {
 
     fn merge(&self, mut left: Trees, right: Trees) -> Trees {
         for (scope, tree) in right {
-            match left.entry(scope) {
-                Entry::Occupied(mut entry) => entry.get_mut().merge(tree),
-                Entry::Vacant(entry) => drop(entry.insert(tree)),
-            }
+            left.entry(scope).or_insert_with(Tree::new).merge(tree);
         }
         left
     }

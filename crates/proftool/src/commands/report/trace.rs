@@ -113,7 +113,7 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Defi
         if finding.cost_ns > 0 {
             let share = units::percent(units::share(finding.cost_ns, coverage.duration_ns()));
             statement.figure = Some(units::time(finding.cost_ns));
-            statement.caption = Some(format!("{share} of the run"));
+            statement.caption = (coverage.duration_ns() > 0).then(|| format!("{share} of the run"));
         }
         page.add_trace_finding(evidence, finding, statement);
     }
@@ -123,7 +123,10 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Defi
         statement.command = Some(format!("proftool summary {} --format json", quoted(paths)));
         page.add_remark(statement);
     }
-    if summary.findings.is_empty() {
+    if summary.profile.regions.is_empty() && summary.breakdown.ranks.iter().all(|row| row.total.span_ns == 0)
+    {
+        page.add_remark(Statement::new("Nothing to judge", "What was read holds no calls."));
+    } else if summary.findings.is_empty() {
         let mut statement = Statement::new("No findings", all_clear(rank_count, &summary.waits));
         statement.is_good = true;
         page.add_remark(statement);

@@ -1,0 +1,116 @@
+//! Runs with planted faults and hostile names, for the tests of the page with and without a browser.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use proftool_otf2::{CommRef, Event, WriteOptions};
+use proftool_tensor::{Config, Dumper, TensorView};
+use serde_json::json;
+
+/// It would run a script if it were taken for markup, in JSON, in a comment or in an attribute.
+pub(crate) const HOSTILE: &str = "</script><!--'\"><img src=x onerror=alert(1)>";
+
+/// Two ranks and five steps of 1 ms, of which step 3 takes 4 ms. In each, rank 1's kernel takes 600 µs and
+/// rank 0's 200 µs, and an all-reduce follows. The kernel, its stream and its caller have the hostile name.
+pub(crate) fn kineto(folder: &Path) -> PathBuf {
+    let run = folder.join("kineto");
+    fs::create_dir(&run).unwrap();
+    for (rank, kernel_us) in [(0, 200), (1, 600)] {
+        let stream_name =
+            json!({"ph": "M", "name": "thread_name", "pid": 0, "tid": 7, "args": {"name": HOSTILE}});
+        let mut events = vec![stream_name];
+        for (step, start, length) in
+            [(1, 0, 1000), (2, 1000, 1000), (3, 2000, 4000), (4, 6000, 1000), (5, 7000, 1000)]
+        {
+            let mut add = |category: &str, name: &str, at: u32, length: u32, id: u32| {
+                let (pid, tid) = if category == "kernel" { (0, 7) } else { (100, 100) };
+                let args = json!({"correlation": 10 * step + id});
+                let ts = 1_000_000 + start + at;
+                events.push(json!({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": length, "args": args}));
+            };
+            add("user_annotation", &format!("ProfilerStep#{step}"), 0, length, 0);
+            add("cpu_op", &format!("op {HOSTILE}"), 10, 60, 0);
+            add("cuda_runtime", "cudaLaunchKernel", 20, 10, 1);
+            add("cuda_runtime", "cudaLaunchKernel", 40, 10, 2);
+            add("kernel", HOSTILE, 100, kernel_us, 1);
+            add("kernel", "ncclDevKernel_AllReduce_Sum_f32_RING_LL", 100 + kernel_us, 700 - kernel_us, 2);
+        }
+        let trace = json!({"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events});
+        fs::write(run.join(format!("rank{rank}.json")), trace.to_string()).unwrap();
+    }
+    run
+}
+
+/// torch_npu's tables for two ranks. Rank 1's `MatMul` takes 800 µs and rank 0's 200 µs before each of three
+/// all-reduces, and each sends the other 2 MB.
+pub(crate) fn ascend(folder: &Path) -> PathBuf {
+    let run = folder.join("ascend");
+    for (rank, kernel_us) in [(0, 200), (1, 800)] {
+        let home = run.join(format!("host_{rank}_ascend_pt"));
+        let results = home.join("ASCEND_PROFILER_OUTPUT");
+        fs::create_dir_all(&results).unwrap();
+        let mut kernels = "Step Id,Stream ID,Name,Accelerator Core,Start Time(us),Duration(us)\n".to_string();
+        for step in 1..=3 {
+            let (start, rest_us) = (1_000_000 + 1000 * step, 900 - kernel_us);
+            kernels += &format!("{step},2,MatMul,AI_CORE,{start},{kernel_us}\n");
+            kernels += &format!(
+                "{step},N/A,hcom_allReduce__097_{step}_1,COMMUNICATION,{},{rest_us}\n",
+                start + kernel_us
+            );
+        }
+        let link = json!({"Transport Type": "HCCS", "Transit Size(MB)": 2.0, "Transit Time(ms)": 0.1});
+        let links = json!({format!("{rank}-{}", 1 - rank): link});
+        let matrix = json!({"step1": {"collective": {"allreduce-total@5862276114690318097": links}}});
+        let groups =
+            json!({"parallel_group_info": {"group_name_5": {"group_name": "dp", "global_ranks": [0, 1]}}});
+        fs::write(home.join(format!("profiler_info_{rank}.json")), "{}").unwrap();
+        fs::write(home.join("profiler_metadata.json"), groups.to_string()).unwrap();
+        fs::write(results.join("kernel_details.csv"), kernels).unwrap();
+        fs::write(results.join("communication_matrix.json"), matrix.to_string()).unwrap();
+    }
+    run
+}
+
+/// The base and a new dump of five operators. They are equal in the first and close in the second; the third
+/// has the hostile name and differs, the fourth has an Inf and the fifth a NaN.
+pub(crate) fn dumps(folder: &Path) -> [PathBuf; 2] {
+    let outputs = [[1.0f32; 5], [1.0, 1.000_001, 1.5, f32::INFINITY, f32::NAN]];
+    [("good", outputs[0]), ("bad", outputs[1])].map(|(name, outputs)| {
+        let mut dumper = Dumper::new(Config::new(folder.join(name))).unwrap();
+        for (op, output) in ["Add", "Mul", HOSTILE, "Exp", "Sqrt"].into_iter().zip(outputs) {
+            dumper.record(op, &[], &[TensorView::new(&[output, 0.0], &[2])]).unwrap();
+        }
+        dumper.finish().unwrap();
+        folder.join(name)
+    })
+}
+
+/// More calls and call paths than a page holds. Each rank runs `calls` calls of 1 µs, each of one of 300
+/// regions inside one of 300 others, and sends 8 bytes to the next rank. Then `late` runs for as long again.
+pub(crate) fn crowded(folder: &Path, ranks: u32, calls: u64) -> PathBuf {
+    let run = folder.join("crowded");
+    let mut archive = WriteOptions::new().create(run.join("traces.otf2")).unwrap();
+    let regions: Vec<_> = (0..300).map(|at| archive.region(&format!("region_{at}")).unwrap()).collect();
+    let late = archive.region("late").unwrap();
+    let mut locations = Vec::new();
+    for rank in 0..ranks {
+        let process = archive.process("rank").unwrap();
+        let mut thread = archive.thread("main", process).unwrap();
+        for call in 0..calls {
+            let [outer, inner] = [call / 300 % 300, call % 300].map(|at| regions[at as usize]);
+            thread.enter(1000 * call, outer).unwrap();
+            thread.enter(1000 * call, inner).unwrap();
+            thread.leave(1000 * (call + 1), inner).unwrap();
+            thread.leave(1000 * (call + 1), outer).unwrap();
+        }
+        thread.enter(1000 * calls, late).unwrap();
+        let send = Event::MpiSend { receiver: (rank + 1) % ranks, comm: CommRef(0), tag: 0, length: 8 };
+        thread.write(1000 * calls, send).unwrap();
+        thread.leave(2000 * calls, late).unwrap();
+        locations.push(thread.location());
+        thread.finish().unwrap();
+    }
+    archive.mpi_world(locations).unwrap();
+    archive.finish().unwrap();
+    run
+}
