@@ -14,7 +14,7 @@ fn a_chain_is_blamed_on_its_head_even_when_the_waits_do_not_overlap() {
             "work@0-1000 MPI_Send@1000-1001/send:1:0",
             "MPI_Recv@0-1001/recv:0:0 work@1001-3001 MPI_Send@3001-3002/send:2:0",
             "work@0-2000 MPI_Recv@2000-3002/recv:1:0 work@3002-4002 MPI_Send@4002-4003/send:3:0",
-            "work@0-3000 MPI_Recv@3000-4003/recv:2:0",
+            "work@0-3000 MPI_Recv@3000-4004/recv:2:0",
         ],
         &[],
     );
@@ -27,7 +27,7 @@ fn a_chain_is_blamed_on_its_head_even_when_the_waits_do_not_overlap() {
     let path = result("critical-path", trace.path());
     assert_eq!(
         fields(&path["ranks"], &["rank", "time_ns"]),
-        json!([[1, 2_001_000], [2, 1_001_000], [0, 1_000_000], [3, 1_000]])
+        json!([[1, 2_001_000], [2, 1_001_000], [0, 1_000_000], [3, 2_000]])
     );
 }
 
