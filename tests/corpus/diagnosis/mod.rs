@@ -47,16 +47,18 @@ fn field<'a>(fields: &'a str, name: &str) -> &'a str {
 /// Works the waiting out from `otf2-print`, in ticks: for late senders, and in barriers and all-reduces.
 /// It serves runs whose receives complete in the order of posting, and whose main threads alone call MPI.
 fn listed_waiting(listing: &str) -> [u64; 2] {
-    let mut entered = BTreeMap::new();
+    let mut entered: BTreeMap<_, Vec<u64>> = BTreeMap::new();
     let mut sends: BTreeMap<_, VecDeque<u64>> = BTreeMap::new();
     let mut receives = Vec::new();
     let mut collectives: BTreeMap<_, BTreeMap<u64, Vec<u64>>> = BTreeMap::new();
     for line in event_lines(listing) {
-        let (here, enter) = (line.location, entered.get(&line.location).copied().unwrap_or(0));
+        let (here, open) = (line.location, entered.entry(line.location).or_default());
+        let enter = open.last().copied().unwrap_or(0);
         let peer = |name| field(line.fields, name).rsplit(['<', '>']).nth(1).unwrap().parse::<u64>().unwrap();
         let (comm, tag) = (field(line.fields, "Communicator: "), field(line.fields, "Tag: "));
         match (line.name, field(line.fields, "Operation: ")) {
-            ("ENTER", _) => _ = entered.insert(here, line.time),
+            ("ENTER", _) => open.push(line.time),
+            ("LEAVE", _) => _ = open.pop(),
             ("MPI_SEND" | "MPI_ISEND", _) => {
                 sends.entry((here, peer("Receiver: "), comm, tag)).or_default().push_back(enter)
             }
