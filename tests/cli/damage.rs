@@ -85,7 +85,9 @@ fn no_damaged_byte_or_cut_makes_an_analysis_panic() {
                         &|_, _| {},
                     )
                     .unwrap();
-                    proftool_analysis::profile_with_tree(&*trace, &Selection::default(), &|_, _| {}).unwrap();
+                    let mut options = proftool_analysis::ProfileOptions::default();
+                    options.has_tree = true;
+                    proftool_analysis::profile(&*trace, &Selection::default(), &options, &|_, _| {}).unwrap();
                     results += 1;
                 }
             }

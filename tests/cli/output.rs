@@ -109,3 +109,12 @@ fn a_closed_pipe_ends_the_program_quietly() {
 fn completions_name_the_commands() {
     assert_contains(&proftool!("completions", "bash").success(), &["summary", "--per-rank"]);
 }
+
+#[test]
+fn each_command_has_a_manual_page() {
+    let folder = tempfile::tempdir().unwrap();
+    proftool!("man", folder.path().join("man1")).success();
+    let page = |name: &str| std::fs::read_to_string(folder.path().join("man1").join(name)).unwrap();
+    assert_contains(&page("proftool.1"), &[".TH proftool 1", "proftool\\-summary(1)"]);
+    assert_contains(&page("proftool-tensor-diff.1"), &["\\-\\-rtol"]);
+}

@@ -10,6 +10,10 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/libraries.md")]
+struct LibrariesPage;
+
 /// Runs `proftool` with arguments of any mix of string and path types.
 #[macro_export]
 macro_rules! proftool {
@@ -125,17 +129,24 @@ pub fn corpus(path: &str) -> PathBuf {
     Path::new(&root).join(path)
 }
 
-/// A writable copy of a folder, removed when it is dropped.
-pub fn scratch_copy(folder: &Path) -> tempfile::TempDir {
-    fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+/// Makes a writable copy of a file or a folder.
+pub fn copy_tree(from: &Path, to: &Path) {
+    let copy = || {
         if !from.is_dir() {
+            fs::create_dir_all(to.parent().unwrap_or(to))?;
             return fs::write(to, fs::read(from)?);
         }
         fs::create_dir_all(to)?;
-        fs::read_dir(from)?.flatten().try_for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())))
-    }
+        fs::read_dir(from)?.flatten().for_each(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())));
+        Ok(())
+    };
+    copy().unwrap_or_else(|error| panic!("cannot copy {}: {error}", from.display()));
+}
+
+/// A writable copy of a folder, removed when it is dropped.
+pub fn scratch_copy(folder: &Path) -> tempfile::TempDir {
     let scratch = tempfile::tempdir().expect("a temporary folder");
-    copy(folder, scratch.path()).expect("the folder can be copied");
+    copy_tree(folder, scratch.path());
     scratch
 }
 

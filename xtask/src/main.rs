@@ -1,5 +1,8 @@
 //! `cargo xtask`: the project's checks and benchmarks.
 
+mod licences;
+mod package;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -12,7 +15,7 @@ use clap::Parser;
 enum Task {
     /// Unit, property, doc and end-to-end tests; needs only Rust
     Test,
-    /// Formatting, clippy, rustdoc, and the linters and type checkers of the Python and JavaScript
+    /// Formatting, clippy, rustdoc, licences, and the linters and type checkers of the Python and JavaScript
     Lint,
     /// Real files against their known answers
     Corpus {
@@ -25,6 +28,8 @@ enum Task {
         #[arg(long, value_parser = ["tensorflow", "spark", "pprof"])]
         large: Option<String>,
     },
+    /// Install the committed tree in each way that users do, and use each format crate alone
+    Package,
     /// Speed and memory, as ratios to the peers
     Bench {
         /// The benchmarks to run [default: all]
@@ -49,6 +54,7 @@ fn main() -> Result<()> {
             require_browser()?;
             run(&mut cargo("test --workspace --locked --test interop"))
         }
+        Task::Package => package::check(),
         Task::Bench { names } => bench(&names),
     }
 }
@@ -60,6 +66,7 @@ fn lint() -> Result<()> {
     let has_linters = root().join("crates/report/node_modules").exists();
     ensure!(has_linters, "a tool is missing; install it with `npm ci --prefix crates/report`");
     run(&mut cargo("fmt --all --check"))?;
+    licences::check()?;
     run(&mut cargo("clippy --workspace --locked --all-targets --test corpus --test interop -- -D warnings"))?;
     run(cargo("doc --workspace --locked --no-deps --lib").env("RUSTDOCFLAGS", "-D warnings"))?;
     run(&mut command("npm", "run --silent --prefix crates/report lint"))?;
@@ -136,4 +143,11 @@ fn run(command: &mut Command) -> Result<()> {
     let line = words.join(" ");
     ensure!(command.status().with_context(|| format!("cannot start `{line}`"))?.success(), "`{line}` failed");
     Ok(())
+}
+
+/// The standard output of a command that must succeed.
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed");
+    Ok(String::from_utf8(output.stdout)?)
 }

@@ -5,7 +5,7 @@
 //! use proftool_trace::{Error, Selection, Source};
 //!
 //! fn print_profile(trace: &dyn Source) -> Result<(), Error> {
-//!     let outcome = profile(trace, &Selection::default(), &|_, _| {})?;
+//!     let outcome = profile(trace, &Selection::default(), &Default::default(), &|_, _| {})?;
 //!     for row in &outcome.output.regions {
 //!         println!("{:>12} ns  {}", row.total.exclusive_ns, trace.definitions()[row.region].name);
 //!     }
@@ -37,7 +37,9 @@ pub use comparison::{Comparison, RankChange, RegionChange};
 pub use critical_path::{CriticalPath, PathRegion, Segment, critical_path};
 pub use findings::{Excess, Finding, FindingKind};
 pub use links::Link;
-pub use profile::*;
+pub use profile::{
+    CounterTotal, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile, RegionProfile, Spread, profile,
+};
 pub use summary::{Summary, Timeline, check, coverage, summary, summary_with_timeline};
 pub use times::Times;
 pub use traffic::Traffic;

@@ -7,10 +7,14 @@ mod launches;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use proftool_trace::{CounterId, Definitions, Error, Outcome, RegionId, Selection, Source, run};
+use proftool_trace::{
+    CounterId, Definitions, Error, LocationKind, Outcome, Region, RegionId, Selection, Source, run,
+};
 
-pub use devices::{DeviceProfile, ProfileOptions, profile_with};
+pub use devices::DeviceProfile;
+use join::Partitions;
 pub use launches::Launches;
+use launches::{LaunchPass, user_frames};
 
 use crate::counters::{CounterPass, CounterSums, SCALE};
 use crate::flat::{FlatPass, FlatRow};
@@ -28,9 +32,9 @@ pub struct Profile {
     pub ranks: Vec<u32>,
     /// The counters that were charged to regions.
     pub counters: Vec<CounterId>,
-    /// The call paths, depth first. [`profile`] leaves it empty.
+    /// The call paths, depth first, if [`ProfileOptions::has_tree`] asks for them.
     pub tree: Vec<CallPath>,
-    /// Host and device apart. Only [`profile_with`] fills it.
+    /// Host and device apart, if any stream ran anything. Only [`profile`] fills it.
     pub devices: Option<Box<DeviceProfile>>,
 }
 
@@ -105,38 +109,57 @@ impl Spread {
     }
 }
 
+/// What [`profile`] computes, and with what means.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct ProfileOptions<'a> {
+    /// Whether to fill [`Profile::tree`], whose memory grows with the number of distinct call paths.
+    pub has_tree: bool,
+    /// The bytes of memory for joining launches to kernels. The rest goes to a temporary file.
+    pub memory_budget: u64,
+    /// Whether a frame is the user's, and not a framework's. By default all are.
+    pub is_user_frame: &'a dyn Fn(&Region) -> bool,
+}
+
+impl Default for ProfileOptions<'_> {
+    fn default() -> Self {
+        Self { has_tree: false, memory_budget: 512 << 20, is_user_frame: &|_| true }
+    }
+}
+
 /// Profiles a trace by region and rank, in memory that does not grow with the number of events.
 ///
-/// `progress` is as for [`run`].
+/// Kernels are charged to operators if the source was opened for
+/// [`Wants::LINKS`](proftool_trace::Wants::LINKS). `progress` is as for [`run`].
 pub fn profile(
     source: &dyn Source,
     selection: &Selection,
-    progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Outcome<Profile>, Error> {
-    run_profile(source, selection, None, progress)
-}
-
-/// Like [`profile`], with the call tree too. Memory grows with the number of distinct call paths.
-pub fn profile_with_tree(
-    source: &dyn Source,
-    selection: &Selection,
-    progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Outcome<Profile>, Error> {
-    run_profile(source, selection, Some(TreePass(source.definitions())), progress)
-}
-
-fn run_profile(
-    source: &dyn Source,
-    selection: &Selection,
-    tree: Option<TreePass<'_>>,
+    options: &ProfileOptions<'_>,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Profile>, Error> {
     let definitions = source.definitions();
-    let passes = (FlatPass(definitions), (CounterPass::new(definitions), tree));
-    Ok(run(source, selection, &passes, progress)?.map(|(rows, (sums, tree)), _| Profile {
-        tree: tree.into_paths(definitions),
-        ..Profile::new(definitions, rows, &sums)
-    }))
+    let of_kind = |kind| definitions.locations().iter().filter(move |location| location.kind == kind);
+    let host_size = of_kind(LocationKind::Thread).map(|location| location.size).fold(0, u64::saturating_add);
+    let partitions = Partitions::new(options.memory_budget, host_size);
+    let is_user_frame = user_frames(definitions, options.is_user_frame);
+    let launches = of_kind(LocationKind::Stream)
+        .next()
+        .map(|_| LaunchPass::new(definitions, &partitions, &is_user_frame));
+    let tree = options.has_tree.then_some(TreePass(definitions));
+
+    let passes = ((FlatPass(definitions), CounterPass::new(definitions)), (tree, launches));
+    let mut outcome = run(source, selection, &passes, progress)?;
+    let ((rows, sums), (tree, ends)) = std::mem::take(&mut outcome.output);
+    let launches = ends.join(&partitions)?;
+    let side = |is_device| {
+        let rows = rows.iter().filter(|row| row.is_device == is_device).copied().collect();
+        Profile::new(definitions, rows, &Default::default())
+    };
+    let devices = (!launches.is_empty())
+        .then(|| Box::new(DeviceProfile { host: side(false), device: side(true), launches }));
+    let profile =
+        Profile { tree: tree.into_paths(definitions), devices, ..Profile::new(definitions, rows, &sums) };
+    Ok(outcome.map(|_, _| profile))
 }
 
 impl Profile {

@@ -14,8 +14,7 @@
 //! ```
 //!
 //! The trace is streamed, with locations in parallel on the current rayon pool. The output is the same
-//! at any thread count, and appears whole or not at all. The feature `parquet`, on by default, adds
-//! [`Format::Parquet`].
+//! at any thread count, and appears whole or not at all. The feature `parquet` adds `Format::Parquet`.
 
 #[cfg(feature = "parquet")]
 mod dataset;

@@ -28,6 +28,30 @@ impl Default for Options {
     }
 }
 
+/// A kind of trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// An OTF2 archive.
+    Otf2,
+    /// The Parquet dataset that `proftool convert` writes.
+    Dataset,
+    /// The output of one of Ascend's profilers.
+    Ascend,
+    /// Chrome trace JSON.
+    Chrome,
+}
+
+/// The kind of trace that [`open`] would take `path` for. It reads no more than the start of any file.
+pub fn detect(path: impl AsRef<Path>) -> Option<Format> {
+    match path.as_ref() {
+        path if Archive::open(path).is_ok() => Some(Format::Otf2),
+        path if dataset::is_at(path) => Some(Format::Dataset),
+        path if ascend::is_at(path) => Some(Format::Ascend),
+        path => chrome::is_at(path).then_some(Format::Chrome),
+    }
+}
+
 /// Opens what a profiler left behind: a file, an anchor or a folder.
 ///
 /// Formats whose events are not in order are read here, and call `progress` with the amount done

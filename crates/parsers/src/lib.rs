@@ -17,5 +17,5 @@ mod error;
 mod otf2;
 mod store;
 
-pub use detect::{Options, open};
+pub use detect::{Format, Options, detect, open};
 pub use error::Error;

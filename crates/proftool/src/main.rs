@@ -2,9 +2,10 @@
 
 mod arguments;
 mod commands;
+mod misplaced;
 mod output;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -14,11 +15,12 @@ use commands::Command;
 /// Says which rank, which operation and which line made a parallel job slow, and at what cost.
 #[derive(Parser)]
 #[command(
+    name = "proftool",
     version,
     before_help = "Try:\n  \
-        proftool summary scorep-run/            what is wrong with this run?\n  \
-        proftool profile scorep-run/ --tree     where does the time go?\n  \
-        proftool info scorep-run/traces.otf2    what is in here?"
+        proftool summary run/               what is wrong with this run?\n  \
+        proftool report run/ -o run.html    show me\n  \
+        proftool tensor diff good/ bad/     where did the numbers go wrong?"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -27,7 +29,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
-    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let mut out = output::stdout();
     let result = command.run(&mut out);
     let flushed = out.flush();
     match result.and_then(|status| Ok(flushed.map(|()| status)?)) {
@@ -35,6 +37,9 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::notify("error", format_args!("{error:#}"));
+            if let Some(note) = misplaced::explain(&error) {
+                output::notify("note", note);
+            }
             ExitCode::from(2)
         }
     }

@@ -174,7 +174,7 @@ fn mutated_files_never_panic() {
         std::fs::write(&path, bytes).unwrap();
         let Ok(source) = proftool_parsers::open(&[&path], &Default::default(), &|_, _| {}) else { continue };
         let outcome =
-            proftool_analysis::profile_with(&*source, &Selection::default(), &Default::default(), &|_, _| {});
+            proftool_analysis::profile(&*source, &Selection::default(), &Default::default(), &|_, _| {});
         let repairs = ["time_goes_backwards", "misnested_leave", "enter_without_leave"];
         assert!(outcome.unwrap().problems.iter().all(|problem| !repairs.contains(&problem.kind.name)));
         opened += 1;

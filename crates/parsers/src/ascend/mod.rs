@@ -34,4 +34,4 @@ mod trace;
 pub use compatible::Layout;
 pub use error::Error;
 pub use task_map::TaskMap;
-pub(crate) use trace::open;
+pub(crate) use trace::{is_at, open};

@@ -74,6 +74,10 @@ pub(crate) fn read_rank(
     Ok(reader.finish(Some(rank)))
 }
 
+pub(crate) fn is_at(path: &Path) -> bool {
+    files::find(&[path], &mut Problems::default()).is_ok_and(|files| !files.is_empty())
+}
+
 /// Opens files and folders of traces as one run, unless they hold none.
 pub(crate) fn open(
     paths: &[&Path],

@@ -62,6 +62,11 @@ pub enum Error {
     NotBuilt { path: PathBuf },
 }
 
+pub(crate) fn is_at(path: &Path) -> bool {
+    let has = |folder| path.join(folder).is_dir();
+    has("_shards") || has("spans") && has("locations")
+}
+
 pub(crate) fn open(
     paths: &[&Path],
     _options: &Options,
@@ -71,8 +76,7 @@ pub(crate) fn open(
     if path.is_file() && is_parquet(path) {
         return Err(Error::LoneTable { path: path.into() });
     }
-    let has = |folder| path.join(folder).is_dir();
-    if !(has("_shards") || has("spans") && has("locations")) {
+    if !is_at(path) {
         return Ok(None);
     }
     #[cfg(feature = "parquet")]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Waits};
 use proftool_trace::{Definitions, RegionId};
 
-use crate::output::terminal::shorten;
+use crate::output::terminal::{shell_words, shorten};
 use crate::output::units::{self, percent, time};
 
 const NAME_WIDTH: usize = 80;
@@ -19,9 +19,7 @@ pub(super) struct Wording<'a> {
 
 impl<'a> Wording<'a> {
     pub(super) fn new(definitions: &'a Definitions, rank_count: u64, paths: &[PathBuf]) -> Self {
-        let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        let paths = shlex::try_join(paths.iter().map(AsRef::as_ref)).unwrap_or_else(|_| "PATH".into());
-        Self { definitions, rank_count, paths }
+        Self { definitions, rank_count, paths: shell_words(paths) }
     }
 
     pub(super) fn text(&self, finding: &Finding) -> String {

@@ -8,6 +8,7 @@ mod convert;
 mod critical_path;
 mod diff;
 mod findings;
+mod help;
 mod info;
 mod otf2;
 mod overview;
@@ -23,7 +24,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -62,10 +63,9 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Stack(stack::Command),
     /// Print a script that completes proftool's arguments in a shell
-    Completions {
-        /// The shell to complete in
-        shell: clap_complete::Shell,
-    },
+    Completions(help::Completions),
+    /// Write a manual page for each command into a folder
+    Man(help::ManPages),
 }
 
 impl Command {
@@ -87,12 +87,8 @@ impl Command {
             Self::Ascend(command) => return command.run(out),
             Self::Tensor(command) => return command.run(out),
             Self::Stack(command) => return command.run(out),
-            Self::Completions { shell } => {
-                // clap_complete panics when a write fails, so it gets a buffer.
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut crate::Cli::command(), "proftool", &mut script);
-                out.write_all(&script)?;
-            }
+            Self::Completions(completions) => completions.write(out)?,
+            Self::Man(pages) => pages.write()?,
         }
         Ok(ExitCode::SUCCESS)
     }

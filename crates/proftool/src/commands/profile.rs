@@ -80,7 +80,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     (options.has_tree, options.is_user_frame) = (tree, &is_user_frame);
     let (source, outcome) = trace
         .analyse(Wants::READINGS | Wants::LINKS, |source, selection, progress| {
-            proftool_analysis::profile_with(source, selection, &options, progress)
+            proftool_analysis::profile(source, selection, &options, progress)
         })?;
     let (definitions, profile) = (source.definitions(), &outcome.output);
     let devices = profile.devices.as_deref();

@@ -3,6 +3,7 @@
 mod cell;
 pub(crate) mod problems;
 pub(crate) mod progress;
+mod stdout;
 mod table;
 pub(crate) mod terminal;
 pub(crate) mod units;
@@ -14,6 +15,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 pub(crate) use cell::Cell;
+pub(crate) use stdout::stdout;
 pub(crate) use table::Table;
 
 /// How to print a result.

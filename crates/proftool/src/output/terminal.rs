@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::path::Path;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -20,6 +21,12 @@ pub(crate) fn escape(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Paths as a shell would take them, for a command to copy.
+pub(crate) fn shell_words(paths: &[impl AsRef<Path>]) -> String {
+    let paths: Vec<_> = paths.iter().map(|path| path.as_ref().to_string_lossy()).collect();
+    shlex::try_join(paths.iter().map(AsRef::as_ref)).unwrap_or_else(|_| "PATH".into())
 }
 
 /// Shortens `text` to `width` columns by leaving out its middle: C++ names differ at either end.

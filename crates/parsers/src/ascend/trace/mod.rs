@@ -18,6 +18,10 @@ use crate::Options;
 use crate::chrome::UNREADABLE_FILE;
 use crate::store::{Budget, Part, Run};
 
+pub(crate) fn is_at(path: &Path) -> bool {
+    discover::search(&[path]).is_ok_and(|found| !found.exports.is_empty() || !found.raw.is_empty())
+}
+
 /// Gives `None` if the paths hold nothing of Ascend's, or only timelines, which any Chrome trace reader takes.
 pub(crate) fn open(
     paths: &[&Path],

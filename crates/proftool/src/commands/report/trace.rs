@@ -10,7 +10,7 @@ use proftool_trace::{Definitions, Outcome, Problems, Selection, Source, Wants};
 use super::Arguments;
 use crate::arguments::{ScopeArgs, TraceArgs};
 use crate::commands::findings::{Wording, all_clear};
-use crate::output::terminal::shorten;
+use crate::output::terminal::{shell_words, shorten};
 use crate::output::{progress, units};
 
 /// A damaged trace of many ranks can have a finding for each.
@@ -31,13 +31,13 @@ pub(super) fn report(
 
     let mut page = Page::new(super::title(paths));
     add_facts(&mut page, definitions, outcome, &selection);
-    page.show_trace(&evidence, quoted(paths));
+    page.show_trace(&evidence, shell_words(paths));
     let mut problems = outcome.problems.clone();
     if let Some((path, (base_definitions, base))) = &base {
         let comparison = Comparison::new([(base_definitions, base), (definitions, outcome)]);
         let mut statement = describe_change(&comparison);
         let runs = [(*path).clone(), paths[0].clone()];
-        statement.command = (paths.len() == 1).then(|| format!("proftool diff {}", quoted(&runs)));
+        statement.command = (paths.len() == 1).then(|| format!("proftool diff {}", shell_words(&runs)));
         page.add_fact("Base", path.display().to_string());
         page.show_comparison(&comparison, statement);
         for problem in base.problems.iter() {
@@ -62,11 +62,6 @@ fn summarise(path: &Path, scope: &ScopeArgs) -> Result<(Definitions, Outcome<Sum
         }
         Err(error) => Err(error),
     }
-}
-
-fn quoted(paths: &[PathBuf]) -> String {
-    let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    shlex::try_join(paths.iter().map(AsRef::as_ref)).unwrap_or_else(|_| "PATH".into())
 }
 
 fn add_facts(
@@ -120,7 +115,7 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Defi
     if costly.len() > MAX_FINDINGS {
         let more = units::counted((costly.len() - MAX_FINDINGS) as u64, "smaller finding");
         let mut statement = Statement::new("More", format!("This page leaves out {more}."));
-        statement.command = Some(format!("proftool summary {} --format json", quoted(paths)));
+        statement.command = Some(format!("proftool summary {} --format json", shell_words(paths)));
         page.add_remark(statement);
     }
     if summary.profile.regions.is_empty() && summary.breakdown.ranks.iter().all(|row| row.total.span_ns == 0)
