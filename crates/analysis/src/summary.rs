@@ -1,11 +1,11 @@
 //! The overviews of a run: what is in it, and what is wrong with it.
 
-use proftool_trace::{Error, Outcome, RegionKind, Selection, Source, Spill, run};
+use proftool_trace::{Error, Outcome, Region, RegionKind, Selection, Source, Spill, run};
 
 use crate::breakdown::Survey;
 use crate::counters::{CounterPass, CounterSums};
 use crate::critical_path::{ForkPass, walk};
-use crate::findings::Evidence;
+use crate::findings::{Evidence, is_start_up};
 use crate::flat::FlatPass;
 use crate::times::total;
 use crate::traffic::TrafficPass;
@@ -28,6 +28,8 @@ pub struct Summary {
     pub waits: Waits,
     /// The exclusive time in communication, added over all locations.
     pub communication_ns: u64,
+    /// The part of that in `MPI_Init`, which says nothing about the program.
+    pub start_up_ns: u64,
     /// The point-to-point messages.
     pub traffic: Traffic,
     /// Only [`summary_with_timeline`] fills it.
@@ -85,10 +87,16 @@ fn summarise(
     let breakdown =
         survey.finish(surveyed, selection, coverage, problems, has_timeline.then_some(&mut log))?;
     let profile = Profile::new(definitions, rows, &CounterSums::default());
-    let communication =
-        profile.regions.iter().filter(|row| definitions[row.region].kind == RegionKind::Communication);
-    let communication_ns = total(communication.map(|row| row.total.exclusive_ns));
-    let mut summary = Summary { profile, breakdown, waits, communication_ns, traffic, ..Summary::default() };
+    let communication = |is_included: fn(&Region) -> bool| {
+        let rows = profile.regions.iter().map(|row| (&definitions[row.region], row.total.exclusive_ns));
+        total(
+            rows.filter(|(region, _)| region.kind == RegionKind::Communication && is_included(region))
+                .map(|row| row.1),
+        )
+    };
+    let (communication_ns, start_up_ns) = (communication(|_| true), communication(is_start_up));
+    let mut summary =
+        Summary { profile, breakdown, waits, communication_ns, start_up_ns, traffic, ..Summary::default() };
     let spans = summary.waits.spans(definitions, coverage);
     let whole = spans.values().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     summary.duration_ns = whole.map_or(coverage.duration_ns(), |(first, last)| last.abs_diff(first));

@@ -69,7 +69,10 @@ fn lateness_that_goes_round_the_ranks_is_no_single_ranks_fault() {
 #[test]
 fn a_late_start_of_mpi_is_no_finding() {
     let trace = mpi_trace(&["MPI_Init@0-901/all work@901-1000", "MPI_Init@900-901/all work@901-1000"], &[]);
-    assert_contains(&proftool!("summary", trace.path()).success(), &["The run is balanced"]);
+    assert_contains(
+        &proftool!("summary", trace.path()).success(),
+        &["The run is balanced", "82% is MPI's start-up"],
+    );
 }
 
 #[test]

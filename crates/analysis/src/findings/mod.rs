@@ -7,7 +7,7 @@ mod outliers;
 
 use std::cmp::Reverse;
 
-use proftool_trace::{Definitions, ProblemKind, Problems, RegionId, Selection};
+use proftool_trace::{Definitions, ProblemKind, Problems, Region, RegionId, Selection};
 
 use crate::waits::RankSpans;
 use crate::{Delay, Link, Summary};
@@ -159,16 +159,19 @@ impl Evidence<'_> {
         cost_ns > 0 && cost_ns as f64 >= share * self.summary.duration_ns as f64
     }
 
-    /// Every process starts at its own time, which says nothing about the program.
     fn is_start_up(&self, region: Option<RegionId>) -> bool {
-        let name = region.and_then(|region| self.definitions[region].name.get(..8));
-        name.is_some_and(|name| name.eq_ignore_ascii_case("MPI_Init"))
+        region.is_some_and(|region| is_start_up(&self.definitions[region]))
     }
 
     fn stage_of(&self, rank: u32) -> Option<u32> {
         let ranks = &self.summary.waits.ranks;
         ranks.binary_search_by_key(&rank, |row| row.rank).ok().map(|index| ranks[index].stage)
     }
+}
+
+/// Every process starts at its own time, which says nothing about the program.
+pub(crate) fn is_start_up(region: &Region) -> bool {
+    region.name.get(..8).is_some_and(|name| name.eq_ignore_ascii_case("MPI_Init"))
 }
 
 /// The lower middle value.

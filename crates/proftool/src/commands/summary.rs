@@ -43,6 +43,7 @@ struct Json<'a> {
     #[serde(flatten)]
     overview: Overview<'a>,
     communication_ns: u64,
+    start_up_ns: u64,
     messages: u64,
     message_bytes: u64,
     efficiency: Option<EfficiencyJson>,
@@ -73,6 +74,7 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
             let json = Json {
                 overview,
                 communication_ns: summary.communication_ns,
+                start_up_ns: summary.start_up_ns,
                 messages: summary.traffic.messages,
                 message_bytes: summary.traffic.bytes,
                 efficiency: summary.breakdown.efficiency.map(Into::into),
@@ -89,13 +91,12 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
         Format::Table => {
             overview.write(out, &trace.paths)?;
             if summary.duration_ns.abs_diff(overview.duration_ns) > overview.duration_ns / 50 {
-                let text = format!(
-                    "{} on threads and streams, with clocks in line",
-                    units::time(summary.duration_ns)
-                );
+                let is_shifted = summary.waits.ranks.iter().any(|row| row.clock_offset_ns != 0);
+                let shifted = if is_shifted { ", with clocks in line" } else { "" };
+                let text = format!("{} on threads and streams{shifted}", units::time(summary.duration_ns));
                 write_paragraph(out, "Active    ", &text)?;
             }
-            write_time(out, summary)?;
+            write_time(out, definitions, summary)?;
             write_findings(out, &lines, &overview, summary)?;
             if !top.is_empty() {
                 writeln!(out, "\nTop regions")?;
@@ -116,7 +117,7 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
     Ok(())
 }
 
-fn write_time(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
+fn write_time(out: &mut dyn Write, definitions: &Definitions, summary: &Summary) -> io::Result<()> {
     let ranks = &summary.breakdown.ranks;
     let sum =
         |time: fn(&Activity) -> u64| ranks.iter().map(|row| time(&row.total)).fold(0, u64::saturating_add);
@@ -132,15 +133,19 @@ fn write_time(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
     let parts: Vec<_> =
         parts.iter().filter(|(ns, _)| *ns > 0).map(|&(ns, name)| format!("{} {name}", percent(ns))).collect();
     if summary.breakdown.is_of_devices || parts.len() > 1 {
-        let waiting = if waiting_ns > 0 {
-            format!("; {} is waiting for other ranks", percent(waiting_ns))
-        } else {
-            String::new()
-        };
+        let mut text = parts.join(", ");
+        if waiting_ns > 0 {
+            text += &format!("; {} is waiting for other ranks", percent(waiting_ns));
+        }
+        if summary.start_up_ns > sum(|time| time.span_ns) / 20 {
+            text += &format!("; {} is MPI's start-up", percent(summary.start_up_ns));
+        }
         let label = if summary.breakdown.is_of_devices { "Devices   " } else { "Time      " };
-        write_paragraph(out, label, &(parts.join(", ") + &waiting))?;
+        write_paragraph(out, label, &text)?;
     }
-    if let Some(efficiency) = summary.breakdown.efficiency.filter(|_| ranks.len() > 1) {
+    if let Some(efficiency) =
+        summary.breakdown.efficiency.filter(|_| ranks.len() > 1 && definitions.has_peer_ranks)
+    {
         write_paragraph(out, "POP       ", &breakdown::describe(efficiency))?;
     }
     if summary.traffic.messages > 0 {
