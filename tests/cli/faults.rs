@@ -84,7 +84,10 @@ fn a_loop_of_links_is_passed_over_or_named() {
 
 #[test]
 fn an_input_that_vanishes_after_opening_is_named() {
-    for (trace, file) in [("otf2/planted-imbalance", "0.evt"), ("datasets/version-1.parquet", "part-0")] {
+    for (trace, parts) in [
+        ("otf2/planted-imbalance", ["0.evt", "missing"]),
+        ("datasets/version-1.parquet", ["part-0", "No such file"]),
+    ] {
         let copy = scratch_copy(&data(trace));
         let source = proftool_parsers::open(&[copy.path()], &Default::default(), &|_, _| {}).unwrap();
         drop(copy);
@@ -92,7 +95,7 @@ fn an_input_that_vanishes_after_opening_is_named() {
             Ok(outcome) => outcome.problems.iter().map(ToString::to_string).collect(),
             Err(error) => error.to_string(),
         };
-        assert_contains(&told, &[file, "No such file"]);
+        assert_contains(&told, &parts);
     }
 }
 

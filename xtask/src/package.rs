@@ -57,7 +57,8 @@ impl Scratch {
     /// Puts the packages in the place of a registry's, for all builds in the scratch folder.
     fn unpack_packages(&self) -> Result<()> {
         let unpublished = "--exclude xtask --exclude proftool-bench --exclude proftool-tests";
-        run(&mut self.cargo(&format!("package --quiet --workspace --locked --no-verify {unpublished}"), &self.clone))?;
+        run(&mut self
+            .cargo(&format!("package --quiet --workspace --locked --no-verify {unpublished}"), &self.clone))?;
         let packages = self.folder.join("packages");
         fs::create_dir(&packages)?;
         let mut patches = String::from("[patch.crates-io]\n");
@@ -77,15 +78,19 @@ impl Scratch {
 
     fn use_alone(&self, name: &str, may_have: &[&str]) -> Result<()> {
         let project = self.folder.join(format!("with-{name}"));
-        let front_page = fs::read_to_string(self.folder.join(format!("packages/{name}-{VERSION}/src/lib.rs")))?;
-        let manifest = format!("[package]\nname = 'with-{name}'\nedition = '2024'\n[dependencies]\n{name} = '{VERSION}'\n");
+        let front_page =
+            fs::read_to_string(self.folder.join(format!("packages/{name}-{VERSION}/src/lib.rs")))?;
+        let manifest = format!(
+            "[package]\nname = 'with-{name}'\nedition = '2024'\n[dependencies]\n{name} = '{VERSION}'\n"
+        );
         fs::create_dir_all(project.join("src"))?;
         fs::write(project.join("Cargo.toml"), manifest)?;
         fs::write(project.join("src/main.rs"), program(&front_page).context("no front-page example")?)?;
 
         let tree = output(&mut self.cargo("tree --quiet --prefix none", &project))?;
         let dependencies = tree.lines().filter_map(|line| line.split(' ').next());
-        let heavy: Vec<_> = dependencies.filter(|name| HEAVY.contains(name) && !may_have.contains(name)).collect();
+        let heavy: Vec<_> =
+            dependencies.filter(|name| HEAVY.contains(name) && !may_have.contains(name)).collect();
         ensure!(heavy.is_empty(), "{name} pulls in {heavy:?}");
         // An example that reads a trace takes it as its argument.
         run(self.cargo("run --quiet", &project).arg(self.clone.join("tests/data/otf2/planted-imbalance")))?;

@@ -38,7 +38,8 @@ pub use critical_path::{CriticalPath, PathRegion, Segment, critical_path};
 pub use findings::{Excess, Finding, FindingKind};
 pub use links::Link;
 pub use profile::{
-    CounterTotal, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile, RegionProfile, Spread, profile,
+    CounterTotal, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile, RegionProfile, Spread,
+    profile,
 };
 pub use summary::{Summary, Timeline, check, coverage, summary, summary_with_timeline};
 pub use times::Times;

@@ -13,9 +13,21 @@ const FOREIGN: &[(&[&str], &str, &str)] = &[
     (&[".evt", ".def", ".snap"], "one part of an OTF2 archive", "give the anchor, NAME.otf2, or its folder"),
     (&[".cubex"], "a Score-P profile with no events", "run again with SCOREP_ENABLE_TRACING=true"),
     (&[".otf"], "in the first OTF format, which OTF2 replaced", "record it again as OTF2"),
-    (&[".xplane.pb"], "an XPlane profile of TensorFlow or JAX", "give the trace.json.gz that is made from it"),
-    (&[".nsys-rep", ".qdrep"], "an Nsight Systems report", "record the run with PyTorch's profiler or Score-P"),
-    (&[".pftrace", ".perfetto-trace"], "a Perfetto trace", "give the trace that it was made from, or its JSON"),
+    (
+        &[".xplane.pb"],
+        "an XPlane profile of TensorFlow or JAX",
+        "give the trace.json.gz that is made from it",
+    ),
+    (
+        &[".nsys-rep", ".qdrep"],
+        "an Nsight Systems report",
+        "record the run with PyTorch's profiler or Score-P",
+    ),
+    (
+        &[".pftrace", ".perfetto-trace"],
+        "a Perfetto trace",
+        "give the trace that it was made from, or its JSON",
+    ),
     (&[".tar", ".tar.gz", ".tgz", ".zip", ".7z", ".xz", ".zst", ".bz2"], "packed", "unpack it first"),
 ];
 const RUNS_SHOWN: usize = 5;
@@ -35,9 +47,12 @@ pub(crate) fn explain(error: &anyhow::Error) -> Option<String> {
     match identify(path) {
         Some(Kind::Trace(_)) if wanted == Kind::AnyTrace => None,
         Some(found) if found == wanted => None,
-        Some(found) => {
-            Some(format!("it is {}; try `proftool {} {}`", found.name(), found.command(), shell_words(&[path])))
-        }
+        Some(found) => Some(format!(
+            "it is {}; try `proftool {} {}`",
+            found.name(),
+            found.command(),
+            shell_words(&[path])
+        )),
         None => hint(path),
     }
 }
