@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's checks and benchmarks.
 
+mod fuzz;
 mod licences;
 mod package;
 
@@ -30,6 +31,8 @@ enum Task {
     },
     /// Install the committed tree in each way that users do, and use each format crate alone
     Package,
+    /// Feed the parsers generated input, with cargo-fuzz
+    Fuzz(fuzz::Arguments),
     /// Speed and memory, as ratios to the peers
     Bench {
         /// The benchmarks to run [default: all]
@@ -55,6 +58,7 @@ fn main() -> Result<()> {
             run(&mut cargo("test --workspace --locked --test interop"))
         }
         Task::Package => package::check(),
+        Task::Fuzz(arguments) => fuzz::fuzz(&arguments),
         Task::Bench { names } => bench(&names),
     }
 }

@@ -4,59 +4,23 @@ use std::fs;
 use std::path::Path;
 
 use proftool_parsers::Options;
-use proftool_tests::{assert_contains, named, problem_kinds, proftool};
+use proftool_tests::{assert_contains, data, named, problem_kinds, proftool, scratch_copy};
 use proftool_trace::Shard;
-use serde_json::json;
 use tempfile::TempDir;
 
 use super::{breakdown, folder, json, write};
 
-/// The hash of `group_name_5`.
-const GROUP: &str = "5862276114690318097";
 /// 30.001 µs of compute and 20 µs of communication, which overlap for 5 µs.
-const KERNELS: &str = "Step Id,Stream ID,Name,Accelerator Core,Start Time(us),Duration(us),Input Shapes\n\
-    7,2,MatMul,AI_CORE,1764246877000000.001\t,10.001,\"\"\"2,3;3,4\"\"\"\n\
-    7,2,Add,AI_VECTOR_CORE,1764246877000020.000\t,20.000,N/A\n\
-    7,N/A,hcom_allReduce__097_0_1,COMMUNICATION,1764246877000035.000\t,20.000,N/A\n\
-    7,4,allreduceAicpuKernel,AI_CPU,1764246877000034.000\t,22.000,N/A\n";
+const KERNELS: &str =
+    include_str!("../../data/ascend/ranks/host_0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv");
 const PLANTED: [u64; 3] = [30_001, 20_000, 5_000];
-const STEP_TIMES: &str = "Step,Computing,Overlapped,Communication,Free\n7,30.001,5.0,20.0,9.998\n";
 
 fn planted(ranks: &[u64]) -> Vec<[u64; 4]> {
     ranks.iter().map(|&rank| [rank, PLANTED[0], PLANTED[1], PLANTED[2]]).collect()
 }
 
-/// Ranks 4 and 6 of eight, which are a group. Only rank 4 has a kernel table.
 fn run() -> TempDir {
-    let run = folder(&[]);
-    for (position, rank) in [4, 6].into_iter().enumerate() {
-        let home = run.path().join(format!("host_{position}_ascend_{}", ["pt", "ms"][position]));
-        let results = home.join("ASCEND_PROFILER_OUTPUT");
-        let metadata = json!({
-            "distributed_args": {"world_size": 8, "pipeline_model_parallel_size": 4},
-            "parallel_group_info": {"group_name_5": {"group_name": "dp", "global_ranks": [4, 6]}},
-        });
-        let link = |transport| json!({"Transport Type": transport, "Transit Size(MB)": 0.25, "Transit Time(ms)": 0.01});
-        let operation = json!({
-            "Communication Time Info": {"Start Timestamp(us)": 1_764_246_877_000_035.0, "Elapse Time(ms)": 0.02},
-            "Communication Bandwidth Info": {"HCCS": link(""), "SDMA": link("")},
-        });
-        let links = json!({format!("{position}-{position}"): link("LOCAL"), format!("{position}-{}", 1 - position): link("HCCS")});
-        let operations =
-            json!({format!("hcom_allReduce__097_0_1@{GROUP}"): operation, "Total Op Info": operation});
-        let matrix =
-            json!({format!("allreduce-top1@{GROUP}"): links, format!("allreduce-total@{GROUP}"): links});
-        write(&home.join(format!("profiler_info_{rank}.json")), "{}");
-        write(&home.join("profiler_metadata.json"), metadata.to_string());
-        write(&results.join("communication.json"), json!({"step7": {"collective": operations}}).to_string());
-        write(
-            &results.join("communication_matrix.json"),
-            json!({"step7": {"collective": matrix}}).to_string(),
-        );
-        write(&results.join("step_trace_time.csv"), STEP_TIMES);
-    }
-    write(&run.path().join("host_0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv"), KERNELS);
-    run
+    scratch_copy(&data("ascend/ranks"))
 }
 
 #[test]
@@ -193,11 +157,19 @@ fn a_database_alone_is_a_rank() {
 }
 
 #[test]
-fn damaged_exports_never_panic() {
-    let (run, alone) = (run(), folder(&[]));
-    fs::remove_dir_all(run.path().join("host_1_ascend_ms")).unwrap();
-    database(&alone.path().join("msprof_20250102000000.db"));
-    for path in [run.path(), alone.path()] {
-        super::mutation::opens_or_names_the_place(path);
+fn a_damaged_database_gives_a_result_or_is_named() {
+    let scratch = folder(&[]);
+    let path = scratch.path().join("msprof_20250102000000.db");
+    database(&path);
+    let (whole, mut results) = (fs::read(&path).unwrap(), 0);
+    for at in (0..whole.len()).step_by(97) {
+        for bytes in [whole[..at].to_vec(), [&whole[..at], &[0xff], &whole[at + 1..]].concat()] {
+            write(&path, bytes);
+            match proftool_parsers::open(&[scratch.path()], &Default::default(), &|_, _| {}) {
+                Ok(_) => results += 1,
+                Err(error) => assert_contains(&error.to_string(), &["msprof_20250102000000.db"]),
+            }
+        }
     }
+    assert!(results > 10, "{results}");
 }

@@ -1,52 +1,19 @@
-use proftool_tests::{assert_contains, named, problem_kinds, proftool};
+use proftool_tests::{assert_contains, data, named, problem_kinds, proftool, scratch_copy};
 use tempfile::TempDir;
 
-use super::aicpu::binary_task;
-use super::{folder, record, text};
+use super::text;
 
-/// Two steps and the start of a third. `Mul` and `Add` overlap on two streams.
 pub(super) fn job() -> TempDir {
-    let hwts = |kind: u8, stream: u8, ticks: u64| {
-        record(64, &[(0, &[kind]), (6, &[5]), (8, &ticks.to_le_bytes()), (16, &[stream])])
-    };
-    let point = |(tag, ticks): (u64, u64)| {
-        record(20, &[(0, &tag.to_le_bytes()), (10, &[9]), (12, &ticks.to_le_bytes())])
-    };
-    let mut log = Vec::new();
-    for (start, length) in [(1_100, 300), (2_100, 500)] {
-        log.extend([
-            hwts(0, 1, start),
-            hwts(0, 2, start + 10),
-            hwts(1, 1, start + length),
-            hwts(1, 2, start + 610),
-        ]);
-    }
-    let step = |start: u64| {
-        [
-            (777, start),
-            (1, start + 100),
-            (3, start + 500),
-            (4, start + 650),
-            (2, start + 800),
-            (255, start + 900),
-        ]
-    };
-    let points: Vec<_> =
-        [step(1_000), step(2_000), step(3_000)].concat().into_iter().take(14).flat_map(point).collect();
-    folder(&[
-        ("data/hwts.data.4.slice_0", &log.concat()),
-        ("data/training_trace.46.dev.tag.4.slice_0", &points[..50]),
-        ("data/training_trace.46.dev.tag.4.slice_1", &points[50..]),
-        ("data/DATA_PREPROCESS.AICPU.4.slice_0", &binary_task(6, 11)),
-        (
-            "Framework.vm.task_desc_info.4.slice_0",
-            b"Default/Mul-op1 1 5 1\nDefault/Add-op2 1 5 2\nDefault/GetNext-op3 1 6 22\n",
-        ),
-        (
-            "Framework.vm.point.4.slice_0",
-            b"1 Default/Mul-op1\n2 Default/Add-op2\n3 Gradients/AllReduce-op9\n",
-        ),
-    ])
+    scratch_copy(&data("ascend/job"))
+}
+
+#[test]
+fn binary_framework_records_name_their_tensors() {
+    let out = tempfile::tempdir().unwrap();
+    proftool!("ascend", "job", data("ascend/binary-framework"), "-o", out.path()).success();
+    let output = r#"""output_0"": {""format"": ""NCHW"", ""data_type"": ""FLOAT16"", ""shape"": [2, 3]}"#;
+    let table = text(out.path().join("framework_raw_4.csv"));
+    assert_contains(&table, &["\n5,1,2,Default/Cast-op4,Cast-op4,Cast,Default,", output]);
 }
 
 #[test]

@@ -2,7 +2,6 @@ mod aicpu;
 mod current;
 mod hccl;
 mod job;
-mod mutation;
 mod raw;
 
 use std::fs;
