@@ -173,13 +173,16 @@ impl Profile {
         let ranks = Vec::from_iter(BTreeSet::from_iter(rows.iter().filter_map(|row| row.rank)));
         let counters = Vec::from_iter(BTreeSet::from_iter(sums.keys().map(|&(.., counter)| counter)));
         let mut profile = Self { ranks, counters, ..Self::default() };
-        profile.regions =
-            rows.chunk_by(|a, b| a.region == b.region).map(|rows| profile.region(rows, sums)).collect();
+        let reported = definitions.reported_times.iter().map(|row| row.rank);
+        let partial = BTreeSet::from_iter(reported.filter(|rank| profile.ranks.binary_search(rank).is_ok()));
+        let by_region = rows.chunk_by(|a, b| a.region == b.region);
+        profile.regions = by_region.map(|rows| profile.region(rows, sums, &partial)).collect();
         profile.regions.sort_by_key(|row| (Reverse(row.total.exclusive_ns), &definitions[row.region].name));
         profile
     }
 
-    fn region(&self, rows: &[FlatRow], sums: &CounterSums) -> RegionProfile {
+    /// The `partial` ranks have no record of their kernels, so a region that they lack may still have run.
+    fn region(&self, rows: &[FlatRow], sums: &CounterSums, partial: &BTreeSet<u32>) -> RegionProfile {
         let device_ns = total(rows.iter().filter(|row| row.is_device).map(|row| row.times.exclusive_ns));
         let (total, counters) = self.add_up(rows, sums);
         let by_rank = rows.chunk_by(|a, b| a.rank == b.rank).map(|rows| {
@@ -187,12 +190,14 @@ impl Profile {
             RankProfile { rank: rows[0].rank, times, locations: rows.len(), counters }
         });
         let ranks: Vec<_> = by_rank.collect();
+        let partial_with_it = ranks.iter().filter(|row| row.rank.is_some_and(|rank| partial.contains(&rank)));
+        let rank_count = self.ranks.len() - partial.len() + partial_with_it.count();
         RegionProfile {
             region: rows[0].region,
             total,
             device_ns,
             counters,
-            spread: Spread::new(&ranks, self.ranks.len()),
+            spread: Spread::new(&ranks, rank_count),
             ranks,
         }
     }

@@ -99,7 +99,10 @@ fn summarise(
         Summary { profile, breakdown, waits, communication_ns, start_up_ns, traffic, ..Summary::default() };
     let spans = summary.waits.spans(definitions, coverage);
     let whole = spans.values().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    summary.duration_ns = whole.map_or(coverage.duration_ns(), |(first, last)| last.abs_diff(first));
+    let traced_ns = whole.map_or(coverage.duration_ns(), |(first, last)| last.abs_diff(first));
+    // The vendor's table has lengths, but no times.
+    summary.duration_ns =
+        summary.breakdown.ranks.iter().map(|row| row.total.span_ns).fold(traced_ns, u64::max);
     summary.findings = Evidence { definitions, selection, summary: &summary, problems, spans }.findings();
     if has_timeline {
         log.extend(forks);

@@ -22,6 +22,8 @@ pub struct LocationCoverage {
 pub struct Coverage {
     /// In the order of the definitions.
     pub locations: Vec<LocationCoverage>,
+    /// The selected ranks that have rows in the tables without times.
+    pub(crate) table_ranks: BTreeSet<u32>,
 }
 
 impl Coverage {
@@ -40,8 +42,9 @@ impl Coverage {
         self.span().map_or(0, |(first, last)| last.abs_diff(first))
     }
 
-    /// The ranks of the locations.
+    /// The ranks of the locations, and those that only a table has.
     pub fn ranks(&self, definitions: &Definitions) -> BTreeSet<u32> {
-        self.locations.iter().filter_map(|covered| definitions[covered.location].rank).collect()
+        let traced = self.locations.iter().filter_map(|covered| definitions[covered.location].rank);
+        traced.chain(self.table_ranks.iter().copied()).collect()
     }
 }

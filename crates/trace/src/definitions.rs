@@ -288,6 +288,12 @@ impl Definitions {
     pub fn counters(&self) -> &[Counter] {
         &self.counters
     }
+
+    /// The rank and step of each row of the tables without times.
+    pub(crate) fn table_rows(&self) -> impl Iterator<Item = (u32, Option<u64>)> {
+        let transfers = self.transfers.iter().map(|row| (row.from, row.step));
+        self.reported_times.iter().map(|row| (row.rank, row.step)).chain(transfers)
+    }
 }
 
 macro_rules! index_by {

@@ -67,6 +67,8 @@ pub fn run<P: Pass>(
         .map(|(location, window)| run_location(source, location, window, pass, &advance))
         .try_reduce(Outcome::default, merge)?;
     let mut outcome = merge(opened, read)?;
+    let rows = definitions.table_rows().filter(|&(rank, step)| selection.includes(rank, step));
+    outcome.coverage.table_ranks = rows.map(|(rank, _)| rank).collect();
     if outcome.coverage.span().is_none() && (selection.start_ns.is_some() || selection.end_ns.is_some()) {
         outcome.problems.add(EMPTY_SELECTION, || "times count from the origin of the trace".into());
     }
@@ -85,7 +87,11 @@ fn run_location<P: Pass>(
         pass.consume(&mut state, batch);
         Ok::<(), Error>(())
     })?;
-    Ok(Outcome { output: pass.finish(state), coverage: Coverage { locations: vec![covered] }, problems })
+    Ok(Outcome {
+        output: pass.finish(state),
+        coverage: Coverage { locations: vec![covered], ..Coverage::default() },
+        problems,
+    })
 }
 
 /// Reads one location on this thread, for a caller that orders the work itself or can fail midway.

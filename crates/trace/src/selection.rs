@@ -66,12 +66,14 @@ impl Selection {
         {
             return Err(format!("the start ({start} ns) is after the end ({end} ns)"));
         }
-        let ranks: BTreeSet<u32> =
-            definitions.locations().iter().filter_map(|location| location.rank).collect();
+        let traced = definitions.locations().iter().filter_map(|location| location.rank);
+        let ranks: BTreeSet<u32> = traced.chain(definitions.table_rows().map(|(rank, _)| rank)).collect();
         if let Some(range) = self.ranks.iter().find(|range| !ranks.iter().any(|rank| range.contains(rank))) {
             return Err(absent("rank", *range.start(), &ranks));
         }
-        let steps: BTreeSet<u64> = definitions.steps.iter().map(|step| step.number).collect();
+        let marked = definitions.steps.iter().map(|step| step.number);
+        let steps: BTreeSet<u64> =
+            marked.chain(definitions.table_rows().filter_map(|(_, step)| step)).collect();
         match self.step {
             Some(step) if !steps.contains(&step) => Err(absent("step", step, &steps)),
             _ => Ok(()),

@@ -1,6 +1,6 @@
 //! Accelerator runs, written as PyTorch's profiler writes them.
 
-use proftool_tests::proftool;
+use proftool_tests::{assert_contains, command, proftool, run};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -117,7 +117,7 @@ fn an_outlier_step_is_named_and_waits_are_listed_by_step() {
 
 #[test]
 fn a_slower_pipeline_stage_is_no_late_rank_but_a_slow_rank_within_one_is() {
-    let late_ranks = |extra: u64| {
+    let findings = |extra: u64| {
         let trace = gpu_trace(4, |number, rank| {
             let (stage, column) = (number / 2, number % 2);
             let work = [400, 900][stage] + if number == 1 { extra } else { 0 };
@@ -129,5 +129,39 @@ fn a_slower_pipeline_stage_is_no_late_rank_but_a_slow_rank_within_one_is() {
         });
         verdict(trace.path())
     };
-    assert_eq!((late_ranks(0), late_ranks(300)), (json!([]), json!([["late_rank", 1]])));
+    assert_eq!(findings(0), json!([["stage_imbalance", null]]));
+    assert_eq!(findings(300), json!([["late_rank", 1], ["stage_imbalance", null]]));
+}
+
+#[test]
+fn the_vendors_table_alone_names_the_rank_that_hardly_waits() {
+    let folder = tempfile::tempdir().unwrap();
+    let table = folder.path().join("cluster_step_trace_time.csv");
+    let summary = |communication_us: [u32; 4], options: &[&str]| {
+        let mut text =
+            "Step,Type,Index,Computing,Communication(Not Overlapped),Overlapped,Communication,Free\n"
+                .to_string();
+        for (rank, us) in communication_us.into_iter().enumerate() {
+            text += &format!("7,rank,{rank},{},{us},0,{us},0\n", 1000 - us);
+        }
+        std::fs::write(&table, text).unwrap();
+        run(command(&[]).args(["summary", "--format=json"]).args(options).arg(&table)).json()
+    };
+    let late = summary([400, 410, 20, 390], &[]);
+    assert_eq!(fields(&late["findings"], &["kind", "rank", "cost_ns"]), json!([["late_rank", 2, 380_000]]));
+    assert_eq!(
+        (&late["rank_count"], &summary([9; 4], &["--rank=1-2", "--step=7"])["rank_count"]),
+        (&json!(4), &json!(2))
+    );
+    assert_eq!(summary([80, 90, 70, 85], &[])["findings"], json!([]));
+}
+
+#[test]
+fn idle_time_of_unknown_cause_is_mentioned() {
+    let trace = gpu_trace(1, |_, rank| {
+        rank.0.extend([100, 190].map(
+            |ts| json!({"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": ts, "dur": 10}),
+        ));
+    });
+    assert_contains(&proftool!("summary", trace.path()).success(), &["idle for 80% of the time"]);
 }

@@ -39,6 +39,11 @@ fn the_gap_between_pipeline_stages_is_no_slow_rank() {
     assert!(result("waits", sample)["matched_collectives"].as_u64().unwrap() > 0);
 }
 
+#[test]
+fn a_table_of_eight_ranks_names_the_one_that_communicates_least() {
+    assert_eq!(late_ranks(&result("summary", "ascend/loose/cluster_step_trace_time_8rank.csv")), [1]);
+}
+
 /// The text of a field of a listed event, up to the next comma.
 fn field<'a>(fields: &'a str, name: &str) -> &'a str {
     fields.split_once(name).map_or("", |(_, rest)| rest.split(',').next().unwrap())

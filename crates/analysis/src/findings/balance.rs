@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proftool_trace::{LocationKind, RegionKind};
+use proftool_trace::{LocationKind, Region, RegionKind};
 use rustc_hash::FxHashSet;
 
 use super::{Evidence, Excess, Finding, FindingKind, median};
@@ -24,8 +24,12 @@ pub(super) fn largest_excess(evidence: &Evidence<'_>, rank: u32) -> Option<(Exce
 }
 
 fn work<'a>(evidence: &'a Evidence<'_>) -> impl DoubleEndedIterator<Item = &'a RegionProfile> {
-    let is_work = |kind| !matches!(kind, RegionKind::Communication | RegionKind::Wait);
-    evidence.summary.profile.regions.iter().filter(move |row| is_work(evidence.definitions[row.region].kind))
+    // Python names a built-in method with its address, which no other rank shares.
+    let is_work = |region: &Region| {
+        !matches!(region.kind, RegionKind::Communication | RegionKind::Wait)
+            && !region.name.contains(" at 0x")
+    };
+    evidence.summary.profile.regions.iter().filter(move |row| is_work(&evidence.definitions[row.region]))
 }
 
 /// The other ranks of the same stage that were recorded as fully, in order.

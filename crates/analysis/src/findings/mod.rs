@@ -4,6 +4,7 @@ mod balance;
 mod devices;
 mod lateness;
 mod outliers;
+mod totals;
 
 use std::cmp::Reverse;
 
@@ -62,6 +63,26 @@ pub enum FindingKind {
         /// How much longer its peers are in communication, if that is most of the cost: they wait for it.
         extra_communication_ns: Option<u64>,
     },
+    /// A rank communicates far less than its peers, by the vendor's table: they wait for it.
+    #[non_exhaustive]
+    LeastWaiting {
+        /// Its time in communication. Its median peer's is longer by the cost.
+        communication_ns: u64,
+        /// How much longer than that peer it computes.
+        extra_compute_ns: u64,
+        /// How much longer it is idle.
+        extra_idle_ns: u64,
+    },
+    /// A pipeline stage computes longer than the others.
+    #[non_exhaustive]
+    StageImbalance {
+        /// Its ranks.
+        ranks: Vec<u32>,
+        /// Their median compute time.
+        compute_ns: u64,
+        /// That of the lightest stage.
+        lightest_ns: u64,
+    },
     /// The ranks wait for each other a lot, and no single one is to blame.
     #[non_exhaustive]
     ScatteredWaiting {
@@ -106,7 +127,10 @@ impl FindingKind {
     /// A stable name in snake case, for scripts.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::LateRank { .. } | Self::Imbalance { extra_communication_ns: Some(_), .. } => "late_rank",
+            Self::LateRank { .. }
+            | Self::LeastWaiting { .. }
+            | Self::Imbalance { extra_communication_ns: Some(_), .. } => "late_rank",
+            Self::StageImbalance { .. } => "stage_imbalance",
             Self::Imbalance { .. } => "imbalance",
             Self::ScatteredWaiting { .. } => "scattered_waiting",
             Self::ThreadImbalance { .. } => "thread_imbalance",
@@ -133,6 +157,8 @@ impl Evidence<'_> {
     pub(crate) fn findings(&self) -> Vec<Finding> {
         let mut findings = lateness::late_ranks(self);
         findings.extend(balance::imbalances(self, &findings));
+        findings.extend(totals::least_waiting(self, &findings));
+        findings.extend(totals::stage_imbalance(self));
         findings.extend(lateness::scattered_waiting(self, &findings));
         findings.extend(balance::thread_imbalance(self));
         findings.extend(devices::exposed_communication(self));
@@ -165,7 +191,8 @@ impl Evidence<'_> {
 
     fn stage_of(&self, rank: u32) -> Option<u32> {
         let ranks = &self.summary.waits.ranks;
-        ranks.binary_search_by_key(&rank, |row| row.rank).ok().map(|index| ranks[index].stage)
+        let traced = ranks.binary_search_by_key(&rank, |row| row.rank).ok().map(|index| ranks[index].stage);
+        self.definitions.stages.get(&rank).copied().or(traced)
     }
 }
 

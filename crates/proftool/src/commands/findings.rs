@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Waits};
+use proftool_analysis::{Activity, Delay, Excess, Finding, FindingKind, Link, Summary};
 use proftool_trace::{Definitions, RegionId};
 
 use crate::output::terminal::{shell_words, shorten};
 use crate::output::units::{self, percent, time};
 
 const NAME_WIDTH: usize = 80;
+/// Idle time with no known cause is no finding, but this much of it is worth a word.
+const MIN_IDLE_SHARE: f64 = 0.25;
 
 pub(super) struct Wording<'a> {
     definitions: &'a Definitions,
@@ -49,6 +51,27 @@ impl<'a> Wording<'a> {
                 let waiting = extra_communication_ns.map(waiting).unwrap_or_default();
                 format!("Rank {rank} {}.{waiting}", self.excess(*excess, "its peers'"))
             }
+            FindingKind::LeastWaiting { communication_ns, extra_compute_ns, extra_idle_ns, .. } => format!(
+                "Rank {rank} holds up the others, to judge by the totals: it is in communication for {}, against \
+                 their {}, and {}.",
+                time(*communication_ns),
+                time(communication_ns + finding.cost_ns),
+                match extra_compute_ns > extra_idle_ns {
+                    true => format!("computes {} longer", time(*extra_compute_ns)),
+                    false => format!("its device is idle {} longer", time(*extra_idle_ns)),
+                }
+            ),
+            FindingKind::StageImbalance { ranks, compute_ns, lightest_ns, .. } => format!(
+                "The pipeline is uneven: the stage of {} computes for {}, and the lightest for {}. That is how \
+                 the work is split, and no single rank's fault.",
+                match ranks[..] {
+                    [first, second] => format!("ranks {first} and {second}"),
+                    [first, _, ..] => format!("rank {first} and {} others", ranks.len() - 1),
+                    _ => format!("rank {}", ranks.first().unwrap_or(&0)),
+                },
+                time(*compute_ns),
+                time(*lightest_ns)
+            ),
             FindingKind::ScatteredWaiting { worst_rank, worst_share, .. } => format!(
                 "The ranks wait for each other for {cost} on average, most of all{place}, and no single rank is \
                  to blame: the largest part, {}, begins with rank {worst_rank}.",
@@ -58,8 +81,9 @@ impl<'a> Wording<'a> {
                 "The {threads} threads of rank {rank} wait for each other for {cost} on average, most of all{place}."
             ),
             FindingKind::ExposedCommunication { overlap, .. } => format!(
-                "{devices} communicates for {cost} with no compute to hide it, most of all{place}, apart from any \
-                 waiting for other ranks. Compute overlaps {} of communication.",
+                "{devices} communicates for {cost} with no compute to hide it, {}apart from any waiting for other \
+                 ranks. Compute overlaps {} of communication.",
+                finding.region.map(|_| format!("most of all{place}, ")).unwrap_or_default(),
                 percent(*overlap)
             ),
             FindingKind::StarvedDevice { busy, .. } => format!(
@@ -92,6 +116,9 @@ impl<'a> Wording<'a> {
             }
             FindingKind::LateRank { .. } | FindingKind::StarvedDevice { .. } => {
                 ("critical-path", String::new())
+            }
+            FindingKind::LeastWaiting { .. } | FindingKind::StageImbalance { .. } => {
+                ("breakdown", String::new())
             }
             FindingKind::ScatteredWaiting { .. } => ("waits", " --by region".into()),
             FindingKind::ThreadImbalance { .. } => ("waits", format!(" --by region --rank {rank}")),
@@ -174,12 +201,22 @@ fn slow_link(link: &Link) -> String {
 }
 
 /// What to say of a run with no findings.
-pub(super) fn all_clear(rank_count: u64, waits: &Waits) -> &'static str {
-    match (rank_count, waits.matched_messages + waits.matched_collectives) {
-        (0 | 1, _) => "Nothing stands out. Lateness is judged between ranks, and there are fewer than two.",
+pub(super) fn all_clear(rank_count: u64, Summary { waits, breakdown, .. }: &Summary) -> String {
+    let verdict = match (rank_count, waits.matched_messages + waits.matched_collectives) {
+        (0 | 1, _) => "No rank is late: lateness is judged between ranks, and there are fewer than two.",
         (_, 0) => {
             "The run is balanced, judged by each rank's work. The trace has no matched communication to show who waits."
         }
         _ => "The run is balanced: no rank holds up its peers beyond ordinary jitter.",
+    };
+    let unexplained =
+        |time: &Activity| time.idle_ns.saturating_sub(time.host_wait_ns + time.between_kernels_ns);
+    let shares = breakdown.ranks.iter().map(|row| units::share(unexplained(&row.total), row.total.span_ns));
+    match shares.reduce(f64::min).filter(|&share| share >= MIN_IDLE_SHARE) {
+        Some(share) => format!(
+            "{verdict} But each device is idle for {} of the time or more, and the trace has no launches to say why.",
+            percent(share)
+        ),
+        None => verdict.into(),
     }
 }

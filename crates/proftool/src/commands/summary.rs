@@ -92,8 +92,12 @@ pub(super) fn run(Arguments { trace }: &Arguments, out: &mut dyn Write) -> Resul
             overview.write(out, &trace.paths)?;
             if summary.duration_ns.abs_diff(overview.duration_ns) > overview.duration_ns / 50 {
                 let is_shifted = summary.waits.ranks.iter().any(|row| row.clock_offset_ns != 0);
-                let shifted = if is_shifted { ", with clocks in line" } else { "" };
-                let text = format!("{} on threads and streams{shifted}", units::time(summary.duration_ns));
+                let basis = match summary.duration_ns > overview.duration_ns {
+                    _ if is_shifted => "on threads and streams, with clocks in line",
+                    true => "by the vendor's table",
+                    false => "on threads and streams",
+                };
+                let text = format!("{} {basis}", units::time(summary.duration_ns));
                 write_paragraph(out, "Active    ", &text)?;
             }
             write_time(out, definitions, summary)?;
@@ -180,7 +184,7 @@ fn write_findings(
         writeln!(out, "     $ {}", escape(finding.command.as_deref().unwrap_or_default()))?;
     }
     match costly.len() {
-        0 if caveats.is_empty() => write_paragraph(out, "  ", all_clear(overview.rank_count, &summary.waits)),
+        0 if caveats.is_empty() => write_paragraph(out, "  ", &all_clear(overview.rank_count, summary)),
         0..=FINDINGS_SHOWN => Ok(()),
         count => writeln!(out, "  … and {} smaller; --format json lists all", count - FINDINGS_SHOWN),
     }

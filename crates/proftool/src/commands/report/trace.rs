@@ -122,7 +122,7 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Defi
     {
         page.add_remark(Statement::new("Nothing to judge", "What was read holds no calls."));
     } else if summary.findings.is_empty() {
-        let mut statement = Statement::new("No findings", all_clear(rank_count, &summary.waits));
+        let mut statement = Statement::new("No findings", all_clear(rank_count, summary));
         statement.is_good = true;
         page.add_remark(statement);
     }
