@@ -114,12 +114,22 @@ fn dumps_show_the_first_difference_inf_and_nan_with_their_lines() {
     assert_eq!(page.data["tensors"]["points"][0]["value"], 0.0);
     assert_eq!(Vec::from_iter(list(&page.data["focuses"]).iter().map(|it| number(&it["tensor"]))), [2, 3, 4]);
     assert_contains(&page.html, &["First difference", "First Inf", "First NaN", "<pre>runs.rs:"]);
+    assert!(page.data["tensors"]["points"][2]["code"].as_str().unwrap().starts_with(HOSTILE));
     assert!(!page.html.contains("<img"));
 
     let lenient = Page::of(&bad, &[&"--base", &good, &"--rtol", &"0.9"]);
     assert_eq!(statuses(&lenient)[2], "close");
     assert_eq!(statuses(&Page::of(&bad, &[])), json!(["finite", "finite", "finite", "inf", "nan"]));
     assert_contains(&Page::of(&good, &[&"--base", &good]).html, &["Every tensor agrees with the base"]);
+}
+
+#[test]
+fn the_name_of_a_tensor_stays_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let [good, bad] = runs::archives(folder.path());
+    let page = Page::of(&bad, &[&"--base", &good]);
+    assert_contains(page.data["tensors"]["points"][0]["name"].as_str().unwrap(), &[HOSTILE]);
+    assert!(page.html.contains("First difference") && !page.html.contains("<img"));
 }
 
 #[test]

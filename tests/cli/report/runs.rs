@@ -72,15 +72,30 @@ pub(crate) fn ascend(folder: &Path) -> PathBuf {
 }
 
 /// The base and a new dump of five operators. They are equal in the first and close in the second; the third
-/// has the hostile name and differs, the fourth has an Inf and the fifth a NaN.
+/// differs, the fourth has an Inf and the fifth a NaN. The graph quotes the hostile text as their source code.
 pub(crate) fn dumps(folder: &Path) -> [PathBuf; 2] {
     let outputs = [[1.0f32; 5], [1.0, 1.000_001, 1.5, f32::INFINITY, f32::NAN]];
     [("good", outputs[0]), ("bad", outputs[1])].map(|(name, outputs)| {
         let mut dumper = Dumper::new(Config::new(folder.join(name))).unwrap();
-        for (op, output) in ["Add", "Mul", HOSTILE, "Exp", "Sqrt"].into_iter().zip(outputs) {
+        for (op, output) in ["Add", "Mul", "Div", "Exp", "Sqrt"].into_iter().zip(outputs) {
             dumper.record(op, &[], &[TensorView::new(&[output, 0.0], &[2])]).unwrap();
         }
         dumper.finish().unwrap();
+        let graphs = folder.join(name).join("rank_0/graphs").read_dir().unwrap().flatten();
+        for graph in graphs.map(|file| file.path()).filter(|file| file.extension().unwrap() == "ir") {
+            let text = fs::read_to_string(&graph).unwrap();
+            fs::write(graph, text.replace("dumper.record", HOSTILE)).unwrap();
+        }
+        folder.join(name)
+    })
+}
+
+/// A base and a new safetensors file, whose one tensor has the hostile name and differs.
+pub(crate) fn archives(folder: &Path) -> [PathBuf; 2] {
+    let header = json!({HOSTILE: {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}}).to_string();
+    [("good.safetensors", 1.0f32), ("bad.safetensors", 2.0)].map(|(name, value)| {
+        let bytes = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &value.to_le_bytes()].concat();
+        fs::write(folder.join(name), bytes).unwrap();
         folder.join(name)
     })
 }

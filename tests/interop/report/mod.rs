@@ -69,6 +69,13 @@ fn a_tensor_diff_shows_zeros_and_faults_on_one_chart() {
 }
 
 #[test]
+fn a_tensor_diff_shows_hostile_names_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let [good, bad] = runs::archives(folder.path());
+    play("archives", &[bad.as_ref(), "--base".as_ref(), good.as_ref()]);
+}
+
+#[test]
 fn a_crowded_run_says_what_it_summarises() {
     play("crowded", &[runs::crowded(tempfile::tempdir().unwrap().path(), 300, 400).as_ref()]);
 }

@@ -138,6 +138,7 @@ def kineto(page: Page) -> None:
     zoom_timeline(page)
     page.fill("#timeline input", HOSTILE)
     page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
     page.locator(LANES).press("ArrowRight")
     expect(page.locator("#tooltip :first-child")).to_have_text(HOSTILE)
     expect(page.locator("#flame .frames")).to_contain_text(HOSTILE)
@@ -177,7 +178,15 @@ def tensors(page: Page) -> None:
     view.get_by_label("Zoom in").click()
     settle(page)
     assert chart.screenshot() != before
-    expect(sort_by(view, "Error")).to_contain_text("onerror")
+    expect(sort_by(view, "Error")).to_contain_text("Div")
+    expect(page.locator("#findings pre").first).to_contain_text(HOSTILE)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def archives(page: Page) -> None:
+    page.locator("#tensors canvas").press("ArrowRight")
+    for place in ["#findings", "#tooltip", "#tensors tbody"]:
+        expect(page.locator(place)).to_contain_text(HOSTILE)
     expect(page.locator("img")).to_have_count(0)
 
 
@@ -193,5 +202,5 @@ def crowded(page: Page) -> None:
 
 expect.set_options(timeout=30_000)
 with opened(Path(REPORT)) as drawn:
-    scenarios = [mpi, keyboard, kineto, ascend, comparison, tensors, crowded]
+    scenarios = [mpi, keyboard, kineto, ascend, comparison, tensors, archives, crowded]
     {scenario.__name__: scenario for scenario in scenarios}[SCENARIO](drawn)
