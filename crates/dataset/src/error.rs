@@ -1,5 +1,7 @@
 use std::path::{Path, PathBuf};
 
+use parquet::errors::ParquetError;
+
 /// Why a file of a dataset could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -15,5 +17,13 @@ impl Error {
     /// An error in the file at `path`.
     pub fn new(path: &Path, cause: impl ToString) -> Self {
         Self { path: path.into(), cause: cause.to_string() }
+    }
+
+    /// An error of the system is told without Parquet's prefix.
+    pub(crate) fn parquet(path: &Path, cause: ParquetError) -> Self {
+        match cause {
+            ParquetError::External(cause) => Self::new(path, cause),
+            other => Self::new(path, other),
+        }
     }
 }

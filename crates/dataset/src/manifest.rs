@@ -1,11 +1,16 @@
 //! The JSON file that a shard writes last, and that says what else it wrote.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+
+use flate2::Crc;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Error;
 
@@ -15,9 +20,10 @@ pub const VERSION: u32 = 1;
 /// The folder of the manifests. Query engines pass over names that start with `_`.
 pub const FOLDER: &str = "_shards";
 
+const CHECKSUM: &str = "manifest_crc32";
+
 /// One finished shard.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Manifest {
     /// The version of the schema.
     pub version: u32,
@@ -48,7 +54,6 @@ pub struct Manifest {
 
 /// Whole locations, in at most one file for each table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Part {
     /// The files.
     pub files: Vec<FileEntry>,
@@ -58,7 +63,6 @@ pub struct Part {
 
 /// Where the events of a location are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LocationEntry {
     /// Its id in the tables.
     pub location: u64,
@@ -74,7 +78,6 @@ pub struct LocationEntry {
 
 /// A Parquet file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct FileEntry {
     /// Its table, and so its folder.
     pub table: String,
@@ -125,28 +128,45 @@ impl Manifest {
         Ok(paths)
     }
 
-    /// Reads a manifest, unless it is of a later version.
+    /// Reads a manifest, unless it is damaged or of a later version.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
         let text = fs::read(path).map_err(|cause| Error::new(path, cause))?;
-        let damaged = |cause| Error::new(path, format!("the manifest is damaged: {cause}"));
-        match serde_json::from_slice::<Versioned>(&text).map_err(damaged)?.version {
-            VERSION => serde_json::from_slice(&text).map_err(damaged),
-            other => Err(Error::new(
-                path,
-                format!("the dataset has version {other}, and this release reads version {VERSION}"),
-            )),
+        let damaged = |cause: &dyn Display| {
+            Error::new(path, format!("the manifest is damaged: {cause}; convert its shard again"))
+        };
+        let mut fields: Fields = serde_json::from_slice(&text).map_err(|cause| damaged(&cause))?;
+        if let Some(other) = fields.get("version").filter(|&version| *version != VERSION) {
+            let cause = format!(
+                "the dataset has version {other}, and this release reads version {VERSION}; use a later release"
+            );
+            return Err(Error::new(path, cause));
         }
+        if fields.remove(CHECKSUM).is_some_and(|stored| stored != checksum(&mut fields)) {
+            return Err(damaged(&"it has changed since it was written"));
+        }
+        let manifest: Self = serde_json::from_value(fields.into()).map_err(|cause| damaged(&cause))?;
+        let is_plain = |name: &String| Path::new(name).file_name() == Some(name.as_ref());
+        if manifest.shard >= manifest.shards {
+            return Err(damaged(&"the number of its shard is out of range"));
+        }
+        if !manifest.files().all(|file| is_plain(&file.table) && is_plain(&file.name)) {
+            return Err(damaged(&"it names a file outside the dataset"));
+        }
+        Ok(manifest)
     }
 
     /// Writes the manifest and waits for the disk.
     pub fn write(&self, path: &Path) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Sealed<'a> {
+            #[serde(flatten)]
+            manifest: &'a Manifest,
+            manifest_crc32: u32,
+        }
+        let manifest_crc32 = checksum(&mut serde_json::from_value(serde_json::to_value(self)?)?);
         let mut file = io::BufWriter::new(fs::File::create(path)?);
-        serde_json::to_writer_pretty(&mut file, self)?;
-        io::Write::write_all(&mut file, b"\n")?;
+        serde_json::to_writer_pretty(&mut file, &Sealed { manifest: self, manifest_crc32 })?;
+        file.write_all(b"\n")?;
         file.into_inner()?.sync_all()
     }
 
@@ -154,4 +174,16 @@ impl Manifest {
     pub fn files(&self) -> impl Iterator<Item = &FileEntry> {
         self.parts.iter().flat_map(|part| &part.files).chain(&self.definitions)
     }
+}
+
+type Fields = serde_json::Map<String, Value>;
+
+/// The CRC-32 of compact JSON with sorted keys. It covers fields that this release does not know, and does
+/// not depend on line endings.
+fn checksum(fields: &mut Fields) -> u32 {
+    fields.sort_keys();
+    fields.values_mut().for_each(Value::sort_all_objects);
+    let mut crc = Crc::new();
+    crc.update(&serde_json::to_vec(fields).unwrap_or_default());
+    crc.sum()
 }

@@ -97,7 +97,7 @@ impl<R: Row> TableReader<'_, R> {
             if self.unread.is_empty() {
                 return Ok(None);
             }
-            self.refill().map_err(|cause| Error::new(self.path, cause))?;
+            self.refill().map_err(|cause| Error::parquet(self.path, cause))?;
         }
         self.buffered_rows -= 1;
         let row = R::take(&mut self.columns);

@@ -1,6 +1,6 @@
 //! Writes one file of a table, a row group at a time.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -39,7 +39,7 @@ pub struct TableWriter<R> {
 }
 
 impl<R: Row> TableWriter<R> {
-    /// The file and its folders are made when the first rows are written.
+    /// The table's folder must exist. The file is made when the first rows are written.
     pub fn new(root: &Path, table: &str, stem: &str) -> Self {
         let entry =
             FileEntry { table: table.into(), name: format!("{stem}.parquet"), rows: 0, bytes: 0, crc32: 0 };
@@ -74,7 +74,7 @@ impl<R: Row> TableWriter<R> {
         if self.buffered_rows < GROUP_ROWS && self.buffered_text < GROUP_TEXT_BYTES {
             return Ok(());
         }
-        self.file = Some(self.write_group().map_err(|cause| Error::new(&self.path, cause))?);
+        self.file = Some(self.write_group().map_err(|cause| Error::parquet(&self.path, cause))?);
         Ok(())
     }
 
@@ -84,7 +84,7 @@ impl<R: Row> TableWriter<R> {
             let file = self.write_group()?.into_inner()?;
             Ok((file.get_ref().metadata()?.len(), file.crc().sum()))
         };
-        let (bytes, crc32) = close().map_err(|cause: ParquetError| Error::new(&self.path, cause))?;
+        let (bytes, crc32) = close().map_err(|cause| Error::parquet(&self.path, cause))?;
         Ok(FileEntry { bytes, crc32, ..self.entry })
     }
 
@@ -142,6 +142,5 @@ fn create(path: &Path, columns: &[ColumnType]) -> Result<FileWriter, ParquetErro
         };
     }
     let schema = parse_message_type(&format!("message row {{ {fields} }}"))?;
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
     FileWriter::new(CrcWriter::new(File::create(path)?), Arc::new(schema), Arc::new(properties.build()))
 }

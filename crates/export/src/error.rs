@@ -12,6 +12,7 @@ pub enum Error {
 
     /// The path is taken. [`Options::overwrite`](crate::Options::overwrite) would replace it.
     #[error("{}: it exists already", path.display())]
+    #[non_exhaustive]
     Exists { path: PathBuf },
 
     /// Other shards of the dataset came from elsewhere. Overwriting would remove them.
@@ -19,14 +20,17 @@ pub enum Error {
         "{}: it holds shards of another input, or written with other options or another number of shards",
         path.display()
     )]
+    #[non_exhaustive]
     OtherDataset { path: PathBuf },
 
     /// The path is taken by something that no output replaces.
     #[error("{}: it exists and is not {expected}, so it is never replaced; choose another name", path.display())]
+    #[non_exhaustive]
     NotReplaceable { path: PathBuf, expected: &'static str },
 
     /// The system refused, or the format cannot hold the trace.
     #[error("{}: cannot write it: {cause}", path.display())]
+    #[non_exhaustive]
     Write { path: PathBuf, cause: io::Error },
 }
 

@@ -1,4 +1,6 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use proftool_trace::Wants;
 
 /// A format to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +47,21 @@ impl Format {
         Self::ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)).map(|&(_, format)| format)
     }
 
-    /// Whether it has no use for messages, readings or attributes.
-    pub fn holds_calls_alone(self) -> bool {
+    /// Where an export to `path` is written. An anchor gets the ending `.otf2`, as libotf2 opens no other.
+    pub fn output_path(self, path: &Path) -> PathBuf {
+        let mut path: PathBuf = path.components().collect();
+        if self == Self::Otf2 && path.extension().is_none_or(|ending| ending != "otf2") {
+            path.as_mut_os_string().push(".otf2");
+        }
+        path
+    }
+
+    /// The side tables that it holds, which a trace must be opened with.
+    pub fn wants(self) -> Wants {
+        if self.holds_calls_alone() { Wants::REGIONS } else { Wants::ALL }
+    }
+
+    pub(crate) fn holds_calls_alone(self) -> bool {
         matches!(self, Self::Folded | Self::FlameGraph | Self::Pprof)
     }
 }

@@ -39,11 +39,7 @@ impl<'a> Job<'a> {
         let selected = select(&options.selection, definitions)?;
         let reads = if matches!(format, Format::Perfetto | Format::Json | Format::JsonGzip) { 2 } else { 1 };
         let total = reads * selected.iter().map(|(location, _)| definitions[*location].size).sum::<u64>();
-        let mut path: PathBuf = path.components().collect();
-        // libotf2 opens no anchor with another ending.
-        if format == Format::Otf2 && path.extension().is_none_or(|ending| ending != "otf2") {
-            path.as_mut_os_string().push(".otf2");
-        }
+        let path = format.output_path(path);
         Ok(Self { source, definitions, path, options, selected, progress, done: AtomicU64::new(0), total })
     }
 
@@ -74,7 +70,7 @@ impl<'a> Job<'a> {
             })?;
         let (records, short_calls) = (covered.records, filter.dropped);
         let calls = calls - short_calls;
-        Ok((Report { locations: 1, records, calls, short_calls, problems, ..Report::default() }, covered))
+        Ok((Report { records, calls, short_calls, problems, ..Report::default() }, covered))
     }
 
     /// Like [`read`](Self::read), with each enter and instant joined to its details.

@@ -5,19 +5,25 @@ use std::collections::VecDeque;
 use crate::error::Result;
 use crate::item::Item;
 
+/// An item, with its number among the location's and its time.
+type Held = (u64, i64, Item);
+
+#[derive(Default)]
 pub(crate) struct ShortCalls {
     min_duration_ns: u64,
-    /// All that came since the outermost open call that may yet turn out short.
-    held: VecDeque<(i64, Item)>,
-    /// Where the enters of such calls are in `held`, counting from the first item that was ever held.
-    undecided: VecDeque<usize>,
-    released: usize,
+    /// The enters of the open calls that may yet turn out short, each followed by its links and attributes.
+    undecided: VecDeque<Held>,
+    /// All else that came since the first of them.
+    staying: VecDeque<Held>,
+    count: u64,
+    /// Whether an attribute would be that of an instant.
+    follows_instant: bool,
     pub(crate) dropped: u64,
 }
 
 impl ShortCalls {
     pub(crate) fn new(min_duration_ns: u64) -> Self {
-        Self { min_duration_ns, held: VecDeque::new(), undecided: VecDeque::new(), released: 0, dropped: 0 }
+        Self { min_duration_ns, ..Self::default() }
     }
 
     pub(crate) fn push(
@@ -26,40 +32,41 @@ impl ShortCalls {
         item: Item,
         keep: &mut impl FnMut(i64, Item) -> Result<()>,
     ) -> Result<()> {
-        while let Some(&enter) = self.undecided.front()
-            && time.abs_diff(self.held[enter - self.released].0) >= self.min_duration_ns
-        {
-            self.undecided.pop_front();
-        }
-        if let Item::Enter(_) = item {
-            self.undecided.push_back(self.released + self.held.len());
-        }
+        self.release(time, keep)?;
+        let is_of_call = match item {
+            Item::Attribute(_) => !self.follows_instant,
+            _ => {
+                self.follows_instant = matches!(item, Item::Instant(_));
+                matches!(item, Item::Enter(_) | Item::Link(_))
+            }
+        };
+        self.count += 1;
         match item {
-            Item::Leave(_) if !self.undecided.is_empty() => self.drop_innermost(),
-            other => self.held.push_back((time, other)),
+            _ if self.undecided.is_empty() && !matches!(item, Item::Enter(_)) => return keep(time, item),
+            Item::Leave(_) => {
+                // Its children are gone already, so all that follows its enter is its own.
+                while !matches!(self.undecided.pop_back(), None | Some((.., Item::Enter(_)))) {}
+                self.dropped += 1;
+                return self.release(time, keep);
+            }
+            _ if is_of_call => self.undecided.push_back((self.count, time, item)),
+            _ => self.staying.push_back((self.count, time, item)),
         }
-        let decided = self.undecided.front().map_or(self.held.len(), |enter| enter - self.released);
-        self.released += decided;
-        self.held.drain(..decided).try_for_each(|(time, item)| keep(time, item))
+        Ok(())
     }
 
-    /// Its children are gone already, so the links after its enter are its own.
-    fn drop_innermost(&mut self) {
-        let Some(enter) = self.undecided.pop_back() else { return };
-        let mut kept = enter - self.released;
-        let mut is_past_instant = false;
-        for position in kept + 1..self.held.len() {
-            match self.held[position].1 {
-                Item::Link(_) => continue,
-                Item::Attribute(_) if !is_past_instant => continue,
-                Item::Instant(_) => is_past_instant = true,
-                _ => {}
-            }
-            self.held.swap(kept, position);
-            kept += 1;
+    /// Passes on, in order, all that comes before the first call that may still be short at `now`.
+    fn release(&mut self, now: i64, keep: &mut impl FnMut(i64, Item) -> Result<()>) -> Result<()> {
+        loop {
+            let number = |queue: &VecDeque<Held>| queue.front().map_or(u64::MAX, |held| held.0);
+            let next = match self.undecided.front() {
+                _ if number(&self.staying) < number(&self.undecided) => self.staying.pop_front(),
+                Some((_, start, Item::Enter(_))) if now.abs_diff(*start) < self.min_duration_ns => None,
+                _ => self.undecided.pop_front(),
+            };
+            let Some((_, time, item)) = next else { return Ok(()) };
+            keep(time, item)?;
         }
-        self.held.truncate(kept);
-        self.dropped += 1;
     }
 }
 

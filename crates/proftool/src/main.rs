@@ -4,6 +4,8 @@ mod arguments;
 mod commands;
 mod misplaced;
 mod output;
+#[cfg(unix)]
+mod signals;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,6 +31,10 @@ struct Cli {
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
+    #[cfg(unix)]
+    if let Err(error) = signals::watch() {
+        output::notify("warning", format_args!("an interruption may leave temporary files: {error}"));
+    }
     let mut out = output::stdout();
     let result = command.run(&mut out);
     let flushed = out.flush();

@@ -59,6 +59,7 @@
 //! ```
 
 mod batch;
+mod call_tree;
 mod clock;
 mod communication;
 mod coverage;
@@ -76,6 +77,7 @@ mod spill;
 mod tables;
 
 pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
+pub use call_tree::{CallTree, PathId};
 pub use clock::Clock;
 pub use communication::{Collective, CollectiveKind, Direction, Group, Link, Message, Request};
 pub use coverage::{Coverage, LocationCoverage};

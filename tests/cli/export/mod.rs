@@ -1,5 +1,8 @@
 //! `proftool convert`, through the trace model.
 
+mod depth;
+#[cfg(target_os = "linux")]
+mod faults;
 mod outputs;
 mod round_trips;
 mod shards;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use proftool_tests::{assert_contains, edit, proftool, scratch_copy};
+use proftool_tests::{assert_contains, edit, problem_kinds, proftool, scratch_copy};
 
 use super::{convert, result};
 use crate::planted::sample;
@@ -66,4 +66,29 @@ fn a_failure_midway_leaves_the_earlier_output_and_nothing_else() {
     }
     assert!(fs::read(&output).unwrap() == earlier);
     assert_eq!(folder.path().join("out").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn the_files_of_an_archive_with_a_renamed_anchor_are_not_replaced() {
+    let folder = scratch_copy(&sample());
+    let [anchor, renamed] = ["traces.otf2", "run.anchor"].map(|name| folder.path().join(name));
+    fs::rename(&anchor, &renamed).unwrap();
+    let refusal = proftool!("convert", renamed, "-o", anchor, "--min-duration", "1ms", "--force");
+    assert_contains(&refusal.error(), &["would replace the input"]);
+}
+
+#[test]
+fn a_trace_that_is_written_into_its_input_folder_is_a_warning() {
+    let (archive, ranks) = (scratch_copy(&sample()), tempfile::tempdir().unwrap());
+    convert(&sample(), ranks.path().join("0.json"));
+    let cases = [
+        (&ranks, "all.pftrace", false),
+        (&ranks, "all.json", true),
+        (&archive, "all.json", false),
+        (&archive, "copy.otf2", true),
+    ];
+    for (input, name, disturbs) in cases {
+        let written = proftool!("convert", input.path(), "-o", input.path().join(name), "--format", "json").json();
+        assert_eq!(problem_kinds(&written).contains(&"output_in_input"), disturbs, "{name}");
+    }
 }

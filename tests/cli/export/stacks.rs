@@ -29,7 +29,7 @@ fn frames_are_as_wide_as_their_time_and_markup_stays_text() {
         &[
             r#"main (1.000 µs, 100.00%; exclusive 850 ns; calls: 1)</title><rect x="10.00" y="84" width="1180.00""#,
             r#"a;b (20 ns, 2.00%; exclusive 20 ns; calls: 1)</title><rect x="57.20" y="67" width="23.60""#,
-            "&lt;/title&gt;&lt;script&gt;alert('x')&lt;/script&gt; &amp;amp; (40 ns",
+            "&#60;/title&#62;&#60;script&#62;alert(&#39;x&#39;)&#60;/script&#62; &#38;amp; (40 ns",
         ],
     );
     assert!(!svg.contains("<script") && !svg.contains('\u{1b}'));

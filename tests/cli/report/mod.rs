@@ -3,7 +3,7 @@
 mod bounds;
 mod content;
 mod output;
-mod runs;
+pub(crate) mod runs;
 
 use std::ffi::OsStr;
 use std::fs;

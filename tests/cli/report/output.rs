@@ -27,7 +27,10 @@ fn a_page_is_replaced_and_any_other_file_only_by_force() {
 fn a_failure_harms_neither_the_input_nor_an_earlier_page() {
     let copy = scratch_copy(&sample());
     let [anchor, page] = ["traces.otf2", "run.html"].map(|name| copy.path().join(name));
-    assert_contains(&proftool!("report", anchor, "-o", anchor, "--force").error(), &["it is an input"]);
+    for part in ["traces.otf2", "traces.def", "traces/1.evt"].map(|name| copy.path().join(name)) {
+        let refusal = proftool!("report", anchor, "-o", part, "--force").error();
+        assert_contains(&refusal, &["would replace the input"]);
+    }
     fs::write(&page, "earlier").unwrap();
     assert_contains(&proftool!("report", anchor, "--rank", "9", "-o", page).error(), &["no rank 9"]);
     assert_eq!(fs::read_to_string(&page).unwrap(), "earlier");

@@ -9,20 +9,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use proftool_dataset::manifest::{self, Manifest};
-use tempfile::TempDir;
+use proftool_staging::Staging;
 
 use super::keys::Keys;
 use crate::error::Result;
 use crate::job::Job;
-use crate::{Error, staging};
+use crate::Error;
 
 pub(super) struct Folder<'a> {
     path: &'a Path,
     keys: &'a Keys,
     is_shared: bool,
     overwrite: bool,
-    /// It is removed with whatever is left in it.
-    scratch: TempDir,
+    scratch: Staging,
     staging: PathBuf,
 }
 
@@ -36,20 +35,20 @@ impl<'a> Folder<'a> {
             return Err(Error::NotReplaceable { path: path.into(), expected: "a dataset" }.into());
         }
         let scratch = if is_shared {
-            fs::create_dir_all(&manifests)?;
             let prefix = format!(".{}-", keys.stem());
             for abandoned in entries(&manifests).filter(|entry| name(entry).starts_with(&prefix)) {
                 fs::remove_dir_all(abandoned)?;
             }
-            tempfile::Builder::new().prefix(&prefix).tempdir_in(&manifests)?
+            Staging::within(&manifests, &prefix)?
         } else if is_taken && !overwrite {
             return Err(Error::Exists { path: path.into() }.into());
         } else {
-            staging::folder_beside(path)?
+            Staging::beside(path)?
         };
         let folder = Self { path, keys, is_shared, overwrite, staging: scratch.path().join("new"), scratch };
         folder.check_neighbours()?;
-        fs::create_dir_all(folder.staging.join(manifest::FOLDER))?;
+        fs::create_dir(&folder.staging)?;
+        table_folders().try_for_each(|table| fs::create_dir(folder.staging.join(table)))?;
         Ok(folder)
     }
 
@@ -62,19 +61,21 @@ impl<'a> Folder<'a> {
         let manifest_name = Path::new(manifest::FOLDER).join(format!("{}.json", self.keys.stem()));
         manifest.write(&self.staging.join(&manifest_name))?;
         if !self.is_shared {
-            return Ok(self.replace_all()?);
+            return Ok(self.scratch.commit(|| self.replace_all())?);
         }
         // A node that fails must not leave a manifest whose files never reached the disk.
         for file in manifest.files() {
             File::options().append(true).open(file.path(&self.staging))?.sync_all()?;
         }
         self.check_neighbours()?;
-        self.remove_earlier_files()?;
-        for file in manifest.files() {
-            fs::create_dir_all(self.path.join(&file.table))?;
-            fs::rename(file.path(&self.staging), file.path(self.path))?;
-        }
-        Ok(fs::rename(self.staging.join(&manifest_name), self.path.join(manifest_name))?)
+        self.scratch.commit(|| {
+            self.remove_earlier_files()?;
+            for file in manifest.files() {
+                fs::create_dir_all(self.path.join(&file.table))?;
+                fs::rename(file.path(&self.staging), file.path(self.path))?;
+            }
+            Ok(fs::rename(self.staging.join(&manifest_name), self.path.join(manifest_name))?)
+        })
     }
 
     fn replace_all(&self) -> io::Result<()> {
@@ -100,9 +101,7 @@ impl<'a> Folder<'a> {
     /// Those of this shard, and of other jobs. Other tasks may be removing the latter too.
     fn remove_earlier_files(&self) -> io::Result<()> {
         let stem = self.keys.stem();
-        let tables = proftool_dataset::rows::TABLES.iter().map(|(table, _)| *table);
-        let files =
-            [manifest::FOLDER].into_iter().chain(tables).flat_map(|table| entries(&self.path.join(table)));
+        let files = table_folders().flat_map(|table| entries(&self.path.join(table)));
         for file in files.filter(|file| name(file).starts_with("part-")) {
             if name(&file).starts_with(&stem) || self.is_of_other_job(&file) {
                 match fs::remove_file(file) {
@@ -113,6 +112,11 @@ impl<'a> Folder<'a> {
         }
         Ok(())
     }
+}
+
+/// That of the manifests comes first.
+fn table_folders() -> impl Iterator<Item = &'static str> {
+    [manifest::FOLDER].into_iter().chain(proftool_dataset::rows::TABLES.iter().map(|(table, _)| *table))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -1,5 +1,8 @@
 //! Names, ids and times that all shards agree on, although they never talk to each other.
 
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
 use proftool_trace::LocationId;
 use rustc_hash::FxHashMap;
 
@@ -87,8 +90,9 @@ fn ids(descriptions: impl ExactSizeIterator<Item = String>, has_own_list: bool) 
     descriptions.map(id).collect()
 }
 
-/// FNV-1a, which unlike the hashers of the libraries is the same in every build.
+/// Unlike the usual hashers, FNV is the same in every build.
 fn digest(text: &str) -> u64 {
-    text.bytes()
-        .fold(0xCBF2_9CE4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
+    let mut hasher = FnvHasher::default();
+    hasher.write(text.as_bytes());
+    hasher.finish()
 }

@@ -34,9 +34,9 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     let parts: Vec<_> =
         split(job).into_par_iter().enumerate().with_max_len(1).map(write_part).collect::<Result<_>>()?;
 
-    let (mut manifest, mut report, mut covered) = (Manifest::default(), Report::default(), Vec::new());
+    let (mut listed, mut report, mut covered) = (Vec::new(), Report::default(), Vec::new());
     for written in parts {
-        manifest.parts.push(written.part);
+        listed.push(written.part);
         covered.extend(written.covered);
         report = report.merged(written.report);
     }
@@ -45,12 +45,20 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     if job.options.min_duration_ns > 0 {
         problems.add(SHORT_CALLS_LEFT_OUT, || format!("those under {} ns", job.options.min_duration_ns));
     }
-    manifest.problems = stored(&problems);
-    manifest.definitions = definitions::write(job, &keys, &covered, folder.staging())?;
-    (manifest.version, manifest.shard, manifest.shards) = (manifest::VERSION, keys.shard, keys.shards);
-    (manifest.job, manifest.source_format) = (keys.job.clone(), source.format.into());
-    (manifest.creator, manifest.origin_epoch_ns) = (source.creator.clone(), source.origin_epoch_ns);
-    (manifest.has_peer_ranks, manifest.has_own_definitions) = (source.has_peer_ranks, source.holds_one_shard);
+    let manifest = Manifest {
+        version: manifest::VERSION,
+        shard: keys.shard,
+        shards: keys.shards,
+        job: keys.job.clone(),
+        source_format: source.format.into(),
+        creator: source.creator.clone(),
+        has_peer_ranks: source.has_peer_ranks,
+        has_own_definitions: source.holds_one_shard,
+        origin_epoch_ns: source.origin_epoch_ns,
+        problems: stored(&problems),
+        definitions: definitions::write(job, &keys, &covered, folder.staging())?,
+        parts: listed,
+    };
     folder.commit(&manifest)?;
     Ok(report)
 }

@@ -94,14 +94,13 @@ pub(super) fn write(
         let (report, covered) =
             job.read(selected, Wants::ALL, |time, item| Ok(writer.add(&mut place, time, item)?))?;
 
-        let mut entry = LocationEntry::default();
         let table = if is_derived { &mut writer.tables.derived_spans } else { &mut writer.tables.spans };
-        entry.late_spans = place.spans.finish(&mut writer.regions, table)?;
+        let late_spans = place.spans.finish(&mut writer.regions, table)?;
         let ranges = before.into_iter().zip(writer.tables.row_counts());
         let ranges = ranges.map(|((table, start), (_, end))| (table.into(), start..end));
-        entry.rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
-        (entry.location, entry.problems) = (location, super::stored(&report.problems));
-        written.part.locations.push(entry);
+        let rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
+        let problems = super::stored(&report.problems);
+        written.part.locations.push(LocationEntry { location, rows, late_spans, problems });
         written.covered.push(covered);
         written.report = written.report.merged(report);
     }

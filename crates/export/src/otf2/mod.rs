@@ -11,23 +11,24 @@ use std::fs;
 use std::path::Path;
 
 use proftool_otf2::WriteOptions;
+use proftool_staging::Staging;
 use proftool_trace::LocationKind;
 
 use crate::error::Result;
 use crate::job::Job;
-use crate::{Error, Report, staging};
+use crate::{Error, Report, file};
 use catalog::Catalog;
 use system::System;
 
 pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     let (anchor, folder) = (&job.path, job.path.with_extension(""));
-    for file in [anchor, &anchor.with_extension("def")] {
-        staging::check_file(file, job.options.overwrite)?;
+    for path in [anchor, &anchor.with_extension("def")] {
+        file::check_vacant(path, job.options.overwrite)?;
     }
     if folder.exists() && !folder.is_dir() {
         return Err(Error::NotReplaceable { path: folder, expected: "the folder of an archive" }.into());
     }
-    let staging = staging::folder_beside(anchor)?;
+    let staging = Staging::beside(anchor)?;
     let staged = staging.path().join(anchor.file_name().unwrap_or_default());
     let creator = format!("proftool {} from {}", env!("CARGO_PKG_VERSION"), job.definitions.format);
     let mut archive = WriteOptions::new().creator(creator).create(&staged)?;
@@ -52,10 +53,12 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     system.define(job.definitions, &mut catalog)?;
     catalog.archive.finish()?;
 
-    // Starting an archive clears the files of an earlier one, and no others.
-    drop(WriteOptions::new().overwrite(job.options.overwrite).create(anchor)?);
-    move_archive(&staged, anchor)?;
-    Ok(report)
+    staging.commit(|| {
+        // Starting an archive clears the files of an earlier one, and no others.
+        drop(WriteOptions::new().overwrite(job.options.overwrite).create(anchor)?);
+        move_archive(&staged, anchor)?;
+        Ok(report)
+    })
 }
 
 /// The anchor goes last, so that an interruption leaves nothing that looks complete.

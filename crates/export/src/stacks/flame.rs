@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use askama::Template;
 use proftool_trace::{Definitions, RegionKind};
 
-use super::Frame;
+use super::{Frame, Times};
 
 const WIDTH: f64 = 1200.0;
 const MARGIN: f64 = 10.0;
@@ -15,30 +16,34 @@ const CHARACTER_WIDTH: f64 = 7.25;
 /// Narrower frames are not drawn, which bounds the size of the file.
 const MIN_WIDTH: f64 = 0.1;
 
+#[derive(Template)]
+#[template(path = "flame.svg", escape = "html")]
+struct Graph {
+    height: usize,
+    total: String,
+    hidden: usize,
+    shapes: Vec<Shape>,
+}
+
+struct Shape {
+    x: f64,
+    y: usize,
+    width: f64,
+    fill: String,
+    title: String,
+    label: Option<String>,
+}
+
 pub(crate) fn write(frames: &[Frame], definitions: &Definitions, out: &mut dyn Write) -> io::Result<()> {
-    let total_ns: f64 =
-        frames.iter().filter(|frame| frame.depth == 0).map(|frame| frame.inclusive_ns as f64).sum();
-    let width_of = |frame: &Frame| frame.inclusive_ns as f64 / total_ns.max(1.0) * (WIDTH - 2.0 * MARGIN);
-    let drawn = || frames.iter().filter(|frame| width_of(frame) >= MIN_WIDTH);
-    let rows = drawn().map(|frame| frame.depth + 1).max().unwrap_or(0);
-    let height = HEADING_HEIGHT + rows * ROW_HEIGHT + MARGIN as usize;
-    let hidden = match frames.len() - drawn().count() {
-        0 => String::new(),
-        count => format!("; call paths too narrow to draw: {count}"),
-    };
-    writeln!(
-        out,
-        r##"<?xml version="1.0" encoding="UTF-8"?>
-<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" height="{height}" font-family="monospace" font-size="12">
-<style>g:hover rect {{ stroke: #000 }} g text {{ pointer-events: none }}</style>
-<rect width="100%" height="100%" fill="#fff"/>
-<text x="{MARGIN}" y="20" font-size="15">Time by call path: {} over all locations{hidden}</text>
-<text x="{MARGIN}" y="38" fill="#555">Work is orange, communication blue, waiting violet, copying green, and the rest grey. Point at a frame for its figures.</text>"##,
-        time(total_ns)
-    )?;
+    let outermost = frames.iter().filter(|frame| frame.depth == 0);
+    let total_ns: f64 = outermost.map(|frame| frame.times.inclusive_ns as f64).sum();
+    let share_of = |frame: &Frame| frame.times.inclusive_ns as f64 / total_ns.max(1.0);
+    let width_of = |frame: &Frame| share_of(frame) * (WIDTH - 2.0 * MARGIN);
+    let drawn = frames.iter().filter(|frame| width_of(frame) >= MIN_WIDTH);
+    let rows = drawn.map(|frame| frame.depth + 1).max().unwrap_or(0);
 
     // Where the next frame of each depth starts.
-    let mut edges = vec![MARGIN];
+    let (mut edges, mut shapes) = (vec![MARGIN], Vec::new());
     for frame in frames {
         let (x, width) = (edges[frame.depth], width_of(frame));
         edges.truncate(frame.depth);
@@ -46,26 +51,20 @@ pub(crate) fn write(frames: &[Frame], definitions: &Definitions, out: &mut dyn W
         if width < MIN_WIDTH {
             continue;
         }
-        let region = &definitions[frame.region];
-        let y = HEADING_HEIGHT + (rows - 1 - frame.depth) * ROW_HEIGHT;
-        let share = 100.0 * frame.inclusive_ns as f64 / total_ns;
-        let [inclusive, exclusive] = [frame.inclusive_ns, frame.exclusive_ns].map(|ns| time(ns as f64));
-        let (name, calls, fill) = (escape(&region.name), frame.calls, colour(&region.name, region.kind));
-        write!(
-            out,
-            "<g><title>{name} ({inclusive}, {share:.2}%; exclusive {exclusive}; calls: {calls})</title>"
-        )?;
-        write!(
-            out,
-            r#"<rect x="{x:.2}" y="{y}" width="{width:.2}" height="{}" fill="{fill}"/>"#,
-            ROW_HEIGHT - 1
-        )?;
-        if let Some(label) = label(&region.name, width) {
-            write!(out, r#"<text x="{:.2}" y="{}">{}</text>"#, x + 3.0, y + 12, escape(&label))?;
-        }
-        writeln!(out, "</g>")?;
+        let (region, Times { calls, inclusive_ns, exclusive_ns }) = (&definitions[frame.region], frame.times);
+        let [inclusive, exclusive] = [inclusive_ns, exclusive_ns].map(|ns| time(ns as f64));
+        let (name, percent) = (allowed_in_xml(&region.name), 100.0 * share_of(frame));
+        shapes.push(Shape {
+            x,
+            y: HEADING_HEIGHT + (rows - 1 - frame.depth) * ROW_HEIGHT,
+            width,
+            fill: colour(&name, region.kind),
+            title: format!("{name} ({inclusive}, {percent:.2}%; exclusive {exclusive}; calls: {calls})"),
+            label: label(&name, width),
+        });
     }
-    writeln!(out, "</svg>")
+    let height = HEADING_HEIGHT + rows * ROW_HEIGHT + MARGIN as usize;
+    Graph { height, total: time(total_ns), hidden: frames.len() - shapes.len(), shapes }.write_into(out)
 }
 
 /// As much of the name as fits.
@@ -97,18 +96,12 @@ fn time(ns: f64) -> String {
     unit.map_or_else(|| format!("{} ns", ns as u64), |(size, unit)| format!("{:.3} {unit}", ns / size))
 }
 
-/// Characters that XML forbids even as references are spelt out.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in text.chars() {
-        match character {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '\t' | '\n' | '\r' => escaped.push_str(&format!("&#{};", u32::from(character))),
-            '\0'..' ' | '\u{FFFE}' | '\u{FFFF}' => escaped.extend(character.escape_unicode()),
-            _ => escaped.push(character),
-        }
-    }
-    escaped
+/// Spells out the characters that XML forbids even as references, or that its parsers change.
+fn allowed_in_xml(text: &str) -> String {
+    let spell = |character: char| match character {
+        '\t' | '\n' => character.into(),
+        '\0'..' ' | '\u{FFFE}' | '\u{FFFF}' => character.escape_default().to_string(),
+        _ => character.into(),
+    };
+    text.chars().map(spell).collect()
 }

@@ -17,8 +17,8 @@ pub(crate) fn write(frames: &[Frame], definitions: &Definitions, out: &mut dyn W
         }
         let name = &definitions[frame.region].name;
         line.extend(if name.trim().is_empty() { "<unnamed>" } else { name }.chars().map(harmless));
-        if frame.exclusive_ns > 0 {
-            writeln!(out, "{line} {}", frame.exclusive_ns)?;
+        if frame.times.exclusive_ns > 0 {
+            writeln!(out, "{line} {}", frame.times.exclusive_ns)?;
         }
     }
     Ok(())

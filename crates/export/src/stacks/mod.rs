@@ -7,123 +7,86 @@ pub(crate) mod pprof;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use proftool_trace::{Definitions, LocationKind, RegionId, Wants};
-use rustc_hash::FxHashMap;
+use proftool_trace::{CallTree, Definitions, LocationKind, PathId, ProblemKind, RegionId, Wants};
 
+use crate::Report;
 use crate::error::Result;
+use crate::file::Output;
 use crate::item::Item;
 use crate::job::{Job, Selected};
-use crate::{Output, Report};
 
-/// A region, as reached through one chain of callers.
-#[derive(Clone, Copy)]
+/// Folded stacks and pprof spell out each path, so their size is the square of the depth.
+const MAX_DEPTH: usize = 1024;
+
+const DEEP_CALLS: ProblemKind = ProblemKind::minor(
+    "deep_calls",
+    "calls inside more than 1,024 others are shown directly under the 1,024th, with their exclusive time",
+    "use `proftool profile --tree`, or another format, for their whole paths",
+);
+
+/// A call path, in a list that is depth first and by name among siblings.
 pub(crate) struct Frame {
     region: RegionId,
     depth: usize,
+    times: Times,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Times {
     calls: u64,
     inclusive_ns: u64,
     exclusive_ns: u64,
 }
 
-/// Frames with the positions of their callers, which come before them.
-#[derive(Default)]
-struct Paths {
-    frames: Vec<(Option<usize>, Frame)>,
-    positions: FxHashMap<(Option<usize>, RegionId), usize>,
+impl Times {
+    fn add(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+    }
 }
 
-impl Paths {
-    fn child(&mut self, caller: Option<usize>, region: RegionId) -> usize {
-        *self.positions.entry((caller, region)).or_insert_with(|| {
-            let depth = caller.map_or(0, |caller| self.frames[caller].1.depth + 1);
-            self.frames.push((caller, Frame { region, depth, calls: 0, inclusive_ns: 0, exclusive_ns: 0 }));
-            self.frames.len() - 1
-        })
-    }
-
-    fn charge(&mut self, position: usize, calls: u64, inclusive_ns: u64, exclusive_ns: u64) {
-        let frame = &mut self.frames[position].1;
-        frame.calls += calls;
-        frame.inclusive_ns = frame.inclusive_ns.saturating_add(inclusive_ns);
-        frame.exclusive_ns = frame.exclusive_ns.saturating_add(exclusive_ns);
-    }
-
-    fn of(job: &Job<'_>, selected: &Selected) -> Result<(Self, Report)> {
-        let mut paths = Self::default();
-        // The position, the start and the children's time of each open call.
-        let mut open: Vec<(usize, i64, u64)> = Vec::new();
-        let (report, _) = job.read(selected, Wants::REGIONS, |time, item| {
-            if let Item::Enter(region) = item {
-                open.push((paths.child(open.last().map(|caller| caller.0), region), time, 0));
-            } else if let Item::Leave(_) = item
-                && let Some((position, start, children_ns)) = open.pop()
-            {
-                let duration_ns = time.abs_diff(start);
-                paths.charge(position, 1, duration_ns, duration_ns - children_ns);
-                open.last_mut().into_iter().for_each(|caller| caller.2 += duration_ns);
-            }
-            Ok(())
-        })?;
-        Ok((paths, report))
-    }
-
-    fn absorb(&mut self, other: Self) {
-        let mut moved_to = Vec::with_capacity(other.frames.len());
-        for (caller, frame) in other.frames {
-            let position = self.child(caller.map(|caller| moved_to[caller]), frame.region);
-            self.charge(position, frame.calls, frame.inclusive_ns, frame.exclusive_ns);
-            moved_to.push(position);
+pub(crate) fn write(
+    job: &Job<'_>,
+    out: Output<'_>,
+    format: fn(&[Frame], &Definitions, &mut dyn Write) -> io::Result<()>,
+) -> Result<Report> {
+    let (definitions, all) = (job.definitions, Mutex::new(CallTree::default()));
+    let report = job.for_each(|selected| {
+        if definitions[selected.0].kind == LocationKind::Derived {
+            return Ok(Report::default());
         }
-    }
+        let (tree, report) = read(job, selected)?;
+        all.lock().unwrap_or_else(PoisonError::into_inner).merge(tree, Times::add);
+        Ok(report)
+    })?;
+    let mut tree = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+    tree.add_to_callers(|caller, callee| caller.add(Times { inclusive_ns: callee.inclusive_ns, ..Times::default() }));
+    let paths = tree.depth_first(|region, _| Some(&definitions[region].name));
+    let frames = paths.into_iter().map(|(depth, region, times)| Frame { region, depth, times });
+    format(&Vec::from_iter(frames), definitions, out)?;
+    Ok(report)
+}
 
-    /// Depth first, and by name among siblings. Nothing recurses, as a trace can be deeper than a stack.
-    fn into_frames(self, definitions: &Definitions) -> Vec<Frame> {
-        let mut order: Vec<_> = (0..self.frames.len()).collect();
-        order.sort_by_key(|&position| {
-            let (caller, frame) = &self.frames[position];
-            (*caller, &definitions[frame.region].name)
-        });
-        let children = |caller: Option<usize>| {
-            let first = order.partition_point(|&position| self.frames[position].0 < caller);
-            let end = order.partition_point(|&position| self.frames[position].0 <= caller);
-            order[first..end].iter().rev().copied()
-        };
-        let (mut frames, mut pending) = (Vec::new(), Vec::from_iter(children(None)));
-        while let Some(position) = pending.pop() {
-            frames.push(self.frames[position].1);
-            pending.extend(children(Some(position)));
+/// The inclusive times do not have those of the callees yet.
+fn read(job: &Job<'_>, selected: &Selected) -> Result<(CallTree<Times>, Report)> {
+    let (mut tree, mut open) = (CallTree::<Times>::default(), vec![PathId::ROOT]);
+    let (mut since, mut deep_calls) = (0, 0);
+    let (mut report, _) = job.read(selected, Wants::REGIONS, |time, item| {
+        let (Item::Enter(region) | Item::Leave(region)) = item else { return Ok(()) };
+        let (depth, leaves) = (open.len() - 1, matches!(item, Item::Leave(_)));
+        let ns = time.abs_diff(std::mem::replace(&mut since, time));
+        tree[open[depth]].add(Times { calls: leaves.into(), inclusive_ns: ns, exclusive_ns: ns });
+        if leaves {
+            open.truncate(depth.max(1));
+        } else {
+            deep_calls += u64::from(depth > MAX_DEPTH);
+            open.push(tree.callee(open[depth.min(MAX_DEPTH)], region));
         }
-        frames
+        Ok(())
+    })?;
+    if deep_calls > 0 {
+        report.problems.add_many(DEEP_CALLS, deep_calls, [job.describe(selected.0)]);
     }
-}
-
-pub(crate) struct Tree<'a> {
-    definitions: &'a Definitions,
-    frames: Vec<Frame>,
-    report: Report,
-}
-
-impl<'a> Tree<'a> {
-    pub(crate) fn read(job: &Job<'a>) -> Result<Self> {
-        let all = Mutex::new(Paths::default());
-        let report = job.for_each(|selected| {
-            if job.definitions[selected.0].kind == LocationKind::Derived {
-                return Ok(Report::default());
-            }
-            let (paths, report) = Paths::of(job, selected)?;
-            all.lock().unwrap_or_else(PoisonError::into_inner).absorb(paths);
-            Ok(report)
-        })?;
-        let frames = all.into_inner().unwrap_or_else(PoisonError::into_inner).into_frames(job.definitions);
-        Ok(Self { definitions: job.definitions, frames, report })
-    }
-
-    pub(crate) fn write(
-        self,
-        out: Output<'_>,
-        format: fn(&[Frame], &Definitions, &mut dyn Write) -> io::Result<()>,
-    ) -> Result<Report> {
-        format(&self.frames, self.definitions, out)?;
-        Ok(self.report)
-    }
+    Ok((tree, report))
 }

@@ -16,7 +16,6 @@ use super::sorter::{Sorted, Sorter};
 use crate::error::Result;
 use crate::item::Item;
 use crate::job::{Job, Selected};
-use crate::staging;
 
 const BACKWARD_ARROWS: ProblemKind = ProblemKind::minor(
     "backward_arrows",
@@ -71,7 +70,7 @@ pub(super) struct Arrows {
 
 impl Arrows {
     pub(super) fn find(job: &Job<'_>) -> Result<Self> {
-        let folder = staging::parent(&job.path);
+        let folder = proftool_staging::parent(&job.path);
         let ends = Sorter::new(folder)?;
         let ranks = job.selected.iter().filter_map(|(location, _)| job.definitions[*location].rank);
         let mut ranks = Vec::from_iter(ranks);

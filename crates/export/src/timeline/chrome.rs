@@ -91,6 +91,9 @@ impl<'a> Encoder<'a> for Chrome<'a> {
     }
 
     fn slice(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+        if self.ended.len() >= MAX_ENDED {
+            self.write_ended(out);
+        }
         let mut text = self.spare_texts.pop().unwrap_or_default();
         self.start_event(if slice.is_instant { r#""i","s":"t""# } else { r#""X""# }, slice.time, &mut text);
         let (name, category) = slice.name.with_category(self.track.definitions);
@@ -120,7 +123,7 @@ impl<'a> Encoder<'a> for Chrome<'a> {
     }
 
     fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
-        if time != self.ended_at || self.ended.len() == MAX_ENDED {
+        if time != self.ended_at {
             self.write_ended(out);
         }
         self.ended_at = time;

@@ -14,7 +14,8 @@ use proftool_trace::{Collective, Definitions, Direction, Message, Reading, Regio
 use crate::error::Result;
 use crate::item::{Attribute, Item, Value};
 use crate::job::{Job, Selected};
-use crate::{Output, Report, staging};
+use crate::Report;
+use crate::file::Output;
 use arrows::{Arrows, Mark};
 use tracks::{Track, Tracks};
 use turns::Piece;
@@ -77,11 +78,11 @@ pub(crate) fn write<'a, E: Encoder<'a>>(job: &Job<'a>, out: Output<'_>) -> Resul
     E::header(&timeline.tracks, origin_epoch_ns, &mut header)?;
     out.write_all(&header)?;
     let reports =
-        turns::write_in_order(&job.selected, out, staging::parent(&job.path), |selected, piece| {
+        turns::write_in_order(&job.selected, out, proftool_staging::parent(&job.path), |selected, piece| {
             timeline.write_track::<E>(selected, piece)
         })?;
     out.write_all(E::FOOTER.as_bytes())?;
-    let mut report = Report::from_iter(reports);
+    let mut report = reports.into_iter().fold(Report::default(), Report::merged);
     report.problems.append(timeline.arrows.problems);
     Ok(report)
 }

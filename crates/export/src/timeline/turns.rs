@@ -10,8 +10,8 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use tempfile::SpooledTempFile;
 
-use crate::Output;
 use crate::error::Result;
+use crate::file::Output;
 
 /// What a piece that waits may keep in memory.
 const SPOOL_BYTES: usize = 1 << 20;

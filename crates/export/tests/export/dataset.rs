@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use proftool_export::Options;
-use proftool_trace::{LocationKind, ProblemKind, ReportedTimes, Shard, Source, Step, Transfer};
+use proftool_trace::{CollectiveKind, LocationKind, ProblemKind, RegionKind, ReportedTimes, Shard, Source, Step, Transfer};
 
 use crate::script::{Act, Script, jumble, listing, random};
 
@@ -111,7 +111,7 @@ fn shards_that_read_their_own_files_are_put_on_one_clock() {
 }
 
 #[test]
-fn damage_to_any_file_is_an_error_and_never_a_panic() {
+fn damage_to_any_file_is_an_error_that_names_it() {
     let (folder, script) = (tempfile::tempdir().unwrap(), full_script(300));
     let path = folder.path().join("damaged.parquet");
     script.write(&path, &Options::default());
@@ -120,27 +120,67 @@ fn damage_to_any_file_is_an_error_and_never_a_panic() {
         tables.flat_map(|table| table.path().read_dir().unwrap().flatten()).map(|file| file.path()).collect();
     files.sort();
     let mut below = random(9);
+    let read = || -> Result<_, Box<dyn std::error::Error>> { Ok(listing(&*open(&path)?)?) };
+    let whole = read().unwrap();
     for round in 0..240 {
-        // Half of the rounds change a digit of the manifest, which no checksum covers.
         let file = &files[if round % 2 == 0 { 0 } else { 1 + below(files.len() - 1) }];
         let original = fs::read(file).unwrap();
         let (mut bytes, at) = (original.clone(), below(original.len()));
-        match (round % 2, below(4)) {
-            (_, 0) => bytes.truncate(at),
-            (0, _) => {
-                let digit = (at..bytes.len()).find(|&at| bytes[at].is_ascii_digit()).unwrap_or(at);
-                bytes.splice(digit..=digit, ["0", "7", "99999999999999999"][below(3)].bytes());
-            }
+        match below(4) {
+            0 => bytes.truncate(at),
+            1 => bytes[at..].iter_mut().take(512).for_each(|byte| *byte = 0),
             _ => bytes[at] ^= 1 << below(8),
         }
         fs::write(file, bytes).unwrap();
-        let read = || -> Result<_, Box<dyn std::error::Error>> { Ok(listing(&*open(&path)?)?) };
-        let result = read();
-        if round % 2 == 1 && !file.parent().unwrap().ends_with("shards") {
-            let error = result.unwrap_err().to_string();
-            assert!(error.contains("shard 0/1") && error.contains(&*file.to_string_lossy()), "{error}");
+        match read() {
+            Err(error) => assert!(error.to_string().contains(&*file.to_string_lossy()), "{round}: {error}"),
+            // No trace needs the table `shards`, nor a manifest's white space.
+            Ok(listed) => assert!(listed == whole && file.parent().unwrap().to_string_lossy().ends_with("shards")),
         }
         fs::write(file, original).unwrap();
+    }
+}
+
+#[test]
+fn a_manifest_with_no_checksum_and_wrong_numbers_is_never_a_panic() {
+    let (folder, script) = (tempfile::tempdir().unwrap(), full_script(300));
+    let path = folder.path().join("edited.parquet");
+    script.write(&path, &Options::default());
+    let file = path.join("_shards").read_dir().unwrap().flatten().next().unwrap().path();
+    let original = fs::read_to_string(&file).unwrap().replace("manifest_crc32", "unknown_field");
+    let digits: Vec<_> = original.match_indices(|it: char| it.is_ascii_digit()).map(|(at, _)| at).collect();
+    let (mut below, mut refused) = (random(5), 0);
+    for _ in 0..120 {
+        let (mut text, at) = (original.clone(), digits[below(digits.len())]);
+        text.replace_range(at..=at, ["0", "7", "99999999999999999"][below(3)]);
+        fs::write(&file, text).unwrap();
+        let read = || -> Result<_, Box<dyn std::error::Error>> { Ok(listing(&*open(&path)?)?) };
+        if let Err(error) = read() {
+            assert!(error.to_string().contains("edited.parquet"), "{error}");
+            refused += 1;
+        }
+    }
+    assert!(refused > 60, "{refused}");
+    fs::write(&file, original.replace("\"table\": \"spans\"", "\"table\": \"..\"")).unwrap();
+    assert!(open(&path).err().unwrap().to_string().contains("outside the dataset"));
+}
+
+/// A dataset stores these names, and its reader takes one that it does not know for a default.
+#[test]
+fn the_words_of_version_1_keep_their_meaning() {
+    fn words<T: Copy + std::fmt::Debug>(all: &[T], name: fn(T) -> &'static str) -> String {
+        all.iter().map(|&kind| format!("{kind:?}={} ", name(kind))).collect()
+    }
+    let known = words(RegionKind::ALL, RegionKind::name)
+        + &words(LocationKind::ALL, LocationKind::name)
+        + &words(CollectiveKind::ALL, CollectiveKind::name);
+    let stored = "Work=work Communication=communication Wait=wait Memory=memory Runtime=runtime \
+        Annotation=annotation Frame=frame Thread=thread Stream=stream Meter=meter Derived=derived \
+        Barrier=barrier Broadcast=broadcast Gather=gather Scatter=scatter Reduce=reduce AllGather=all_gather \
+        AllToAll=all_to_all AllReduce=all_reduce ReduceScatter=reduce_scatter Scan=scan \
+        SendReceive=send_receive Other=other";
+    for word in stored.split(' ') {
+        assert!(known.split(' ').any(|known| known == word), "{word} is not among {known}");
     }
 }
 

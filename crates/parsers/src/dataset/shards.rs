@@ -63,8 +63,7 @@ pub(super) fn open(root: &Path) -> Result<Vec<Shard>, Error> {
         found => found.unwrap_or_default(),
     };
     let read = |path: PathBuf| match Manifest::read(&path) {
-        Ok(manifest) if manifest.shard < manifest.shards => Ok((path, manifest)),
-        Ok(_) => Err(Error::Manifest { path, cause: "the number of its shard is out of range".into() }),
+        Ok(manifest) => Ok((path, manifest)),
         Err(error) => Err(Error::Manifest { path, cause: error.cause }),
     };
     let mut found = paths.into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
@@ -80,15 +79,9 @@ pub(super) fn open(root: &Path) -> Result<Vec<Shard>, Error> {
 }
 
 fn check_complete(root: &Path, present: BTreeSet<u32>, count: u32) -> Result<(), Error> {
-    let absent: Vec<_> = (0..count).filter(|shard| !present.contains(shard)).take(MISSING_SHOWN).collect();
-    let Some(&first) = absent.first() else { return Ok(()) };
-    let list = Vec::from_iter(absent.iter().map(u32::to_string)).join(", ");
-    let missing = match (absent.len(), count as usize - present.len() - absent.len()) {
-        (1, _) => format!("shard {list} of {count} is"),
-        (_, 0) => format!("shards {list} of {count} are"),
-        (_, others) => format!("shards {list} and {others} more of {count} are"),
-    };
-    Err(Error::MissingShards { path: root.into(), missing, first, count, more: absent.len() > 1 })
+    let missing = count - present.len() as u32;
+    let first = (0..count).filter(|shard| !present.contains(shard)).take(MISSING_SHOWN).collect();
+    if missing == 0 { Ok(()) } else { Err(Error::MissingShards { path: root.into(), first, missing, count }) }
 }
 
 /// The problems that the conversion met.

@@ -6,6 +6,7 @@ mod check;
 mod comm;
 mod convert;
 mod critical_path;
+mod destination;
 mod diff;
 mod findings;
 mod help;

@@ -3,13 +3,13 @@
 //! A location's call tree is exact until it has too many paths. From then on its stack is sampled, so
 //! that a heavy path is found however late it appears.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use proftool_trace::{Batch, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId};
+use proftool_trace::{Batch, CallTree, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, PathId, RegionId};
 use serde::Serialize;
 
 use super::regions::Regions;
-use super::tree::{ROOT, Tree};
 
 /// The exact paths of all locations, and the bounds on the share of one.
 const EXACT_PATHS: usize = 400_000;
@@ -31,19 +31,42 @@ pub(super) struct Flame {
     is_sampled: bool,
     total: u64,
     /// Depth first: each path's depth, region, time and time without its callees.
-    paths: Vec<(u32, u32, u64, u64)>,
+    paths: Vec<(usize, u32, u64, u64)>,
+}
+
+/// For each path, its time without its callees, and that again until theirs is added to it.
+#[derive(Clone, Default)]
+pub(super) struct Tree {
+    paths: CallTree<[u64; 2]>,
+    is_sampled: bool,
+}
+
+fn add(sums: &mut [u64; 2], times: [u64; 2]) {
+    *sums = [0, 1].map(|at| sums[at].saturating_add(times[at]));
 }
 
 /// By rank, or `None` for all, and by whether they are of streams.
 type Trees = BTreeMap<(Option<u32>, bool), Tree>;
 
 pub(super) fn graphs(trees: Trees, regions: &Regions) -> Vec<Flame> {
-    let graph = |((rank, is_of_streams), tree): ((Option<u32>, bool), Tree)| {
-        let (total, paths) = tree.heaviest(PATHS_SHOWN[usize::from(rank.is_some())]);
-        let paths = paths.iter().map(|it| (it.depth, regions.position(it.region), it.total_ns, it.own_ns));
-        Flame { rank, is_of_streams, is_sampled: tree.is_sampled, total, paths: paths.collect() }
+    let graph = |((rank, is_of_streams), Tree { mut paths, is_sampled }): ((Option<u32>, bool), Tree)| {
+        paths[PathId::ROOT] = [0; 2];
+        paths.add_to_callers(|caller, [_, total]| add(caller, [0, total]));
+        let total = paths[PathId::ROOT][1];
+        let kept = heaviest(paths, PATHS_SHOWN[usize::from(rank.is_some())]);
+        let paths = kept.map(|(depth, region, [own, total])| (depth, regions.position(region), total, own));
+        Flame { rank, is_of_streams, is_sampled, total, paths: paths.collect() }
     };
     trees.into_iter().map(graph).filter(|flame| !flame.paths.is_empty()).collect()
+}
+
+/// At most `limit` paths: depth first, heavier siblings first.
+fn heaviest(paths: CallTree<[u64; 2]>, limit: usize) -> impl Iterator<Item = (usize, RegionId, [u64; 2])> {
+    let mut totals: Vec<_> = paths.values().map(|&[_, total]| Reverse(total)).collect();
+    let least = if totals.len() > limit { totals.select_nth_unstable(limit).1.0 } else { 0 };
+    // Many paths can weigh just the least. The outermost of them fill the room, so a flat profile is shown.
+    let kept = paths.depth_first(|_, &[_, total]| (total >= least.max(1)).then_some(Reverse(total)));
+    kept.into_iter().filter(move |&(depth, _, [_, total])| total > least || depth == 0).take(limit)
 }
 
 pub(super) struct FlamePass<'a> {
@@ -60,7 +83,7 @@ pub(super) struct Climber {
     regions: Vec<RegionId>,
     depth: usize,
     /// While the tree is exact: the node of each open region.
-    nodes: Vec<u32>,
+    nodes: Vec<PathId>,
     /// While the tree is exact, the time of the last event. Later, that of the next sample.
     time: i64,
     /// The size at which the tree stops growing.
@@ -94,13 +117,13 @@ fn works(definitions: &Definitions, location: LocationId) -> bool {
 
 impl Climber {
     fn follow(&mut self, time: i64, region: RegionId, leaves: bool) {
-        let node = self.nodes.last().copied().unwrap_or(ROOT);
-        self.tree.charge(node, time.abs_diff(self.time));
+        let node = self.nodes.last().copied().unwrap_or(PathId::ROOT);
+        add(&mut self.tree.paths[node], [time.abs_diff(self.time); 2]);
         self.time = time;
         if leaves {
             self.nodes.pop();
         } else {
-            self.nodes.push(if self.depth < MAX_DEPTH { self.tree.child(node, region) } else { node });
+            self.nodes.push(if self.depth < MAX_DEPTH { self.tree.paths.callee(node, region) } else { node });
         }
     }
 
@@ -113,13 +136,13 @@ impl Climber {
             self.time = self.time.saturating_add_unsigned(self.draw(interval_ns));
         }
         self.room += PATHS_PER_SAMPLE * samples as usize;
-        let mut node = ROOT;
+        let mut node = PathId::ROOT;
         for &region in &self.regions[..self.depth.min(MAX_DEPTH)] {
-            if self.tree.len() < self.room {
-                node = self.tree.child(node, region);
+            if self.tree.paths.values().len() < self.room {
+                node = self.tree.paths.callee(node, region);
             }
         }
-        self.tree.charge(node, samples.saturating_mul(interval_ns));
+        add(&mut self.tree.paths[node], [samples.saturating_mul(interval_ns); 2]);
     }
 
     /// A gap with a mean of `interval_ns`. A fixed one could keep step with a loop of the program.
@@ -137,7 +160,7 @@ impl Pass for FlamePass<'_> {
     fn begin(&self, location: LocationId) -> Option<Climber> {
         works(self.definitions, location).then(|| Climber {
             location,
-            tree: Tree::new(),
+            tree: Tree::default(),
             regions: Vec::new(),
             depth: 0,
             nodes: Vec::new(),
@@ -156,7 +179,7 @@ impl Pass for FlamePass<'_> {
             let leaves = matches!(event.kind, EventKind::Leave(_));
             if !climber.tree.is_sampled {
                 climber.follow(event.time, region, leaves);
-                if climber.tree.len() > self.exact_paths {
+                if climber.tree.paths.values().len() > self.exact_paths {
                     climber.tree.is_sampled = true;
                     climber.time = event.time.saturating_add_unsigned(climber.draw(self.interval_ns) / 2);
                 }
@@ -180,7 +203,9 @@ impl Pass for FlamePass<'_> {
 
     fn merge(&self, mut left: Trees, right: Trees) -> Trees {
         for (scope, tree) in right {
-            left.entry(scope).or_insert_with(Tree::new).merge(tree);
+            let merged = left.entry(scope).or_default();
+            merged.is_sampled |= tree.is_sampled;
+            merged.paths.merge(tree.paths, add);
         }
         left
     }

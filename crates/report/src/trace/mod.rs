@@ -6,7 +6,6 @@ mod focus;
 mod regions;
 mod timeline;
 mod traffic;
-mod tree;
 
 use std::collections::BTreeSet;
 

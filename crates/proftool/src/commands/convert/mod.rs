@@ -10,13 +10,20 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use proftool_export::{self as export, Error};
-use proftool_trace::{Problems, Wants};
+use proftool_trace::{ProblemKind, Problems};
 use serde::Serialize;
 
+use super::destination::{disturbed_input, protect_inputs};
 use crate::arguments::{ScopeArgs, time_ns};
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Format, Table, progress, units, write_json};
+
+const OUTPUT_IN_INPUT: ProblemKind = ProblemKind::minor(
+    "output_in_input",
+    "the output is in the input's folder, and may be read as part of that from now on",
+    "move it out of the folder",
+);
 
 #[derive(Args)]
 #[command(before_help = "Try:\n  \
@@ -84,10 +91,15 @@ struct Json<'a> {
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let format = target::format(arguments.to, &arguments.output)?;
-    let written = match (format == export::Format::Otf2).then(|| copy::source(arguments)).flatten() {
+    check_output(arguments, format)?;
+    let mut written = match (format == export::Format::Otf2).then(|| copy::source(arguments)).flatten() {
         Some(archive) => copy::run(&archive, &arguments.output, arguments)?,
         None => convert(arguments, format)?,
     };
+    let is_readable = matches!(format, export::Format::Json | export::Format::JsonGzip | export::Format::Otf2 | export::Format::Parquet);
+    if is_readable && let Some(input) = disturbed_input(&arguments.paths, &written.path) {
+        written.problems.add(OUTPUT_IN_INPUT, || input.display().to_string());
+    }
     problems::warn(&written.problems);
     let Written { events, added_events, calls, short_calls, .. } = written;
     let output = &*written.path.to_string_lossy();
@@ -108,14 +120,23 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-fn convert(arguments: &Arguments, format: export::Format) -> Result<Written> {
-    let Arguments { paths, output, scope, .. } = arguments;
+fn check_output(Arguments { paths, output, shard, .. }: &Arguments, format: export::Format) -> Result<()> {
     ensure!(
-        format == export::Format::Parquet || !arguments.shard.is_some_and(|choice| choice.is_automatic),
+        format == export::Format::Parquet || !shard.is_some_and(|choice| choice.is_automatic),
         "{}: tasks can share only a .parquet output; for other formats give each its own name and --shard I/N",
         output.display()
     );
-    target::protect_inputs(paths, output, format)?;
+    let output = format.output_path(output);
+    let is_json = matches!(format, export::Format::Json | export::Format::JsonGzip);
+    protect_inputs(paths, &output, !is_json && export::Format::of(&output) == Some(format))?;
+    if format == export::Format::Otf2 {
+        protect_inputs(paths, &output.with_extension("def"), false)?;
+    }
+    Ok(())
+}
+
+fn convert(arguments: &Arguments, format: export::Format) -> Result<Written> {
+    let Arguments { paths, output, scope, .. } = arguments;
     let mut options = export::Options::default();
     options.selection = scope.selection();
     options.selection.shard = arguments.shard.map(|choice| choice.shard);
@@ -124,8 +145,7 @@ fn convert(arguments: &Arguments, format: export::Format) -> Result<Written> {
 
     // Times count from the origin of the whole trace, which a share of its files does not show.
     let is_cut_by_time = scope.cut.start.is_some() || scope.cut.end.is_some();
-    let wants = if format.holds_calls_alone() { Wants::REGIONS } else { Wants::ALL };
-    let source = scope.open(paths, wants, options.selection.shard.filter(|_| !is_cut_by_time))?;
+    let source = scope.open(paths, format.wants(), options.selection.shard.filter(|_| !is_cut_by_time))?;
     let report =
         progress::show("writing", |progress| export::export(&*source, format, output, &options, progress));
     let report = report.map_err(|error| match error {

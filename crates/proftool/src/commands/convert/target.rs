@@ -1,8 +1,8 @@
-//! What to write, and whether it is safe to write it there.
+//! The format to write.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use proftool_export::Format;
 
@@ -44,31 +44,4 @@ pub(super) fn format(target: Option<Target>, output: &Path) -> Result<Format> {
         Target::Svg => Format::FlameGraph,
         Target::Pprof => Format::Pprof,
     })
-}
-
-/// Refuses an output that would replace an input, or a file that may be part of one.
-pub(super) fn protect_inputs(inputs: &[PathBuf], output: &Path, format: Format) -> Result<()> {
-    let anchor = PathBuf::from_iter(output.components()).into_os_string();
-    let anchor = PathBuf::from([anchor, ".otf2".into()].join("".as_ref()));
-    let is_renamed = format == Format::Otf2 && output.extension().is_none_or(|ending| ending != "otf2");
-    let Ok(replaced) = (if is_renamed { &anchor } else { output }).canonicalize() else { return Ok(()) };
-    let is_no_input_format =
-        Format::of(output) == Some(format) && !matches!(format, Format::Json | Format::JsonGzip);
-    for input in inputs {
-        let Ok(read) = input.canonicalize() else { continue };
-        let archive =
-            proftool_otf2::find_anchor(&read).ok().filter(|anchor| Format::of(anchor) == Some(Format::Otf2));
-        let is_in_archive = archive.as_ref().is_some_and(|anchor| {
-            let (folder, definitions) = (anchor.with_extension(""), anchor.with_extension("def"));
-            [anchor, &definitions].contains(&&replaced) || replaced.starts_with(folder)
-        });
-        let is_in_folder = archive.is_none() && !is_no_input_format && replaced.starts_with(&read);
-        ensure!(
-            !(read.starts_with(&replaced) || is_in_archive || is_in_folder),
-            "{}: writing there would replace the input {}, or part of it; choose another name",
-            output.display(),
-            input.display()
-        );
-    }
-    Ok(())
 }

@@ -1,19 +1,19 @@
 //! `proftool report`.
 
-mod destination;
 mod tensors;
 mod trace;
 
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use proftool_parsers::Error::Unrecognised;
 use proftool_report::Page;
 use proftool_trace::{Problems, Wants};
 use serde::Serialize;
 
+use super::destination::protect_inputs;
 use crate::arguments::TraceArgs;
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
@@ -50,10 +50,17 @@ struct Json<'a> {
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { output, base, force, trace: TraceArgs { paths, format, scope }, .. } = arguments;
-    destination::check(output, paths.iter().chain(base), *force)?;
+    let is_page = output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
+    protect_inputs(paths.iter().chain(base), output, is_page)?;
+    if let Ok(found) = output.symlink_metadata() {
+        let name = output.display();
+        ensure!(found.is_file(), "{name}: it exists and is not a plain file; name another, as in report.html");
+        ensure!(is_page || *force, "{name}: it exists and does not end in .html; pass --force to replace it");
+    }
     let finish = |mut page: Page<'_>, found: &Problems| {
         page.add_problems(found);
-        let bytes = destination::write(output, &page)?;
+        let bytes = proftool_staging::write_file(output, |file| page.write(file).and_then(|()| file.stream_position()))
+            .with_context(|| format!("{}: cannot write it", output.display()))?;
         problems::warn(found);
         announce(out, *format, &output.to_string_lossy(), bytes, found)
     };

@@ -1,0 +1,104 @@
+//! Signals, a disk that takes no more, and paths that are not text. `env` must be GNU's.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use proftool_tests::{assert_contains, binary, proftool, run, scratch_copy};
+
+use super::{convert, result};
+use crate::planted::sample;
+use crate::report::runs::crowded;
+
+const OUTPUTS: [&str; 8] =
+    ["a.pftrace", "a.json", "a.json.gz", "a.otf2", "a.parquet", "a.folded", "a.svg", "a.pb.gz"];
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// Starts a conversion, and sends it `signal` once it has made a folder in `watched`.
+fn interrupt(mut convert: Command, watched: &Path, signal: &str) -> Child {
+    let mut child = convert.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while !entries(watched).iter().any(|entry| entry.is_dir()) {
+        assert_eq!(child.try_wait().unwrap(), None, "it ended before the signal");
+        std::thread::yield_now();
+    }
+    run(Command::new("sh").args(["-c", "kill -s $0 $1", signal, &child.id().to_string()])).success();
+    child
+}
+
+fn converting(signals: &str, trace: &Path, output: &Path, options: &[&str]) -> Command {
+    let mut command = Command::new("env");
+    command.arg(signals).arg(binary()).arg("convert").arg(trace).arg("-o").arg(output).args(options);
+    command
+}
+
+#[test]
+fn a_signal_leaves_the_earlier_output_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let (trace, out) = (crowded(folder.path(), 8, 100_000), folder.path().join("out"));
+    let earlier = convert(&sample(), out.join("earlier.json"));
+    let bytes = fs::read(&earlier).unwrap();
+    let cases: [(_, _, _, &[_]); 4] = [
+        ("INT", 2, "earlier.json", &["--force"]),
+        ("HUP", 1, "new/a.otf2", &["--min-duration", "1ns"]),
+        ("TERM", 15, "a.parquet", &[]),
+        ("TERM", 15, "a.parquet", &["--shard", "0/2"]),
+    ];
+    for (signal, number, name, options) in cases {
+        let convert = converting("--default-signal", &trace, &out.join(name), options);
+        assert_eq!(interrupt(convert, &out, signal).wait().unwrap().signal(), Some(number), "{name}");
+        assert_eq!(entries(&out), [earlier.clone()]);
+    }
+    assert!(fs::read(earlier).unwrap() == bytes);
+}
+
+#[test]
+fn a_hangup_under_nohup_is_ignored() {
+    let folder = tempfile::tempdir().unwrap();
+    let (trace, out) = (crowded(folder.path(), 1, 20_000), folder.path().join("new"));
+    let convert = converting("--ignore-signal=HUP", &trace, &out.join("a.folded"), &[]);
+    fs::create_dir(&out).unwrap();
+    assert!(interrupt(convert, &out, "HUP").wait().unwrap().success());
+    assert_eq!(entries(&out), [out.join("a.folded")]);
+}
+
+#[test]
+fn a_full_disk_is_an_error_that_names_the_output_and_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (trace, out) = (crowded(folder.path(), 2, 2000), folder.path().join("out"));
+    let conversions = OUTPUTS.map(|name| ("convert", name, "--min-duration=1ns"));
+    let others = [("convert", "a.parquet", "--shard=0/2"), ("report", "a.html", "--force")];
+    for (command, name, option) in conversions.into_iter().chain(others) {
+        let mut limited = Command::new("sh");
+        limited.args(["-c", "ulimit -f 1 && exec \"$@\"", "sh"]).arg(binary()).args([command, option]);
+        let error = run(limited.arg(&trace).arg("-o").arg(out.join(name))).error();
+        assert_contains(&error, &[name, "cannot write it", "File too large"]);
+        assert!(!out.exists(), "{name}: {:?}", entries(&out));
+    }
+}
+
+#[test]
+fn paths_may_hold_spaces_and_any_bytes() {
+    let (copy, folder) = (scratch_copy(&sample()), tempfile::tempdir().unwrap());
+    let odd = |ending: &str| PathBuf::from(OsStr::from_bytes(&[b"caf\xE9 *'", ending.as_bytes()].concat()));
+    let (input, out) = (folder.path().join(odd("in")), folder.path().join(odd("out")));
+    fs::rename(copy.path(), &input).unwrap();
+    let dataset = out.join(odd(".parquet"));
+    for shard in ["0/2", "1/2"] {
+        proftool!("convert", input, "-o", dataset, "--shard", shard).success();
+    }
+    let expected = result("profile", &sample(), &["--tree"]);
+    for name in OUTPUTS {
+        let output = convert(&dataset, out.join(odd(name)));
+        if ["a.json", "a.otf2", "a.parquet"].contains(&name) {
+            assert_eq!(result("profile", &output, &["--tree"])["tree"], expected["tree"], "{name}");
+        }
+    }
+    proftool!("report", dataset, "-o", out.join(odd(".html"))).success();
+    assert_contains(&fs::read_to_string(out.join(odd(".html"))).unwrap(), &["Rank 2 holds up"]);
+}
