@@ -106,6 +106,9 @@ fn nothing_is_replaced_unasked_and_never_the_input() {
         &proftool!("convert", anchor, "-o", copy, "--force", "--rank", "2").success(),
         &["105 events"],
     );
-    assert_contains(&proftool!("convert", anchor, "-o", anchor, "--force").error(), &["would replace the input"]);
+    assert_contains(
+        &proftool!("convert", anchor, "-o", anchor, "--force").error(),
+        &["would replace the input"],
+    );
     assert_eq!(proftool!("info", anchor, "--format", "json").json()["events"], 440);
 }

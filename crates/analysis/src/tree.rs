@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use proftool_trace::{Batch, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId};
-use rustc_hash::FxHashMap;
+use proftool_trace::{
+    Batch, CallTree, Definitions, EventKind, LocationId, LocationKind, Pass, PathId, RegionId,
+};
 
 use crate::Times;
 
@@ -21,54 +22,23 @@ pub struct CallPath {
     pub times: Times,
 }
 
-const NO_PARENT: u32 = u32::MAX;
-
-/// Parents come before their children.
 #[derive(Default)]
-pub(crate) struct Tree {
-    nodes: Vec<Node>,
-    index: FxHashMap<(u32, RegionId), u32>,
-}
-
-struct Node {
-    parent: u32,
-    region: RegionId,
-    times: Times,
-}
+pub(crate) struct Tree(CallTree<Times>);
 
 impl Tree {
-    fn child(&mut self, parent: u32, region: RegionId) -> u32 {
-        *self.index.entry((parent, region)).or_insert_with(|| {
-            self.nodes.push(Node { parent, region, times: Times::default() });
-            self.nodes.len() as u32 - 1
-        })
-    }
-
-    /// Lists the paths depth first, the costliest child first. Nothing recurses, as a trace can be
-    /// deeper than a thread's stack.
+    /// Lists the paths depth first, the costliest child first.
     pub(crate) fn into_paths(self, definitions: &Definitions) -> Vec<CallPath> {
-        let Self { nodes, index } = self;
-        drop(index);
-        let mut siblings: Vec<u32> = (0..nodes.len() as u32).collect();
-        siblings.sort_unstable_by_key(|&id| {
-            let node = &nodes[id as usize];
-            (node.parent, Reverse(node.times.inclusive_ns), &definitions[node.region].name)
-        });
-        let children = |parent: u32| {
-            let first = siblings.partition_point(|&id| nodes[id as usize].parent < parent);
-            let count =
-                siblings[first..].iter().take_while(|&&id| nodes[id as usize].parent == parent).count();
-            siblings[first..first + count].iter().rev().copied()
+        let paths = self
+            .0
+            .depth_first(|region, times| Some((Reverse(times.inclusive_ns), &definitions[region].name)));
+        let mut callers = Vec::new();
+        let path = |(at, (depth, region, times))| {
+            callers.truncate(depth);
+            let parent = callers.last().copied();
+            callers.push(at);
+            CallPath { region, parent, depth, times }
         };
-        let mut paths: Vec<CallPath> = Vec::with_capacity(nodes.len());
-        let mut pending: Vec<_> = children(NO_PARENT).map(|id| (id, None)).collect();
-        while let Some((id, parent)) = pending.pop() {
-            let Node { region, times, .. } = nodes[id as usize];
-            pending.extend(children(id).map(|child| (child, Some(paths.len()))));
-            let depth = parent.map_or(0, |parent: usize| paths[parent].depth + 1);
-            paths.push(CallPath { region, parent, depth, times });
-        }
-        paths
+        paths.into_iter().enumerate().map(path).collect()
     }
 }
 
@@ -82,7 +52,7 @@ pub(crate) struct TreeState {
 }
 
 struct Call {
-    node: u32,
+    node: PathId,
     entered: i64,
     children_ns: u64,
 }
@@ -102,14 +72,14 @@ impl Pass for TreePass<'_> {
         for event in batch.events() {
             match event.kind {
                 EventKind::Enter(region) => {
-                    let node = tree.child(open.last().map_or(NO_PARENT, |caller| caller.node), region);
+                    let node = tree.0.callee(open.last().map_or(PathId::ROOT, |caller| caller.node), region);
                     open.push(Call { node, entered: event.time, children_ns: 0 });
                 }
                 EventKind::Leave(_) => {
                     let Some(call) = open.pop() else { continue };
                     let inclusive_ns = event.time.abs_diff(call.entered);
                     let exclusive_ns = inclusive_ns - call.children_ns;
-                    tree.nodes[call.node as usize].times += Times { calls: 1, inclusive_ns, exclusive_ns };
+                    tree.0[call.node] += Times { calls: 1, inclusive_ns, exclusive_ns };
                     if let Some(caller) = open.last_mut() {
                         caller.children_ns += inclusive_ns;
                     }
@@ -123,16 +93,8 @@ impl Pass for TreePass<'_> {
         state.tree
     }
 
-    fn merge(&self, left: Tree, right: Tree) -> Tree {
-        let (mut larger, smaller) =
-            if left.nodes.len() >= right.nodes.len() { (left, right) } else { (right, left) };
-        let mut moved_to = Vec::with_capacity(smaller.nodes.len());
-        for node in smaller.nodes {
-            let parent = moved_to.get(node.parent as usize).copied().unwrap_or(NO_PARENT);
-            let id = larger.child(parent, node.region);
-            larger.nodes[id as usize].times += node.times;
-            moved_to.push(id);
-        }
-        larger
+    fn merge(&self, mut left: Tree, right: Tree) -> Tree {
+        left.0.merge(right.0, |sum, times| *sum += times);
+        left
     }
 }

@@ -7,7 +7,6 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-
 use flate2::Crc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

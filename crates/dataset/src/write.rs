@@ -23,6 +23,8 @@ const GROUP_ROWS: u64 = 1 << 17;
 const GROUP_TEXT_BYTES: usize = 8 << 20;
 /// The reader of a small location decodes at most this many rows of its neighbours.
 const PAGE_ROWS: usize = 1 << 13;
+/// The columns by whose bounds a query can pass over a row group. Finding bounds is slow.
+const FILTERED: [&str; 4] = ["rank", "location", "start_ns", "time_ns"];
 
 type FileWriter = SerializedFileWriter<CrcWriter<File>>;
 
@@ -119,7 +121,7 @@ impl<R: Row> TableWriter<R> {
 fn create(path: &Path, columns: &[ColumnType]) -> Result<FileWriter, ParquetError> {
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
         .set_data_page_row_count_limit(PAGE_ROWS);
     let mut fields = String::new();
@@ -132,14 +134,14 @@ fn create(path: &Path, columns: &[ColumnType]) -> Result<FileWriter, ParquetErro
         };
         fields +=
             &format!("{} {physical} {name} {logical};", if is_nullable { "OPTIONAL" } else { "REQUIRED" });
-        properties = match physical {
-            // Times and ids rise in small steps, and ranks and locations not at all.
-            "INT32" | "INT64" => properties
-                .set_column_dictionary_enabled(name.into(), false)
-                .set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED),
-            "BYTE_ARRAY" => properties.set_column_statistics_enabled(name.into(), EnabledStatistics::None),
-            _ => properties.set_column_dictionary_enabled(name.into(), false),
-        };
+        if FILTERED.contains(&name) {
+            properties = properties.set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk);
+        }
+        properties = properties.set_column_dictionary_enabled(name.into(), physical == "BYTE_ARRAY");
+        // Times and ids rise in small steps, and ranks and locations not at all.
+        if let "INT32" | "INT64" = physical {
+            properties = properties.set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
+        }
     }
     let schema = parse_message_type(&format!("message row {{ {fields} }}"))?;
     FileWriter::new(CrcWriter::new(File::create(path)?), Arc::new(schema), Arc::new(properties.build()))

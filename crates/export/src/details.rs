@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use proftool_trace::Collective;
+use proftool_trace::{Collective, RegionId};
 
 use crate::error::Result;
-use crate::item::{Attribute, Item};
+use crate::item::{Attribute, Item, ItemWriter};
 
 /// What belongs to an item.
 #[derive(Default)]
@@ -15,51 +15,102 @@ pub(crate) struct Details {
     pub(crate) ends: Range<u64>,
 }
 
-#[derive(Default)]
-pub(crate) struct Joiner {
-    waiting: Option<(i64, Item)>,
-    details: Details,
-    /// These can come between an enter and its attributes.
-    collectives: Vec<(i64, Collective)>,
+/// Takes the items of a location, each with its details.
+pub(crate) trait JoinedWriter {
+    fn write(&mut self, time: i64, item: &Item, details: &Details) -> Result<()>;
+
+    /// An enter with no details. Most events are these and leaves, so a format may give them a short way.
+    fn enter(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.write(time, &Item::Enter(region), &Details::default())
+    }
+
+    fn leave(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.write(time, &Item::Leave(region), &Details::default())
+    }
 }
 
-impl Joiner {
-    /// An attribute or a link is passed on as an item only if nothing before it can take it.
-    #[inline]
-    pub(crate) fn push(
-        &mut self,
-        time: i64,
-        item: Item,
-        write: &mut impl FnMut(i64, &Item, &Details) -> Result<()>,
-    ) -> Result<()> {
-        match (item, &self.waiting) {
-            (Item::Attribute(attribute), Some(_)) => self.details.attributes.push(attribute),
-            (Item::Link(_), Some((_, Item::Enter(_)))) => self.details.ends.end += 1,
-            (Item::Collective(collective), Some((since, _))) if time == *since => {
-                self.collectives.push((time, collective));
-            }
-            (item, _) => {
-                self.flush(write)?;
-                if let Item::Enter(_) | Item::Instant(_) = item {
-                    self.waiting = Some((time, item));
-                    return Ok(());
-                }
-                self.details.ends.end += u64::from(matches!(item, Item::Message(_) | Item::Link(_)));
-                write(time, &item, &self.details)?;
-                self.details.ends.start = self.details.ends.end;
-            }
+impl<F: FnMut(i64, &Item, &Details) -> Result<()>> JoinedWriter for F {
+    fn write(&mut self, time: i64, item: &Item, details: &Details) -> Result<()> {
+        self(time, item, details)
+    }
+}
+
+/// An attribute or a link is passed on as an item only if nothing before it can take it.
+pub(crate) struct Joiner<'a, W> {
+    writer: &'a mut W,
+    /// The time and region of an enter or, with `true`, of an instant.
+    waiting: Option<(i64, RegionId, bool)>,
+    details: Details,
+    /// These can come between an enter and its attributes.
+    collectives: Vec<Collective>,
+    is_plain_enter: bool,
+}
+
+impl<'a, W: JoinedWriter> Joiner<'a, W> {
+    pub(crate) fn new(writer: &'a mut W) -> Self {
+        Self {
+            writer,
+            waiting: None,
+            details: Details::default(),
+            collectives: Vec::new(),
+            is_plain_enter: false,
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        match self.waiting.take() {
+            None => Ok(()),
+            Some((time, region, _)) if self.is_plain_enter => self.writer.enter(time, region),
+            Some((time, name, true)) => self.write_detailed(time, &Item::Instant(name)),
+            Some((time, region, false)) => self.write_detailed(time, &Item::Enter(region)),
+        }
+    }
+
+    fn write_detailed(&mut self, time: i64, item: &Item) -> Result<()> {
+        let Self { writer, details, .. } = self;
+        writer.write(time, item, details)?;
+        details.attributes.clear();
+        details.ends.start = details.ends.end;
+        self.collectives
+            .drain(..)
+            .try_for_each(|collective| writer.write(time, &Item::Collective(collective), details))
+    }
+}
+
+impl<W: JoinedWriter> ItemWriter for Joiner<'_, W> {
+    #[inline(always)]
+    fn enter(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.flush()?;
+        (self.waiting, self.is_plain_enter) = (Some((time, region, false)), true);
         Ok(())
     }
 
-    #[inline]
-    pub(crate) fn flush(&mut self, write: &mut impl FnMut(i64, &Item, &Details) -> Result<()>) -> Result<()> {
-        let Some((time, item)) = self.waiting.take() else { return Ok(()) };
-        write(time, &item, &self.details)?;
-        self.details.attributes.clear();
-        self.details.ends.start = self.details.ends.end;
-        let mut collectives = self.collectives.drain(..);
-        collectives
-            .try_for_each(|(time, collective)| write(time, &Item::Collective(collective), &self.details))
+    #[inline(always)]
+    fn leave(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.flush()?;
+        self.writer.leave(time, region)
+    }
+
+    fn write(&mut self, time: i64, item: Item) -> Result<()> {
+        match (item, self.waiting) {
+            (Item::Enter(region), _) => return self.enter(time, region),
+            (Item::Attribute(attribute), Some(_)) => self.details.attributes.push(attribute),
+            (Item::Link(_), Some((.., false))) => self.details.ends.end += 1,
+            (Item::Collective(collective), Some((since, ..))) if time == since => {
+                self.collectives.push(collective)
+            }
+            (Item::Instant(name), _) => {
+                self.flush()?;
+                self.waiting = Some((time, name, true));
+            }
+            (item, _) => {
+                self.flush()?;
+                self.details.ends.end += u64::from(matches!(item, Item::Message(_) | Item::Link(_)));
+                self.write_detailed(time, &item)?;
+            }
+        }
+        self.is_plain_enter = false;
+        Ok(())
     }
 }

@@ -4,6 +4,8 @@ use proftool_trace::{
     self as trace, Batch, Collective, EventKind, Link, Message, Reading, RegionId, Request,
 };
 
+use crate::error::Result;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Item {
     Enter(RegionId),
@@ -27,7 +29,7 @@ pub(crate) enum Value {
 }
 
 impl Item {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(kind: EventKind, batch: &Batch) -> Option<Self> {
         Some(match kind {
             EventKind::Enter(region) => Self::Enter(region),
@@ -50,5 +52,38 @@ impl Item {
             }
             _ => return None,
         })
+    }
+}
+
+/// Takes the items of a location.
+pub(crate) trait ItemWriter {
+    fn write(&mut self, time: i64, item: Item) -> Result<()>;
+
+    /// Most events are enters and leaves, so a writer may give them a short way. They can also come to `write`.
+    #[inline(always)]
+    fn enter(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.write(time, Item::Enter(region))
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.write(time, Item::Leave(region))
+    }
+}
+
+impl<F: FnMut(i64, Item) -> Result<()>> ItemWriter for F {
+    #[inline(always)]
+    fn write(&mut self, time: i64, item: Item) -> Result<()> {
+        self(time, item)
+    }
+}
+
+/// A writer that has no use for enters and leaves.
+pub(crate) struct WithoutCalls<F>(pub(crate) F);
+
+impl<F: FnMut(i64, Item) -> Result<()>> ItemWriter for WithoutCalls<F> {
+    #[inline(always)]
+    fn write(&mut self, time: i64, item: Item) -> Result<()> {
+        if let Item::Enter(_) | Item::Leave(_) = item { Ok(()) } else { self.0(time, item) }
     }
 }

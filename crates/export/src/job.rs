@@ -4,12 +4,14 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use proftool_trace::{Definitions, LocationCoverage, LocationId, Selection, Source, Wants, read_location};
+use proftool_trace::{
+    Definitions, Event, EventKind, LocationCoverage, LocationId, Selection, Source, Wants, read_location,
+};
 use rayon::prelude::*;
 
-use crate::details::{Details, Joiner};
+use crate::details::{JoinedWriter, Joiner};
 use crate::error::Result;
-use crate::item::Item;
+use crate::item::{Item, ItemWriter};
 use crate::short_calls::ShortCalls;
 use crate::{Error, Format, Options, Report};
 
@@ -43,12 +45,12 @@ impl<'a> Job<'a> {
         Ok(Self { source, definitions, path, options, selected, progress, done: AtomicU64::new(0), total })
     }
 
-    /// Hands the items of a location to `write`, less the short calls.
+    /// Hands the items of a location to `writer`, less the short calls.
     pub(crate) fn read(
         &self,
         (location, window): &Selected,
         wants: Wants,
-        mut write: impl FnMut(i64, Item) -> Result<()>,
+        writer: &mut impl ItemWriter,
     ) -> Result<(Report, LocationCoverage)> {
         let advance = |amount| {
             let done = self.done.fetch_add(amount, Ordering::Relaxed) + amount;
@@ -58,12 +60,19 @@ impl<'a> Job<'a> {
         let (mut filter, mut calls) = (ShortCalls::new(min_duration_ns), 0);
         let (covered, problems) =
             read_location(self.source, *location, window.clone(), wants, &advance, |batch| -> Result<()> {
-                for event in batch.events() {
-                    let Some(item) = Item::new(event.kind, batch) else { continue };
-                    calls += u64::from(matches!(item, Item::Enter(_)));
-                    match min_duration_ns {
-                        0 => write(event.time, item)?,
-                        _ => filter.push(event.time, item, &mut write)?,
+                let is_enter = |event: &&Event| matches!(event.kind, EventKind::Enter(_));
+                calls += batch.events().iter().filter(is_enter).count() as u64;
+                for &Event { time, kind } in batch.events() {
+                    match kind {
+                        EventKind::Enter(region) if min_duration_ns == 0 => writer.enter(time, region)?,
+                        EventKind::Leave(region) if min_duration_ns == 0 => writer.leave(time, region)?,
+                        _ => match Item::new(kind, batch) {
+                            Some(item) if min_duration_ns == 0 => writer.write(time, item)?,
+                            Some(item) => {
+                                filter.push(time, item, &mut |time, item| writer.write(time, item))?
+                            }
+                            None => {}
+                        },
                     }
                 }
                 Ok(())
@@ -74,15 +83,10 @@ impl<'a> Job<'a> {
     }
 
     /// Like [`read`](Self::read), with each enter and instant joined to its details.
-    pub(crate) fn read_joined(
-        &self,
-        selected: &Selected,
-        mut write: impl FnMut(i64, &Item, &Details) -> Result<()>,
-    ) -> Result<Report> {
-        let mut joiner = Joiner::default();
-        let (report, _) =
-            self.read(selected, Wants::ALL, |time, item| joiner.push(time, item, &mut write))?;
-        joiner.flush(&mut write)?;
+    pub(crate) fn read_joined(&self, selected: &Selected, writer: &mut impl JoinedWriter) -> Result<Report> {
+        let mut joiner = Joiner::new(writer);
+        let (report, _) = self.read(selected, Wants::ALL, &mut joiner)?;
+        joiner.flush()?;
         Ok(report)
     }
 

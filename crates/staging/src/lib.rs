@@ -117,10 +117,14 @@ mod tests {
     fn a_failure_leaves_not_even_the_folders_that_were_made_for_it() {
         let root = tempfile::tempdir().unwrap();
         let path = root.path().join("new/newer/file");
-        write_file(&path, |file| file.write_all(b"half").and(Err::<(), _>(io::Error::other("no")))).unwrap_err();
+        write_file(&path, |file| file.write_all(b"half").and(Err::<(), _>(io::Error::other("no"))))
+            .unwrap_err();
         assert_eq!(root.path().read_dir().unwrap().count(), 0);
 
         write_file(&path, |file| file.write_all(b"whole")).unwrap();
-        assert_eq!((fs::read(&path).unwrap(), parent(&path).read_dir().unwrap().count()), (b"whole".into(), 1));
+        assert_eq!(
+            (fs::read(&path).unwrap(), parent(&path).read_dir().unwrap().count()),
+            (b"whole".into(), 1)
+        );
     }
 }

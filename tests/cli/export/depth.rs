@@ -20,7 +20,9 @@ fn recursion(folder: &Path, step: u64) -> PathBuf {
     for level in 0..DEPTH {
         thread.enter(step * level, f).unwrap();
         if step > 0 {
-            thread.write(step * level, Event::MpiSend { receiver: 0, comm: CommRef(0), tag: 0, length: 1 }).unwrap();
+            thread
+                .write(step * level, Event::MpiSend { receiver: 0, comm: CommRef(0), tag: 0, length: 1 })
+                .unwrap();
         }
     }
     thread.enter(step * DEPTH, leaf).and_then(|()| thread.leave(step * DEPTH + 7, leaf)).unwrap();
@@ -62,7 +64,8 @@ fn stacks_are_cut_in_the_middle_and_lose_no_time() {
 fn the_messages_of_nested_short_calls_stay() {
     let folder = tempfile::tempdir().unwrap();
     let (trace, output) = (recursion(folder.path(), 1), folder.path().join("a.parquet"));
-    let written = proftool!("convert", trace, "-o", output, "--min-duration", "200us", "--format", "json").json();
+    let written =
+        proftool!("convert", trace, "-o", output, "--min-duration", "200us", "--format", "json").json();
     assert_eq!([&written["calls"], &written["short_calls"]], [4, DEPTH - 3]);
     assert_eq!(result("comm", &output, &[])["links"][0]["messages"], DEPTH);
 }

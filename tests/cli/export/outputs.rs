@@ -88,7 +88,8 @@ fn a_trace_that_is_written_into_its_input_folder_is_a_warning() {
         (&archive, "copy.otf2", true),
     ];
     for (input, name, disturbs) in cases {
-        let written = proftool!("convert", input.path(), "-o", input.path().join(name), "--format", "json").json();
+        let written =
+            proftool!("convert", input.path(), "-o", input.path().join(name), "--format", "json").json();
         assert_eq!(problem_kinds(&written).contains(&"output_in_input"), disturbs, "{name}");
     }
 }

@@ -12,9 +12,9 @@ use proftool_dataset::manifest::{self, Manifest};
 use proftool_staging::Staging;
 
 use super::keys::Keys;
+use crate::Error;
 use crate::error::Result;
 use crate::job::Job;
-use crate::Error;
 
 pub(super) struct Folder<'a> {
     path: &'a Path,

@@ -5,14 +5,16 @@ use std::path::Path;
 use proftool_dataset::manifest::{LocationEntry, Part};
 use proftool_dataset::rows::{self, words};
 use proftool_dataset::{Error, Row, TableWriter, Text};
-use proftool_trace::{CollectiveKind, Direction, Link, LocationCoverage, LocationKind, Request, Wants};
+use proftool_trace::{
+    CollectiveKind, Direction, Link, LocationCoverage, LocationKind, RegionId, Request, Wants,
+};
 use rustc_hash::FxHashMap;
 
 use super::keys::Keys;
 use super::spans::{Regions, Spans};
 use crate::Report;
 use crate::error::Result;
-use crate::item::{Item, Value};
+use crate::item::{Item, ItemWriter, Value};
 use crate::job::{Job, Selected};
 
 #[derive(Default)]
@@ -81,21 +83,15 @@ pub(super) fn write(
         let (rank, kind) = (job.definitions[selected.0].rank, job.definitions[selected.0].kind);
         let location = keys.location(selected.0);
         let (spans, is_derived) = (Spans::new(rank, location), kind == LocationKind::Derived);
-        let mut place = Place {
-            rank,
-            location,
-            is_derived,
-            spans,
-            next_id: 0,
-            instant: None,
-            posted: FxHashMap::default(),
-        };
         let before = writer.tables.row_counts();
-        let (report, covered) =
-            job.read(selected, Wants::ALL, |time, item| Ok(writer.add(&mut place, time, item)?))?;
+        let (next_id, instant, posted) = Default::default();
+        let mut place =
+            Place { part: &mut writer, rank, location, is_derived, spans, next_id, instant, posted };
+        let (report, covered) = job.read(selected, Wants::ALL, &mut place)?;
 
+        let spans = place.spans;
         let table = if is_derived { &mut writer.tables.derived_spans } else { &mut writer.tables.spans };
-        let late_spans = place.spans.finish(&mut writer.regions, table)?;
+        let late_spans = spans.finish(&mut writer.regions, table)?;
         let ranges = before.into_iter().zip(writer.tables.row_counts());
         let ranges = ranges.map(|((table, start), (_, end))| (table.into(), start..end));
         let rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
@@ -121,7 +117,8 @@ struct PartWriter<'a> {
 }
 
 /// How far one location has got.
-struct Place {
+struct Place<'a, 'b> {
+    part: &'a mut PartWriter<'b>,
     rank: Option<u32>,
     location: u64,
     is_derived: bool,
@@ -133,36 +130,43 @@ struct Place {
     posted: FxHashMap<u64, i64>,
 }
 
-impl PartWriter<'_> {
-    #[inline]
-    fn add(&mut self, place: &mut Place, time: i64, item: Item) -> Result<(), Error> {
-        let Self { keys, tables, regions, .. } = self;
-        let (rank, location, id, span) = (place.rank, place.location, place.next_id, place.spans.current());
-        let (time_ns, instant) = (keys.time(time), place.instant.take());
-        place.next_id += u64::from(!matches!(item, Item::Leave(_)));
+impl ItemWriter for Place<'_, '_> {
+    #[inline(always)]
+    fn enter(&mut self, time: i64, region: RegionId) -> Result<()> {
+        self.spans.enter(self.next_id, self.part.keys.time(time), region, &mut self.part.regions);
+        (self.next_id, self.instant) = (self.next_id + 1, None);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, time: i64, _: RegionId) -> Result<()> {
+        let PartWriter { keys, tables, regions, .. } = self.part;
+        let table = if self.is_derived { &mut tables.derived_spans } else { &mut tables.spans };
+        self.instant = None;
+        Ok(self.spans.leave(keys.time(time), regions, table)?)
+    }
+
+    fn write(&mut self, time: i64, item: Item) -> Result<()> {
+        let PartWriter { keys, tables, regions, counters, directions, stages, roles, kinds } = self.part;
+        let (rank, location, id, span) = (self.rank, self.location, self.next_id, self.spans.current());
+        let (time_ns, instant) = (keys.time(time), self.instant.take());
         macro_rules! row {
             ($row:ident { $($fields:tt)* }) => { rows::$row { rank, location, id, span, time_ns, $($fields)* } };
         }
         match item {
-            Item::Enter(region) => {
-                place.spans.enter(id, time_ns, region, regions);
-                Ok(())
-            }
-            Item::Leave(_) => {
-                let table = if place.is_derived { &mut tables.derived_spans } else { &mut tables.spans };
-                place.spans.leave(time_ns, regions, table)
-            }
+            Item::Enter(region) => return self.enter(time, region),
+            Item::Leave(region) => return self.leave(time, region),
             Item::Instant(name) => {
-                place.instant = Some(id);
+                self.instant = Some(id);
                 tables.instants.push(row!(Instant { name: regions.name(name) }))
             }
             Item::Reading(reading) => tables.readings.push(row!(Reading {
                 counter: keys.counters[reading.counter.index()],
-                name: self.counters[reading.counter.index()].clone(),
+                name: counters[reading.counter.index()].clone(),
                 value: reading.value
             })),
             Item::Message(message) => tables.messages.push(row!(Message {
-                direction: self.directions[usize::from(message.direction == Direction::Receive)].clone(),
+                direction: directions[usize::from(message.direction == Direction::Receive)].clone(),
                 peer: message.peer,
                 communicator: message.communicator,
                 tag: message.tag,
@@ -172,9 +176,9 @@ impl PartWriter<'_> {
             Item::Collective(collective) => tables.collectives.push(row!(Collective {
                 arrival_ns: collective
                     .request
-                    .and_then(|request| place.posted.remove(&request))
-                    .unwrap_or(place.spans.current_start().unwrap_or(time_ns)),
-                kind: self.kinds[collective.kind as usize].clone(),
+                    .and_then(|request| self.posted.remove(&request))
+                    .unwrap_or(self.spans.current_start().unwrap_or(time_ns)),
+                kind: kinds[collective.kind as usize].clone(),
                 group_id: keys.groups[collective.group.index()],
                 root: collective.root,
                 bytes: collective.bytes,
@@ -182,32 +186,32 @@ impl PartWriter<'_> {
                 request: collective.request
             })),
             Item::Request(request) => {
-                let [receive_posted, collective_posted, send_completed, cancelled] = &self.stages;
+                let [receive_posted, collective_posted, send_completed, cancelled] = stages;
                 let (stage, request) = match request {
                     Request::ReceivePosted(request) => (receive_posted, request),
                     Request::CollectivePosted(request) => {
-                        place.posted.insert(request, place.spans.current_start().unwrap_or(time_ns));
+                        self.posted.insert(request, self.spans.current_start().unwrap_or(time_ns));
                         (collective_posted, request)
                     }
                     Request::SendCompleted(request) => (send_completed, request),
                     Request::Cancelled(request) => (cancelled, request),
-                    _ => return Err(unknown(request)),
+                    _ => return Err(unknown(request).into()),
                 };
                 tables.requests.push(row!(Request { stage: stage.clone(), request }))
             }
             Item::Link(link) => {
-                let [launch, execution, flow_start, flow_end] = &self.roles;
+                let [launch, execution, flow_start, flow_end] = roles;
                 let (role, link) = match link {
                     Link::Launch(link) => (launch, link),
                     Link::Execution(link) => (execution, link),
                     Link::FlowStart(link) => (flow_start, link),
                     Link::FlowEnd(link) => (flow_end, link),
-                    _ => return Err(unknown(link)),
+                    _ => return Err(unknown(link).into()),
                 };
                 tables.links.push(row!(Link { role: role.clone(), link }))
             }
             Item::Attribute((name, value)) => {
-                place.instant = instant;
+                self.instant = instant;
                 let (integer_value, float_value, text) = match value {
                     Value::Integer(number) => (Some(number), None, None),
                     Value::Float(number) => (None, Some(number), None),
@@ -221,7 +225,9 @@ impl PartWriter<'_> {
                     bytes,
                 )
             }
-        }
+        }?;
+        self.next_id += 1;
+        Ok(())
     }
 }
 

@@ -26,7 +26,7 @@ pub(super) fn write<'a>(
     let (collective_end, losses, depth, tick) = Default::default();
     let mut events =
         Events { definitions, system, catalog, writer, is_ranked, collective_end, losses, depth, tick };
-    let report = job.read_joined(selected, |time, item, details| {
+    let report = job.read_joined(selected, &mut |time: i64, item: &Item, details: &Details| {
         events.tick = time.wrapping_add(tick_of_origin) as u64;
         Ok(events.write(item, details)?)
     })?;

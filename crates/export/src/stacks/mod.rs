@@ -61,7 +61,9 @@ pub(crate) fn write(
         Ok(report)
     })?;
     let mut tree = all.into_inner().unwrap_or_else(PoisonError::into_inner);
-    tree.add_to_callers(|caller, callee| caller.add(Times { inclusive_ns: callee.inclusive_ns, ..Times::default() }));
+    tree.add_to_callers(|caller, callee| {
+        caller.add(Times { inclusive_ns: callee.inclusive_ns, ..Times::default() })
+    });
     let paths = tree.depth_first(|region, _| Some(&definitions[region].name));
     let frames = paths.into_iter().map(|(depth, region, times)| Frame { region, depth, times });
     format(&Vec::from_iter(frames), definitions, out)?;
@@ -72,7 +74,7 @@ pub(crate) fn write(
 fn read(job: &Job<'_>, selected: &Selected) -> Result<(CallTree<Times>, Report)> {
     let (mut tree, mut open) = (CallTree::<Times>::default(), vec![PathId::ROOT]);
     let (mut since, mut deep_calls) = (0, 0);
-    let (mut report, _) = job.read(selected, Wants::REGIONS, |time, item| {
+    let (mut report, _) = job.read(selected, Wants::REGIONS, &mut |time: i64, item| {
         let (Item::Enter(region) | Item::Leave(region)) = item else { return Ok(()) };
         let (depth, leaves) = (open.len() - 1, matches!(item, Item::Leave(_)));
         let ns = time.abs_diff(std::mem::replace(&mut since, time));

@@ -43,7 +43,8 @@ pub(crate) fn write(frames: &[Frame], definitions: &Definitions, out: &mut dyn W
         stack.truncate(frame.depth);
         stack.push(id(frame.region));
         let location_id = stack.iter().rev().copied().collect();
-        let value = [frame.times.calls, frame.times.exclusive_ns].map(|value| value.min(i64::MAX as u64)).into();
+        let value =
+            [frame.times.calls, frame.times.exclusive_ns].map(|value| value.min(i64::MAX as u64)).into();
         let piece = Profile { sample: vec![Sample { location_id, value }], ..Default::default() };
         out.write_all(&piece.encode_to_vec())?;
     }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::sorter::{Sorted, Sorter};
 use crate::error::Result;
-use crate::item::Item;
+use crate::item::{Item, WithoutCalls};
 use crate::job::{Job, Selected};
 
 const BACKWARD_ARROWS: ProblemKind = ProblemKind::minor(
@@ -34,7 +34,7 @@ const FLOWS: u64 = LAUNCHES - 1;
 /// One end of an arrow. It sorts as its fields do.
 #[derive(Clone, Copy)]
 struct End {
-    key: [u64; 2],
+    key: (u64, u64),
     /// When it took its turn: for a receive, when it was posted.
     turn: i64,
     is_head: bool,
@@ -45,12 +45,12 @@ struct End {
 impl End {
     fn pack(self) -> [u64; 5] {
         let place = u64::from(self.is_head) << 63 | self.place;
-        [self.key[0], self.key[1], (self.turn ^ i64::MIN) as u64, place, self.time as u64]
+        [self.key.0, self.key.1, (self.turn ^ i64::MIN) as u64, place, self.time as u64]
     }
 
     fn unpack([first, second, turn, place, time]: [u64; 5]) -> Self {
         let (turn, is_head) = (turn as i64 ^ i64::MIN, place > HIDDEN);
-        Self { key: [first, second], turn, is_head, place: place & HIDDEN, time: time as i64 }
+        Self { key: (first, second), turn, is_head, place: place & HIDDEN, time: time as i64 }
     }
 }
 
@@ -106,7 +106,7 @@ impl Arrows {
                 self.problems.add(BACKWARD_ARROWS, || format!("by {early} ns on {}", job.describe(location)));
             }
             id += 1;
-            let mark = id << 2 | u64::from(tail.key[0] >> 32 == LAUNCHES) << 1;
+            let mark = id << 2 | u64::from(tail.key.0 >> 32 == LAUNCHES) << 1;
             self.marks.push(&mut buffer, [tail.place, mark])?;
             self.marks.push(&mut buffer, [head.place, mark | 1])
         };
@@ -116,7 +116,7 @@ impl Arrows {
             if waiting.front().is_some_and(|first| first.key != end.key) {
                 waiting.clear();
             }
-            let is_link = end.key[0] >> 32 >= FLOWS;
+            let is_link = end.key.0 >> 32 >= FLOWS;
             match waiting.front().copied().filter(|first| first.is_head != end.is_head) {
                 _ if is_link && !end.is_head => {
                     waiting.drain(..).filter(|other| other.is_head).try_for_each(|head| add(end, head))?;
@@ -169,7 +169,7 @@ fn collect(
             next_place = next_place.map(|place| place + 1);
             found.map_or(Ok(()), &mut *add)
         };
-        job.read(&(*location, window), Wants::MESSAGES | Wants::LINKS, visit).map(drop)
+        job.read(&(*location, window), Wants::MESSAGES | Wants::LINKS, &mut WithoutCalls(visit)).map(drop)
     };
     // A message that is in flight at the start would otherwise shift all later pairs of its channel.
     if let Some(before) = window.start().checked_sub(1) {
@@ -178,22 +178,22 @@ fn collect(
     read(window.clone(), Some(first_place(*location)))
 }
 
-fn channel(message: &Message, rank: Option<u32>, ranks: &[u32]) -> Option<[u64; 2]> {
+fn channel(message: &Message, rank: Option<u32>, ranks: &[u32]) -> Option<(u64, u64)> {
     let (rank, peer) = (rank?, message.peer.filter(|peer| ranks.binary_search(peer).is_ok())?);
     let (from, to) = if message.direction == Direction::Send { (rank, peer) } else { (peer, rank) };
     let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-    Some([join(from, to), join(message.communicator, message.tag)])
+    Some((join(from, to), join(message.communicator, message.tag)))
 }
 
 /// The key of a link, and whether it is a head.
-fn link_key(link: Link, rank: Option<u32>) -> Option<([u64; 2], bool)> {
+fn link_key(link: Link, rank: Option<u32>) -> Option<((u64, u64), bool)> {
     let (class, id) = match link {
         Link::Launch(id) | Link::Execution(id) => (LAUNCHES, id),
         Link::FlowStart(id) | Link::FlowEnd(id) => (FLOWS, id),
         _ => return None,
     };
     let is_head = matches!(link, Link::Execution(_) | Link::FlowEnd(_));
-    Some(([class << 32 | u64::from(rank.unwrap_or(u32::MAX)), id], is_head))
+    Some(((class << 32 | u64::from(rank.unwrap_or(u32::MAX)), id), is_head))
 }
 
 /// The marks of one location.

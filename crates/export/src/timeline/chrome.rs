@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use proftool_trace::Reading;
 
 use super::tracks::{Track, Tracks};
-use super::{Argument, Encoder, Slice};
+use super::{Argument, Encoder, Key, Slice};
 
 /// Browsers read numbers as doubles, so larger integers are written as strings.
 const MAX_EXACT_INTEGER: u64 = (1 << 53) - 1;
@@ -139,7 +139,7 @@ impl<'a> Encoder<'a> for Chrome<'a> {
         }
         out.extend_from_slice(b",\"name\":");
         string(&self.track.definitions[reading.counter].name, out)?;
-        arguments(&[("value", Argument::Float(reading.value))], out)?;
+        arguments(&[(Key::Text("value"), Argument::Float(reading.value))], out)?;
         out.write_all(b"}")
     }
 
@@ -160,10 +160,10 @@ fn string(text: &str, out: &mut Vec<u8>) -> io::Result<()> {
     Ok(serde_json::to_writer(out, text)?)
 }
 
-fn arguments(arguments: &[(&str, Argument<'_>)], out: &mut Vec<u8>) -> io::Result<()> {
+fn arguments(arguments: &[(Key<'_>, Argument<'_>)], out: &mut Vec<u8>) -> io::Result<()> {
     for (index, &(name, value)) in arguments.iter().enumerate() {
         out.extend_from_slice(if index == 0 { b",\"args\":{" } else { b"," });
-        string(name, out)?;
+        string(name.text(), out)?;
         out.push(b':');
         match value {
             Argument::Integer(number) if number.unsigned_abs() <= MAX_EXACT_INTEGER => {

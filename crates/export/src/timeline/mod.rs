@@ -2,73 +2,27 @@
 
 mod arrows;
 pub(crate) mod chrome;
+mod encoder;
 pub(crate) mod perfetto;
 mod sorter;
 mod tracks;
 mod turns;
 
-use std::io;
+use proftool_trace::{Collective, Definitions, Message, RegionId};
 
-use proftool_trace::{Collective, Definitions, Direction, Message, Reading, RegionId};
-
+use crate::Report;
+use crate::details::{Details, JoinedWriter};
 use crate::error::Result;
+use crate::file::Output;
 use crate::item::{Attribute, Item, Value};
 use crate::job::{Job, Selected};
-use crate::Report;
-use crate::file::Output;
-use arrows::{Arrows, Mark};
-use tracks::{Track, Tracks};
+use arrows::{Arrows, Marks};
+use encoder::{Argument, Encoder, Key, Name, Slice};
+use tracks::Tracks;
 use turns::Piece;
 
 /// Small enough to stay in the cache until it is written.
 const CHUNK_BYTES: usize = 128 << 10;
-
-/// The start of a call, or an instant.
-pub(crate) struct Slice<'a> {
-    time: u64,
-    name: Name,
-    is_instant: bool,
-    arguments: &'a [(&'a str, Argument<'a>)],
-    marks: &'a [Mark],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Name {
-    Region(RegionId),
-    /// Of an instant that stands for a message, a collective or the like: its name and category.
-    Fixed(&'static str, &'static str),
-}
-
-impl Name {
-    fn with_category(self, definitions: &Definitions) -> (&str, &'static str) {
-        match self {
-            Self::Region(region) => (&definitions[region].name, definitions[region].kind.name()),
-            Self::Fixed(name, category) => (name, category),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Argument<'a> {
-    Integer(i64),
-    Float(f64),
-    Text(&'a str),
-}
-
-/// Encodes one track.
-pub(crate) trait Encoder<'a> {
-    const FOOTER: &'static str;
-
-    fn header(tracks: &Tracks<'_>, origin_epoch_ns: Option<i64>, out: &mut Vec<u8>) -> io::Result<()>;
-    fn begin(track: Track<'a>, out: &mut Vec<u8>) -> io::Result<Self>
-    where
-        Self: Sized;
-    fn slice(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) -> io::Result<()>;
-    fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()>;
-    /// The value is finite.
-    fn reading(&mut self, time: u64, reading: Reading, out: &mut Vec<u8>) -> io::Result<()>;
-    fn finish(&mut self, _out: &mut Vec<u8>) {}
-}
 
 pub(crate) fn write<'a, E: Encoder<'a>>(job: &Job<'a>, out: Output<'_>) -> Result<Report> {
     let timeline =
@@ -96,60 +50,99 @@ struct Timeline<'a, 'b> {
 
 impl<'a> Timeline<'a, '_> {
     fn write_track<E: Encoder<'a>>(&self, selected: &Selected, piece: &mut Piece<'_, '_>) -> Result<Report> {
-        let (definitions, location) = (self.job.definitions, selected.0);
-        let out = &mut Vec::new();
-        let mut encoder = E::begin(self.tracks.of(location), out)?;
-        let mut marks = self.arrows.on(location)?;
-        let mut unplottable = 0;
-        let mut report = self.job.read_joined(selected, |time, item, details| {
-            let (time, marks) = (time.abs_diff(self.origin), marks.of(&details.ends)?);
-            let mut slice = |name, is_instant, arguments: &[_]| {
-                encoder.slice(&Slice { time, name, is_instant, arguments, marks }, out)
-            };
-            match *item {
-                Item::Enter(region) | Item::Instant(region) => {
-                    let arguments: Vec<_> = details.attributes.iter().map(argument).collect();
-                    slice(Name::Region(region), matches!(item, Item::Instant(_)), &arguments)?;
-                }
-                Item::Message(message) => {
-                    let name = if message.direction == Direction::Send { "send" } else { "receive" };
-                    let arguments = message_arguments(&message);
-                    slice(
-                        Name::Fixed(name, "message"),
-                        true,
-                        &arguments[usize::from(message.peer.is_none())..],
-                    )?;
-                }
-                Item::Collective(collective) => {
-                    let arguments = collective_arguments(&collective, definitions);
-                    let name = Name::Fixed(collective.kind.name(), "collective");
-                    slice(name, true, &arguments[usize::from(collective.root.is_none())..])?;
-                }
-                Item::Link(_) if !marks.is_empty() => slice(Name::Fixed("link", "link"), true, &[])?,
-                Item::Attribute(ref late) => {
-                    slice(Name::Fixed("parameter", "parameter"), true, &[argument(late)])?
-                }
-                Item::Leave(_) => encoder.leave(time, out)?,
-                Item::Reading(reading) if reading.value.is_finite() => encoder.reading(time, reading, out)?,
-                Item::Reading(_) => unplottable += 1,
-                Item::Link(_) | Item::Request(_) => {}
-            }
-            if out.len() >= CHUNK_BYTES {
-                piece.write(out)?;
-                out.clear();
-            }
-            Ok(())
-        })?;
-        encoder.finish(out);
-        piece.write(out)?;
-        if unplottable > 0 {
-            report.leave_out("readings that are NaN or infinite", unplottable);
+        let mut out = Vec::new();
+        let mut writer = TrackWriter {
+            definitions: self.job.definitions,
+            origin: self.origin,
+            encoder: E::begin(self.tracks.of(selected.0), &mut out)?,
+            marks: self.arrows.on(selected.0)?,
+            out,
+            piece,
+            unplottable: 0,
+        };
+        let mut report = self.job.read_joined(selected, &mut writer)?;
+        writer.encoder.finish(&mut writer.out);
+        writer.piece.write(&writer.out)?;
+        if writer.unplottable > 0 {
+            report.leave_out("readings that are NaN or infinite", writer.unplottable);
         }
         Ok(report)
     }
 }
 
-fn argument((name, value): &Attribute) -> (&str, Argument<'_>) {
+struct TrackWriter<'a, 'b, 'c, E> {
+    definitions: &'a Definitions,
+    origin: i64,
+    encoder: E,
+    marks: Marks<'a>,
+    /// What is encoded and not yet written.
+    out: Vec<u8>,
+    piece: &'a mut Piece<'b, 'c>,
+    unplottable: u64,
+}
+
+impl<'e, E: Encoder<'e>> JoinedWriter for TrackWriter<'_, '_, '_, E> {
+    #[inline]
+    fn enter(&mut self, time: i64, region: RegionId) -> Result<()> {
+        let (time, name) = (time.abs_diff(self.origin), Name::Region(region));
+        self.encoder
+            .slice(&Slice { time, name, is_instant: false, arguments: &[], marks: &[] }, &mut self.out)?;
+        self.pass_on()
+    }
+
+    #[inline]
+    fn leave(&mut self, time: i64, _: RegionId) -> Result<()> {
+        self.encoder.leave(time.abs_diff(self.origin), &mut self.out)?;
+        self.pass_on()
+    }
+
+    fn write(&mut self, time: i64, item: &Item, details: &Details) -> Result<()> {
+        let Self { encoder, out, definitions, .. } = self;
+        let (time, marks) = (time.abs_diff(self.origin), self.marks.of(&details.ends)?);
+        let mut slice = |name, is_instant, arguments: &[_]| {
+            encoder.slice(&Slice { time, name, is_instant, arguments, marks }, out)
+        };
+        match *item {
+            Item::Enter(region) | Item::Instant(region) => {
+                let arguments: Vec<_> = details.attributes.iter().map(argument).collect();
+                slice(Name::Region(region), matches!(item, Item::Instant(_)), &arguments)?;
+            }
+            Item::Message(message) => {
+                let arguments = &message_arguments(&message)[usize::from(message.peer.is_none())..];
+                slice(Name::Message(message.direction), true, arguments)?;
+            }
+            Item::Collective(collective) => {
+                let arguments = collective_arguments(&collective, definitions);
+                slice(
+                    Name::Collective(collective.kind),
+                    true,
+                    &arguments[usize::from(collective.root.is_none())..],
+                )?;
+            }
+            Item::Link(_) if !marks.is_empty() => slice(Name::Link, true, &[])?,
+            Item::Attribute(ref late) => slice(Name::Parameter, true, &[argument(late)])?,
+            Item::Leave(_) => encoder.leave(time, out)?,
+            Item::Reading(reading) if reading.value.is_finite() => encoder.reading(time, reading, out)?,
+            Item::Reading(_) => self.unplottable += 1,
+            Item::Link(_) | Item::Request(_) => {}
+        }
+        self.pass_on()
+    }
+}
+
+impl<E> TrackWriter<'_, '_, '_, E> {
+    #[inline(always)]
+    fn pass_on(&mut self) -> Result<()> {
+        if self.out.len() >= CHUNK_BYTES {
+            self.piece.write(&self.out)?;
+            self.out.clear();
+        }
+        Ok(())
+    }
+}
+
+fn argument((name, value): &Attribute) -> (Key<'_>, Argument<'_>) {
+    let name = Key::Text(name);
     match value {
         Value::Integer(number) => (name, Argument::Integer(*number)),
         Value::Float(number) => (name, Argument::Float(*number)),
@@ -158,11 +151,11 @@ fn argument((name, value): &Attribute) -> (&str, Argument<'_>) {
 }
 
 /// The first may be unknown.
-fn message_arguments(message: &Message) -> [(&'static str, Argument<'static>); 3] {
+fn message_arguments(message: &Message) -> [(Key<'static>, Argument<'static>); 3] {
     [
-        ("peer", Argument::Integer(message.peer.unwrap_or(0).into())),
-        ("tag", Argument::Integer(message.tag.cast_signed().into())),
-        ("bytes", Argument::Integer(message.bytes.cast_signed())),
+        (Key::PEER, Argument::Integer(message.peer.unwrap_or(0).into())),
+        (Key::TAG, Argument::Integer(message.tag.cast_signed().into())),
+        (Key::BYTES, Argument::Integer(message.bytes.cast_signed())),
     ]
 }
 
@@ -170,10 +163,10 @@ fn message_arguments(message: &Message) -> [(&'static str, Argument<'static>); 3
 fn collective_arguments<'a>(
     collective: &Collective,
     definitions: &'a Definitions,
-) -> [(&'static str, Argument<'a>); 3] {
+) -> [(Key<'static>, Argument<'a>); 3] {
     [
-        ("root", Argument::Integer(collective.root.unwrap_or(0).into())),
-        ("group", Argument::Text(&definitions[collective.group].name)),
-        ("bytes", Argument::Integer(collective.bytes.cast_signed())),
+        (Key::ROOT, Argument::Integer(collective.root.unwrap_or(0).into())),
+        (Key::GROUP, Argument::Text(&definitions[collective.group].name)),
+        (Key::BYTES, Argument::Integer(collective.bytes.cast_signed())),
     ]
 }

@@ -10,9 +10,9 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 /// The size of a run that is sorted in memory.
-const RUN_BYTES: usize = 8 << 20;
+const RUN_BYTES: usize = 4 << 20;
 /// What the runs of a merge share for reading ahead.
-const MERGE_BYTES: usize = 8 << 20;
+const MERGE_BYTES: usize = 1 << 20;
 
 /// Sorted runs of records of `N` words, in a file that has no name.
 pub(super) struct Sorter<const N: usize> {
@@ -39,7 +39,9 @@ impl<const N: usize> Sorter<N> {
         if buffer.is_empty() {
             return Ok(());
         }
-        buffer.sort_unstable();
+        // Records with one first word mostly come in order, which a stable sort keeps and then finds.
+        buffer.sort_by_key(|record| record[0]);
+        buffer.chunk_by_mut(|one, other| one[0] == other[0]).for_each(<[_]>::sort);
         let (file, runs) = &mut *self.runs.lock().unwrap_or_else(PoisonError::into_inner);
         let first = file.seek(SeekFrom::End(0))? / Self::RECORD_BYTES as u64;
         file.write_all(bytemuck::cast_slice(buffer.as_flattened()))?;
@@ -89,7 +91,7 @@ impl<const N: usize> Sorter<N> {
 
     fn merge(&self, mut runs: Vec<Range<u64>>) -> io::Result<Sorted<'_, N>> {
         runs.retain(|run| !run.is_empty());
-        let read_ahead = (MERGE_BYTES / Self::RECORD_BYTES / runs.len().max(1)).clamp(16, 4096) as u64;
+        let read_ahead = (MERGE_BYTES / Self::RECORD_BYTES / runs.len().max(1)).clamp(16, 1024) as u64;
         let mut runs: Vec<_> = runs.into_iter().map(|unread| Run { unread, ahead: Vec::new() }).collect();
         let mut heads = BinaryHeap::new();
         for (index, run) in runs.iter_mut().enumerate() {

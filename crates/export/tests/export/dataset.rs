@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use proftool_export::Options;
-use proftool_trace::{CollectiveKind, LocationKind, ProblemKind, RegionKind, ReportedTimes, Shard, Source, Step, Transfer};
+use proftool_trace::{
+    CollectiveKind, LocationKind, ProblemKind, RegionKind, ReportedTimes, Shard, Source, Step, Transfer,
+};
 
 use crate::script::{Act, Script, jumble, listing, random};
 
@@ -135,7 +137,9 @@ fn damage_to_any_file_is_an_error_that_names_it() {
         match read() {
             Err(error) => assert!(error.to_string().contains(&*file.to_string_lossy()), "{round}: {error}"),
             // No trace needs the table `shards`, nor a manifest's white space.
-            Ok(listed) => assert!(listed == whole && file.parent().unwrap().to_string_lossy().ends_with("shards")),
+            Ok(listed) => {
+                assert!(listed == whole && file.parent().unwrap().to_string_lossy().ends_with("shards"))
+            }
         }
         fs::write(file, original).unwrap();
     }

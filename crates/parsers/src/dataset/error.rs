@@ -55,6 +55,9 @@ fn advise(first: &[u32], missing: u32, count: u32) -> String {
         (_, 0) => format!("shards {list} of {count} are"),
         (_, others) => format!("shards {list} and {others} more of {count} are"),
     };
-    let (shard, rest) = (first.first().unwrap_or(&0), if missing > 1 { ", and likewise for the others" } else { "" });
-    format!("{subject} missing or unfinished; run `proftool convert` again with `--shard {shard}/{count}`{rest}")
+    let (shard, rest) =
+        (first.first().unwrap_or(&0), if missing > 1 { ", and likewise for the others" } else { "" });
+    format!(
+        "{subject} missing or unfinished; run `proftool convert` again with `--shard {shard}/{count}`{rest}"
+    )
 }

@@ -19,7 +19,9 @@ pub(super) fn protect_inputs<'a>(
         let is_part = match anchor_of(&read) {
             Some(anchor) if anchor.with_extension("def").exists() => {
                 let is_named = |ending| replaced == anchor.with_extension(ending);
-                replaced == anchor || ["def", "marker"].into_iter().any(is_named) || may_be_in(&anchor.with_extension(""))
+                replaced == anchor
+                    || ["def", "marker"].into_iter().any(is_named)
+                    || may_be_in(&anchor.with_extension(""))
             }
             // The anchor was renamed, so any file beside it may be the archive's.
             Some(anchor) => replaced == anchor || anchor.parent().is_some_and(may_be_in),

@@ -6,7 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use proftool_trace::{Batch, CallTree, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, PathId, RegionId};
+use proftool_trace::{
+    Batch, CallTree, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, PathId, RegionId,
+};
 use serde::Serialize;
 
 use super::regions::Regions;

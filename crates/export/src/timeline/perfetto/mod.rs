@@ -1,6 +1,7 @@
 //! Perfetto's protobuf. Each location is a packet sequence, with names interned on first use.
 
 mod proto;
+mod wire;
 
 use std::io;
 
@@ -9,19 +10,19 @@ use prost::Message;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracks::{Track, Tracks};
-use super::{Argument, Encoder, Name, Slice};
+use super::{Argument, Encoder, Key, Name, Slice};
 use proto::*;
-
-/// The key of `Trace.packet`: field 1, with a length.
-const PACKET_KEY: u8 = 0x0A;
+use wire::{fixed, nested, number};
 
 pub(crate) struct Perfetto<'a> {
     track: Track<'a>,
-    /// Used again for every event, with the room of its lists.
-    packet: TracePacket,
+    /// What the next event is the first to use.
+    news: Option<Box<InternedData>>,
     names: FxHashMap<Name, NameIds>,
     categories: Interner,
     argument_names: Interner,
+    /// The id of each fixed key, or 0 until it is used.
+    fixed_keys: [u64; Key::FIXED.len()],
     counters: FxHashSet<CounterId>,
 }
 
@@ -47,26 +48,19 @@ impl Interner {
     }
 }
 
-fn write_packet(packet: &TracePacket, out: &mut Vec<u8>) -> io::Result<()> {
-    out.push(PACKET_KEY);
-    Ok(packet.encode_length_delimited(out)?)
-}
-
-fn describe(descriptor: TrackDescriptor, sequence: u32, flags: u32, out: &mut Vec<u8>) -> io::Result<()> {
-    let packet = TracePacket {
-        trusted_packet_sequence_id: sequence,
-        sequence_flags: flags,
-        track_descriptor: Some(Box::new(descriptor)),
-        ..Default::default()
-    };
-    write_packet(&packet, out)
+fn describe(descriptor: TrackDescriptor, sequence: u32, flags: u64, out: &mut Vec<u8>) {
+    nested(trace::PACKET, out, |out| {
+        number(packet::TRUSTED_PACKET_SEQUENCE_ID, sequence.into(), out);
+        number(packet::SEQUENCE_FLAGS, flags, out);
+        nested(packet::TRACK_DESCRIPTOR, out, |out| out.extend(descriptor.encode_to_vec()));
+    });
 }
 
 impl Perfetto<'_> {
     #[cold]
     fn intern(&mut self, name: Name) -> NameIds {
         let (text, category) = name.with_category(self.track.definitions);
-        let news = self.packet.interned_data.get_or_insert_default();
+        let news = self.news.get_or_insert_default();
         let iid = self.names.len() as u64 + 1;
         news.event_names.push(InternedName { iid, name: text.into() });
         let category = self.categories.id(category, |new| news.event_categories.push(new));
@@ -82,15 +76,65 @@ impl Perfetto<'_> {
         ids
     }
 
-    /// Writes the event in `packet`, and empties it.
     #[inline]
-    fn write_event(&mut self, time: u64, kind: i32, track: u64, out: &mut Vec<u8>) -> io::Result<()> {
-        let event = self.packet.track_event.get_or_insert_default();
-        (event.r#type, event.track_uuid, self.packet.timestamp) = (kind, track, Some(time));
-        write_packet(&self.packet, out)?;
-        self.packet.interned_data = None;
-        self.packet.track_event.iter_mut().for_each(|event| event.clear());
-        Ok(())
+    fn key_id(&mut self, key: Key<'_>) -> u64 {
+        let mut intern = || {
+            let announce = |new| self.news.get_or_insert_default().debug_annotation_names.push(new);
+            self.argument_names.id(key.text(), announce)
+        };
+        let Key::Fixed(at) = key else { return intern() };
+        if self.fixed_keys[at] == 0 {
+            self.fixed_keys[at] = intern();
+        }
+        self.fixed_keys[at]
+    }
+
+    /// `fill` adds the event's other fields.
+    #[inline(always)]
+    fn write_event(
+        &mut self,
+        time: u64,
+        [kind, track]: [u64; 2],
+        out: &mut Vec<u8>,
+        fill: impl FnOnce(&mut Self, &mut Vec<u8>),
+    ) {
+        nested(trace::PACKET, out, |out| {
+            number(packet::TIMESTAMP, time, out);
+            number(packet::TRUSTED_PACKET_SEQUENCE_ID, self.track.tid.into(), out);
+            number(packet::SEQUENCE_FLAGS, SEQ_NEEDS_INCREMENTAL_STATE, out);
+            nested(packet::TRACK_EVENT, out, |out| {
+                number(event::TYPE, kind, out);
+                number(event::TRACK_UUID, track, out);
+                fill(self, out);
+            });
+            if self.news.is_some() {
+                self.write_news(out);
+            }
+        });
+    }
+
+    #[cold]
+    fn write_news(&mut self, out: &mut Vec<u8>) {
+        let news = self.news.take().unwrap_or_default();
+        nested(packet::INTERNED_DATA, out, |out| out.extend(news.encode_to_vec()));
+    }
+
+    fn write_details(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) {
+        for &(key, value) in slice.arguments {
+            nested(event::DEBUG_ANNOTATIONS, out, |out| {
+                number(annotation::NAME_IID, self.key_id(key), out);
+                match value {
+                    Argument::Integer(value) => number(annotation::INT_VALUE, value.cast_unsigned(), out),
+                    Argument::Float(value) => fixed(annotation::DOUBLE_VALUE, value.to_bits(), out),
+                    Argument::Text(text) => {
+                        nested(annotation::STRING_VALUE, out, |out| out.extend(text.as_bytes()))
+                    }
+                }
+            });
+        }
+        for mark in slice.marks {
+            fixed(if mark.is_head { event::TERMINATING_FLOW_IDS } else { event::FLOW_IDS }, mark.id, out);
+        }
     }
 }
 
@@ -98,10 +142,11 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
     const FOOTER: &'static str = "";
 
     fn header(tracks: &Tracks<'_>, _: Option<i64>, out: &mut Vec<u8>) -> io::Result<()> {
-        tracks.processes().try_for_each(|(pid, _, process_name)| {
+        for (pid, _, process_name) in tracks.processes() {
             let process = Some(ProcessDescriptor { pid, process_name });
-            describe(TrackDescriptor { uuid: pid.into(), process, ..Default::default() }, 1, 0, out)
-        })
+            describe(TrackDescriptor { uuid: pid.into(), process, ..Default::default() }, 1, 0, out);
+        }
+        Ok(())
     }
 
     fn begin(track: Track<'a>, out: &mut Vec<u8>) -> io::Result<Self> {
@@ -113,17 +158,14 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
             thread: Some(ThreadDescriptor { pid, tid, thread_name: location.name.clone() }),
             ..Default::default()
         };
-        describe(descriptor, tid, SEQ_INCREMENTAL_STATE_CLEARED, out)?;
+        describe(descriptor, tid, SEQ_INCREMENTAL_STATE_CLEARED, out);
         Ok(Self {
             track,
-            packet: TracePacket {
-                trusted_packet_sequence_id: tid,
-                sequence_flags: SEQ_NEEDS_INCREMENTAL_STATE,
-                ..Default::default()
-            },
+            news: None,
             names: FxHashMap::default(),
             categories: Interner::default(),
             argument_names: Interner::default(),
+            fixed_keys: Default::default(),
             counters: FxHashSet::default(),
         })
     }
@@ -131,31 +173,24 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
     #[inline]
     fn slice(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) -> io::Result<()> {
         let ids = self.names.get(&slice.name).copied().unwrap_or_else(|| self.intern(slice.name));
-        let TracePacket { track_event, interned_data, .. } = &mut self.packet;
-        let event = track_event.get_or_insert_default();
-        (event.name_iid, event.category_iid) = (ids.name, ids.category);
-        event.source_location_iid = ids.source_location;
-        for &(name, value) in slice.arguments {
-            let announce = |new| interned_data.get_or_insert_default().debug_annotation_names.push(new);
-            let name_iid = self.argument_names.id(name, announce);
-            let mut annotation = DebugAnnotation { name_iid, ..Default::default() };
-            match value {
-                Argument::Integer(number) => annotation.int_value = Some(number),
-                Argument::Float(number) => annotation.double_value = Some(number),
-                Argument::Text(text) => annotation.string_value = Some(text.into()),
-            }
-            event.debug_annotations.push(annotation);
-        }
-        for mark in slice.marks {
-            if mark.is_head { &mut event.terminating_flow_ids } else { &mut event.flow_ids }.push(mark.id);
-        }
         let kind = if slice.is_instant { INSTANT } else { SLICE_BEGIN };
-        self.write_event(slice.time, kind, self.track.tid.into(), out)
+        self.write_event(slice.time, [kind, self.track.tid.into()], out, |this, out| {
+            number(event::NAME_IID, ids.name, out);
+            number(event::CATEGORY_IIDS, ids.category, out);
+            if ids.source_location != 0 {
+                number(event::SOURCE_LOCATION_IID, ids.source_location, out);
+            }
+            if !(slice.arguments.is_empty() && slice.marks.is_empty()) {
+                this.write_details(slice, out);
+            }
+        });
+        Ok(())
     }
 
     #[inline]
     fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
-        self.write_event(time, SLICE_END, self.track.tid.into(), out)
+        self.write_event(time, [SLICE_END, self.track.tid.into()], out, |_, _| {});
+        Ok(())
     }
 
     fn reading(&mut self, time: u64, reading: Reading, out: &mut Vec<u8>) -> io::Result<()> {
@@ -171,9 +206,11 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
                 counter: Some(CounterDescriptor { unit_name: counter.unit.clone() }),
                 ..Default::default()
             };
-            describe(descriptor, tid, 0, out)?;
+            describe(descriptor, tid, 0, out);
         }
-        self.packet.track_event.get_or_insert_default().double_counter_value = Some(reading.value);
-        self.write_event(time, COUNTER, uuid, out)
+        self.write_event(time, [COUNTER, uuid], out, |_, out| {
+            fixed(event::DOUBLE_COUNTER_VALUE, reading.value.to_bits(), out);
+        });
+        Ok(())
     }
 }

@@ -2,63 +2,48 @@
 
 use prost::Message;
 
-pub(super) const SLICE_BEGIN: i32 = 1;
-pub(super) const SLICE_END: i32 = 2;
-pub(super) const INSTANT: i32 = 3;
-pub(super) const COUNTER: i32 = 4;
+pub(super) const SLICE_BEGIN: u64 = 1;
+pub(super) const SLICE_END: u64 = 2;
+pub(super) const INSTANT: u64 = 3;
+pub(super) const COUNTER: u64 = 4;
 
-pub(super) const SEQ_INCREMENTAL_STATE_CLEARED: u32 = 1;
-pub(super) const SEQ_NEEDS_INCREMENTAL_STATE: u32 = 2;
+pub(super) const SEQ_INCREMENTAL_STATE_CLEARED: u64 = 1;
+pub(super) const SEQ_NEEDS_INCREMENTAL_STATE: u64 = 2;
 
-#[derive(Message)]
-pub(super) struct TracePacket {
-    #[prost(uint64, optional, tag = 8)]
-    pub(super) timestamp: Option<u64>,
-    #[prost(uint32, tag = 10)]
-    pub(super) trusted_packet_sequence_id: u32,
-    #[prost(message, optional, boxed, tag = 11)]
-    pub(super) track_event: Option<Box<TrackEvent>>,
-    #[prost(message, optional, boxed, tag = 12)]
-    pub(super) interned_data: Option<Box<InternedData>>,
-    #[prost(uint32, tag = 13)]
-    pub(super) sequence_flags: u32,
-    #[prost(message, optional, boxed, tag = 60)]
-    pub(super) track_descriptor: Option<Box<TrackDescriptor>>,
+/// The tags of `Trace`.
+pub(super) mod trace {
+    pub(crate) const PACKET: u64 = 1;
 }
 
-#[derive(Message)]
-pub(super) struct TrackEvent {
-    /// The schema has a list, of which this is the one entry.
-    #[prost(uint64, tag = 3)]
-    pub(super) category_iid: u64,
-    #[prost(message, repeated, tag = 4)]
-    pub(super) debug_annotations: Vec<DebugAnnotation>,
-    #[prost(int32, tag = 9)]
-    pub(super) r#type: i32,
-    #[prost(uint64, tag = 10)]
-    pub(super) name_iid: u64,
-    #[prost(uint64, tag = 11)]
-    pub(super) track_uuid: u64,
-    #[prost(uint64, tag = 34)]
-    pub(super) source_location_iid: u64,
-    #[prost(double, optional, tag = 44)]
-    pub(super) double_counter_value: Option<f64>,
-    #[prost(fixed64, repeated, packed = false, tag = 47)]
-    pub(super) flow_ids: Vec<u64>,
-    #[prost(fixed64, repeated, packed = false, tag = 48)]
-    pub(super) terminating_flow_ids: Vec<u64>,
+/// The tags of `TracePacket`.
+pub(super) mod packet {
+    pub(crate) const TIMESTAMP: u64 = 8;
+    pub(crate) const TRUSTED_PACKET_SEQUENCE_ID: u64 = 10;
+    pub(crate) const TRACK_EVENT: u64 = 11;
+    pub(crate) const INTERNED_DATA: u64 = 12;
+    pub(crate) const SEQUENCE_FLAGS: u64 = 13;
+    pub(crate) const TRACK_DESCRIPTOR: u64 = 60;
 }
 
-#[derive(Message)]
-pub(super) struct DebugAnnotation {
-    #[prost(uint64, tag = 1)]
-    pub(super) name_iid: u64,
-    #[prost(int64, optional, tag = 4)]
-    pub(super) int_value: Option<i64>,
-    #[prost(double, optional, tag = 5)]
-    pub(super) double_value: Option<f64>,
-    #[prost(string, optional, tag = 6)]
-    pub(super) string_value: Option<String>,
+/// The tags of `TrackEvent`.
+pub(super) mod event {
+    pub(crate) const CATEGORY_IIDS: u64 = 3;
+    pub(crate) const DEBUG_ANNOTATIONS: u64 = 4;
+    pub(crate) const TYPE: u64 = 9;
+    pub(crate) const NAME_IID: u64 = 10;
+    pub(crate) const TRACK_UUID: u64 = 11;
+    pub(crate) const SOURCE_LOCATION_IID: u64 = 34;
+    pub(crate) const DOUBLE_COUNTER_VALUE: u64 = 44;
+    pub(crate) const FLOW_IDS: u64 = 47;
+    pub(crate) const TERMINATING_FLOW_IDS: u64 = 48;
+}
+
+/// The tags of `DebugAnnotation`.
+pub(super) mod annotation {
+    pub(crate) const NAME_IID: u64 = 1;
+    pub(crate) const INT_VALUE: u64 = 4;
+    pub(crate) const DOUBLE_VALUE: u64 = 5;
+    pub(crate) const STRING_VALUE: u64 = 6;
 }
 
 #[derive(Message)]

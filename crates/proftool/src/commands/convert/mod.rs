@@ -96,7 +96,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         Some(archive) => copy::run(&archive, &arguments.output, arguments)?,
         None => convert(arguments, format)?,
     };
-    let is_readable = matches!(format, export::Format::Json | export::Format::JsonGzip | export::Format::Otf2 | export::Format::Parquet);
+    let is_readable = matches!(
+        format,
+        export::Format::Json | export::Format::JsonGzip | export::Format::Otf2 | export::Format::Parquet
+    );
     if is_readable && let Some(input) = disturbed_input(&arguments.paths, &written.path) {
         written.problems.add(OUTPUT_IN_INPUT, || input.display().to_string());
     }

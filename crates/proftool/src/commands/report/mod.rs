@@ -54,13 +54,18 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     protect_inputs(paths.iter().chain(base), output, is_page)?;
     if let Ok(found) = output.symlink_metadata() {
         let name = output.display();
-        ensure!(found.is_file(), "{name}: it exists and is not a plain file; name another, as in report.html");
+        ensure!(
+            found.is_file(),
+            "{name}: it exists and is not a plain file; name another, as in report.html"
+        );
         ensure!(is_page || *force, "{name}: it exists and does not end in .html; pass --force to replace it");
     }
     let finish = |mut page: Page<'_>, found: &Problems| {
         page.add_problems(found);
-        let bytes = proftool_staging::write_file(output, |file| page.write(file).and_then(|()| file.stream_position()))
-            .with_context(|| format!("{}: cannot write it", output.display()))?;
+        let bytes = proftool_staging::write_file(output, |file| {
+            page.write(file).and_then(|()| file.stream_position())
+        })
+        .with_context(|| format!("{}: cannot write it", output.display()))?;
         problems::warn(found);
         announce(out, *format, &output.to_string_lossy(), bytes, found)
     };
