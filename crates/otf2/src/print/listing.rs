@@ -1,6 +1,7 @@
 //! The sections of a listing.
 
 use std::collections::BTreeSet;
+use std::hint::select_unpredictable;
 use std::io::Write;
 use std::ops::RangeInclusive;
 
@@ -13,7 +14,7 @@ use crate::read::stream::Access;
 use crate::read::tournament::Tournament;
 use crate::record::Record;
 use crate::{
-    Anchor, Archive, Attribute, Definition, Error, LocationRef, Result, Snapshot, SnapshotRecord, Snapshots,
+    Anchor, Archive, Attribute, Definition, Error, Event, LocationRef, Result, Snapshot, SnapshotRecord, Snapshots,
     Text,
 };
 
@@ -211,10 +212,16 @@ impl Listing<'_> {
         loop {
             match events.next_event() {
                 Ok(Some(ref record)) if self.is_listed(record.time) => {
-                    let event = &record.event;
-                    self.timed(event.name(), record.location, record.time, record.attributes, |line| {
-                        event.show_fields(line)
-                    })?;
+                    let (event, location, time) = (&record.event, record.location, record.time);
+                    // A processor cannot predict which of the two comes, so they take one path.
+                    if let Event::Enter { region } | Event::Leave { region } = *event {
+                        let is_enter = matches!(event, Event::Enter { .. });
+                        let name = *select_unpredictable(is_enter, b"ENTER", b"LEAVE");
+                        self.timed(&name, location, time, record.attributes, |line| line.field("Region", &region))?;
+                    } else {
+                        let name = event.name().as_bytes();
+                        self.timed(name, location, time, record.attributes, |line| event.show_fields(line))?;
+                    }
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => return Ok(()),
@@ -267,7 +274,7 @@ impl Listing<'_> {
         if !self.is_listed(time) {
             return Ok(());
         }
-        self.timed(name, location, time, attributes, |line| match snapshot {
+        self.timed(name.as_bytes(), location, time, attributes, |line| match snapshot {
             Snapshot::Start { records } => line.field("# Events", &records),
             Snapshot::Pending { event, .. } => event.show_fields(line),
             Snapshot::End { resume_at } => line.field("Cont. Read Position", &resume_at),
@@ -289,10 +296,10 @@ impl Listing<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn timed(
         &mut self,
-        name: &str,
+        name: &[u8],
         location: LocationRef,
         time: u64,
         attributes: &[Attribute],
@@ -300,7 +307,7 @@ impl Listing<'_> {
     ) -> Result<()> {
         let start = self.block.len();
         let mut line = self.line(location);
-        line.text(name);
+        line.out.extend_from_slice(name);
         line.number_ending_at(start, LOCATION_END, location.0);
         line.number_ending_at(start, TIME_END, time.wrapping_sub(line.time_offset));
         line.text("  ");

@@ -27,7 +27,7 @@ macro_rules! spaces {
             }
 
             impl super::show::Show for $reference {
-                #[inline]
+                #[inline(always)]
                 fn show(&self, line: &mut super::Line<'_>) {
                     // otf2-print knows no undefined I/O paradigm.
                     let is_undefined = *self == Self::UNDEFINED && Space::$reference != Space::IoParadigmRef;
@@ -56,14 +56,19 @@ pub(crate) struct Names {
     pub(super) definitions: Definitions,
     /// `"name" <id>`, or the id alone for a definition that has no name.
     labels: FxHashMap<Key, Box<[u8]>>,
+    /// The labels of the regions that are numbered from 0 on, which most events name.
+    regions: Vec<Box<[u8]>>,
     /// The communicator in which a window's or a topology's ranks count.
     comms: FxHashMap<Key, CommRef>,
 }
 
 impl Names {
-    #[inline]
+    #[inline(always)]
     pub(super) fn label(&self, key: Key) -> Option<&[u8]> {
-        self.labels.get(&key).map(|label| &**label)
+        match self.regions.get(key.1 as usize) {
+            Some(label) if key.0 == Space::RegionRef => Some(label),
+            _ => self.labels.get(&key).map(|label| &**label),
+        }
     }
 
     pub(super) fn comm_of(&self, key: Key) -> Option<CommRef> {
@@ -81,7 +86,11 @@ impl Names {
                 }
                 None => label.extend_from_slice(key.1.to_string().as_bytes()),
             }
-            self.labels.insert(key, label.into());
+            match (key.0, key.1 as usize) {
+                (Space::RegionRef, id) if id < self.regions.len() => self.regions[id] = label.into(),
+                (Space::RegionRef, id) if id == self.regions.len() => self.regions.push(label.into()),
+                _ => _ = self.labels.insert(key, label.into()),
+            }
         }
         match &definition {
             Definition::RmaWin(window) => self.comms.extend([(window.id.into(), window.comm)]),

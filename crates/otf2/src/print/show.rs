@@ -17,13 +17,18 @@ impl<T: Show + ?Sized> Show for &T {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn reference(line: &mut Line<'_>, key: Key, is_undefined: bool) {
     match line.names.label(key) {
         _ if is_undefined => line.text("UNDEFINED"),
         Some(label) => line.out.extend_from_slice(label),
-        None => line.display(format_args!("INVALID <{}>", key.1)),
+        None => invalid(line, key),
     }
+}
+
+#[cold]
+fn invalid(line: &mut Line<'_>, key: Key) {
+    line.display(format_args!("INVALID <{}>", key.1));
 }
 
 macro_rules! show_numbers {

@@ -40,7 +40,7 @@ pub(crate) fn speed(peer: &Peer, plan: &Plan, folder: &Path) -> Result<()> {
 
 pub(crate) fn listing(anchor: &Path) -> Result<()> {
     let [ours, theirs] = race(
-        3,
+        ROUNDS,
         [&mut || wall_seconds(proftool()?.args(["otf2", "print"]).arg(anchor)), &mut || {
             wall_seconds(Command::new("otf2-print").arg(anchor))
         }],
