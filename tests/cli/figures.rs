@@ -72,6 +72,16 @@ fn a_very_deep_trace_does_not_overflow_the_stack() {
 }
 
 #[test]
+fn every_analysis_takes_very_deep_calls_in_little_memory() {
+    let script = ["+f@1 +MPI_Recv@1 ", "-MPI_Recv@9 -f@9 "].map(|calls| calls.repeat(50_000)).concat();
+    let folder = trace(&[&script], |_, _| {});
+    for words in ["summary", "breakdown", "waits", "comm", "critical-path", "profile --tree", "diff ."] {
+        let capped = format!("ulimit -v 1000000 && exec \"$0\" {words} . --threads 2");
+        run(Command::new("sh").args(["-c", &capped]).arg(binary()).current_dir(&folder)).success();
+    }
+}
+
+#[test]
 fn a_finding_needs_work_out_of_balance_and_names_the_world_rank() {
     let findings = |scripts: &[&str]| {
         let summary = proftool!("summary", trace(scripts, |_, _| {}).path(), "--format", "json").json();

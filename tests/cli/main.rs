@@ -16,3 +16,4 @@ mod planted;
 mod report;
 mod stack;
 mod tensor;
+mod text;

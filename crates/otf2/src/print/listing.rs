@@ -14,8 +14,8 @@ use crate::read::stream::Access;
 use crate::read::tournament::Tournament;
 use crate::record::Record;
 use crate::{
-    Anchor, Archive, Attribute, Definition, Error, Event, LocationRef, Result, Snapshot, SnapshotRecord, Snapshots,
-    Text,
+    Anchor, Archive, Attribute, Definition, Error, Event, LocationRef, Result, Snapshot, SnapshotRecord,
+    Snapshots, Text,
 };
 
 /// Output is handed on in pieces of about this size.
@@ -217,7 +217,9 @@ impl Listing<'_> {
                     if let Event::Enter { region } | Event::Leave { region } = *event {
                         let is_enter = matches!(event, Event::Enter { .. });
                         let name = *select_unpredictable(is_enter, b"ENTER", b"LEAVE");
-                        self.timed(&name, location, time, record.attributes, |line| line.field("Region", &region))?;
+                        self.timed(&name, location, time, record.attributes, |line| {
+                            line.field("Region", &region)
+                        })?;
                     } else {
                         let name = event.name().as_bytes();
                         self.timed(name, location, time, record.attributes, |line| event.show_fields(line))?;

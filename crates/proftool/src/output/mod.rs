@@ -1,6 +1,7 @@
 //! How results, warnings and progress reach the user.
 
 mod cell;
+mod json;
 pub(crate) mod problems;
 pub(crate) mod progress;
 mod stdout;
@@ -12,9 +13,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use serde::Serialize;
 
 pub(crate) use cell::Cell;
+pub(crate) use json::write_json;
 pub(crate) use stdout::stdout;
 pub(crate) use table::Table;
 
@@ -28,11 +29,6 @@ pub(crate) enum Format {
     Json,
     /// For spreadsheets, with times in integer nanoseconds
     Csv,
-}
-
-pub(crate) fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }
 
 /// Writes a warning or an error to standard error. If that is closed, there is no one left to tell.

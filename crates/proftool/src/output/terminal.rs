@@ -13,10 +13,13 @@ pub(crate) fn width() -> Option<usize> {
     from_environment.or_else(from_terminal).filter(|&width| width > 0)
 }
 
-/// Spells out the characters that move the cursor, change colours or reorder text.
+/// Whether a character moves the cursor, changes colours or reorders text.
+pub(super) fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the characters that would act on a terminal.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_active) {
         return text.into();
     }
