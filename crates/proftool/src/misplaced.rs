@@ -70,7 +70,7 @@ fn refusal(error: &anyhow::Error) -> Option<(&Path, Kind)> {
     }) = error.downcast_ref()
     {
         Some((path, Kind::Tensors))
-    } else if let Some(OpenError::Decode { path, .. } | OpenError::NotASavedModel { path }) =
+    } else if let Some(OpenError::Decode { path, .. } | OpenError::NotASavedModel { path, .. }) =
         error.downcast_ref()
     {
         Some((path, Kind::Stacks))

@@ -10,15 +10,19 @@
 //!     graph.accumulate("model", name, &StackTrace::capture_caller());
 //! }
 //!
-//! let mut graph = GraphDebugInfoBuilder::new();
-//! add_node(&mut graph, "dense/matmul");
-//! let line = line!() - 1;
-//! let bytes = graph.build().to_bytes();
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let mut graph = GraphDebugInfoBuilder::new();
+//!     add_node(&mut graph, "dense/matmul");
+//!     let line = line!() - 1;
+//!     let bytes = graph.build().to_bytes();
 //!
-//! let loaded = GraphDebugInfo::from_bytes(&bytes)?;
-//! let origin = loaded.get("dense/matmul@model").and_then(StackTrace::last_user_frame);
-//! assert_eq!(origin.map(|frame| frame.line()), Some(line));
-//! # Ok::<(), proftool_stack::DecodeError>(())
+//!     let loaded = GraphDebugInfo::from_bytes(&bytes)?;
+//!     let trace = loaded.get("dense/matmul@model").ok_or("no such node")?;
+//!     let origin = trace.last_user_frame().ok_or("no frame is the user's")?;
+//!     println!("{origin}");
+//!     assert_eq!(origin.line(), line);
+//!     Ok(())
+//! }
 //! ```
 //!
 //! Files and lines need debug information; `debug = "line-tables-only"` in the Cargo profile is

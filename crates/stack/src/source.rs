@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,8 +13,16 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 #[derive(Debug, Default)]
 pub struct SourceLines {
     folders: Vec<PathBuf>,
-    /// The text of each file that was asked for, and where its lines start.
-    files: HashMap<String, Option<(String, Vec<usize>)>>,
+    /// Where each file that was asked for is. Many names can lead to one.
+    found: HashMap<String, Option<PathBuf>>,
+    texts: HashMap<PathBuf, Text>,
+}
+
+#[derive(Debug)]
+struct Text {
+    /// With LF for every line end.
+    content: String,
+    line_starts: Vec<u32>,
 }
 
 impl SourceLines {
@@ -32,37 +41,44 @@ impl SourceLines {
 
     /// The frame's line without its indent, if the file is at hand and has text there.
     pub fn quote(&mut self, frame: &Frame) -> Option<&str> {
-        if !self.files.contains_key(frame.file()) {
-            let text = self.candidates(frame).find_map(|path| read_text(&path));
-            let indexed = text.map(|text| {
-                let starts =
-                    [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
-                (text, starts)
+        if !self.found.contains_key(frame.file()) {
+            let path = candidates(&self.folders, frame).find_map(|path| {
+                let path = path.canonicalize().ok()?;
+                if let Entry::Vacant(entry) = self.texts.entry(path.clone()) {
+                    entry.insert(Text::read(&path)?);
+                }
+                Some(path)
             });
-            self.files.insert(frame.file().into(), indexed);
+            self.found.insert(frame.file().into(), path);
         }
-        let (text, starts) = self.files.get(frame.file())?.as_ref()?;
-        let start = *starts.get(frame.line().checked_sub(1)? as usize)?;
-        let line = text[start..].lines().next()?.trim_start_matches('\u{feff}').trim();
+        let text = self.texts.get(self.found.get(frame.file())?.as_ref()?)?;
+        let start = *text.line_starts.get(frame.line().checked_sub(1)? as usize)?;
+        let line = text.content[start as usize..].lines().next()?.trim_start_matches('\u{feff}').trim();
         (!line.is_empty()).then_some(line)
-    }
-
-    fn candidates(&self, frame: &Frame) -> impl Iterator<Item = PathBuf> {
-        let is_name = |part: &&str| *part != ".." && !part.ends_with(':');
-        let parts: Vec<_> = frame.file().rsplit(['/', '\\']).take(64).take_while(is_name).collect();
-        // A framework's `model.py` must not be taken for the user's.
-        let shortest = if UserRule::new().is_user(frame) { 1 } else { 3 };
-        let endings =
-            (shortest..=parts.len()).rev().map(move |len| parts[..len].iter().rev().collect::<PathBuf>());
-        let moved = endings.flat_map(|ending| self.folders.iter().map(move |folder| folder.join(&ending)));
-        moved.chain([frame.file().into()])
     }
 }
 
-fn read_text(path: &Path) -> Option<String> {
-    // Checked before opening, which would wait for ever on a named pipe.
-    let len = fs::metadata(path).ok().filter(|about| about.is_file() && about.len() <= MAX_FILE_BYTES)?.len();
-    let mut bytes = Vec::new();
-    File::open(path).ok()?.take(len).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+/// Where a frame's file may be, likeliest first.
+fn candidates(folders: &[PathBuf], frame: &Frame) -> impl Iterator<Item = PathBuf> {
+    let is_name = |part: &&str| *part != ".." && !part.ends_with(':');
+    let parts: Vec<_> = frame.file().rsplit(['/', '\\']).take(64).take_while(is_name).collect();
+    // A framework's `model.py` must not be taken for the user's.
+    let shortest = if UserRule::new().is_user(frame) { 1 } else { 3 };
+    let endings =
+        (shortest..=parts.len()).rev().map(move |len| parts[..len].iter().rev().collect::<PathBuf>());
+    let moved = endings.flat_map(|ending| folders.iter().map(move |folder| folder.join(&ending)));
+    moved.chain([frame.file().into()])
+}
+
+impl Text {
+    fn read(path: &Path) -> Option<Self> {
+        // Checked before opening, which would wait for ever on a named pipe.
+        let len =
+            fs::metadata(path).ok().filter(|about| about.is_file() && about.len() <= MAX_FILE_BYTES)?.len();
+        let mut bytes = Vec::new();
+        File::open(path).ok()?.take(len).read_to_end(&mut bytes).ok()?;
+        let content = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        let later_starts = content.match_indices('\n').map(|(end, _)| end as u32 + 1);
+        Some(Self { line_starts: [0].into_iter().chain(later_starts).collect(), content })
+    }
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 /// The library as Cargo built it for the binary.
 fn library() -> PathBuf {
-    let build = "build --locked --workspace --bin proftool --message-format json".split(' ');
+    // Naming this suite keeps the features of its own build, so that nothing is compiled again.
+    let build = "build --locked --workspace --bin proftool --test cli --message-format json".split(' ');
     let messages = run(Command::new(env!("CARGO")).args(build)).success();
     let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let artifact = messages

@@ -80,14 +80,14 @@ fn shared_stacks_and_recursion_print_once() {
 fn source_lines_are_quoted_in_place_or_from_another_folder() {
     let folder = tempfile::tempdir().unwrap();
     let source = folder.path().join("model.py");
-    fs::write(&source, b"\xef\xbb\xbfimport net\r\n    y = log(x)  # caf\xe9\r\n").unwrap();
+    fs::write(&source, b"\xef\xbb\xbfimport net\r\n\r    y = log(x)  # caf\xe9\rz = y\n").unwrap();
     let in_place = source.to_str().unwrap();
     let frames = vec![
         Frame::new(in_place, 1, "top"),
         Frame::new(in_place, 99, "past_the_end"),
         Frame::new(folder.path().to_str().unwrap(), 1, "a_folder"),
         Frame::new("/venv/site-packages/keras/model.py", 1, "namesake"),
-        Frame::new(r"C:\job\model.py", 2, "moved"),
+        Frame::new(r"C:\job\model.py", 3, "moved"),
     ];
     let file = write_node(folder.path(), "n", frames);
     let quotes = |text: String| {
@@ -146,4 +146,40 @@ fn names_stay_text_on_terminals_and_in_spreadsheets() {
         assert!(text.contains("[2J") && !text.contains('\x1b'), "{text:?}");
     }
     assert_contains(&proftool!("stack", "show", file, "--format", "csv").success(), &["\n'=1"]);
+}
+
+#[test]
+fn a_file_of_release_0_1_opens_whole() {
+    let frame =
+        |file, line, function| json!({"file": file, "line": line, "function": function, "user": true});
+    let (main, forward) = (frame("train.py", 3, "<module>"), frame("模型.py", 70_000, "forward"));
+    let traces = json!({
+        "dense/matmul@step": [main, forward, forward],
+        "dense/matmul@step@outer": [main, forward, forward],
+        "empty@": [],
+        "empty@@outer": [],
+    });
+    let result = proftool!("stack", "show", sample("stored-0.1"), "--format", "json").json();
+    assert_eq!(result, json!({"traces": traces, "problems": []}));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn one_deep_trace_under_very_many_keys_takes_little_memory_and_time() {
+    let trace = (0..50_000).map(|line| Frame::new("/site-packages/torch/x.py", line, "")).collect();
+    let mut builder = GraphDebugInfoBuilder::new();
+    builder.accumulate("f", "n", &trace);
+    let mut bytes = builder.build().to_bytes();
+    // Entries of `name_to_trace_id`, each a key and the id 0.
+    (0..50_000).for_each(|key| bytes.extend(format!("\x2a\x07\x0a\x05{key:05}").bytes()));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    for (node, part) in [(None, "50,001 nodes"), (Some("*"), "line 49999")] {
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-c", "ulimit -d 400000 && ulimit -t 30 && exec \"$@\"", "sh"])
+            .arg(proftool_tests::binary());
+        let text = proftool_tests::run(shell.args(["stack", "show"]).arg(file.path()).args(node)).success();
+        assert!(text.contains(part), "{part}");
+    }
 }

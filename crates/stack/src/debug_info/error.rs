@@ -4,11 +4,16 @@ use std::{fmt, io};
 /// Why some bytes are no `GraphDebugInfo`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum DecodeError {
     /// They are not that protobuf message.
     #[error("not a GraphDebugInfo, or a damaged one: near byte {offset}: {cause}")]
-    Malformed { offset: usize, cause: String },
+    #[non_exhaustive]
+    Malformed {
+        /// How far the decoder got.
+        offset: usize,
+        /// What the decoder found.
+        cause: String,
+    },
 
     /// They decode, as many other messages do, but no key has a trace.
     #[error("not a GraphDebugInfo, or one cut short: no node in it has a trace")]
@@ -18,19 +23,36 @@ pub enum DecodeError {
 /// Why a file or a SavedModel could not be loaded.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum OpenError {
     /// The operating system refused the read.
     #[error("{}: {cause}", path.display())]
-    Io { path: PathBuf, cause: io::Error },
+    #[non_exhaustive]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's error.
+        cause: io::Error,
+    },
 
     /// The file holds something else.
     #[error("{}: {cause}", path.display())]
-    Decode { path: PathBuf, cause: DecodeError },
+    #[non_exhaustive]
+    Decode {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with its content.
+        cause: DecodeError,
+    },
 
     /// The file is too large to be a `GraphDebugInfo`.
     #[error("{}: not a GraphDebugInfo: it is over the limit of {} MiB", path.display(), limit >> 20)]
-    TooLarge { path: PathBuf, limit: u64 },
+    #[non_exhaustive]
+    TooLarge {
+        /// The file or folder.
+        path: PathBuf,
+        /// The limit, in bytes.
+        limit: u64,
+    },
 
     /// The SavedModel was written without its traces.
     #[error(
@@ -38,14 +60,22 @@ pub enum OpenError {
          options=tf.saved_model.SaveOptions(save_debug_info=True)",
         path.display()
     )]
-    NoDebugInfo { path: PathBuf },
+    #[non_exhaustive]
+    NoDebugInfo {
+        /// The file or folder.
+        path: PathBuf,
+    },
 
     /// The file is a SavedModel's graph, which holds no traces.
     #[error(
         "{}: not a GraphDebugInfo but a SavedModel's graph; give the folder that holds it",
         path.display()
     )]
-    SavedModelGraph { path: PathBuf },
+    #[non_exhaustive]
+    SavedModelGraph {
+        /// The file or folder.
+        path: PathBuf,
+    },
 
     /// The folder is no SavedModel.
     #[error(
@@ -53,7 +83,11 @@ pub enum OpenError {
          or a GraphDebugInfo file",
         path.display()
     )]
-    NotASavedModel { path: PathBuf },
+    #[non_exhaustive]
+    NotASavedModel {
+        /// The file or folder.
+        path: PathBuf,
+    },
 }
 
 /// References of one kind that led nowhere in a loaded message.

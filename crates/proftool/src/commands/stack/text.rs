@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use proftool_stack::{Frame, SourceLines, UserRule};
+use proftool_stack::{Frame, SourceLines, StackTrace, UserRule};
 
 use super::Entry;
 use crate::output::{Cell, Table, terminal, units};
@@ -23,7 +23,10 @@ pub(super) fn write_origins(
         let quote = sources.quote(frame).map(|line| terminal::shorten(line, MAX_QUOTE_WIDTH).into_owned());
         Some((frame, quote))
     };
-    let rows: Vec<_> = entries.iter().map(|&(key, trace)| (key, origin(trace))).collect();
+    let mut origin_of = HashMap::new();
+    let mut row =
+        |&(key, trace)| (key, origin_of.entry(identity(trace)).or_insert_with(|| origin(trace)).clone());
+    let rows: Vec<_> = entries.iter().map(&mut row).collect();
     let origins = || rows.iter().filter_map(|(_, origin)| origin.as_ref());
     let folder = common_folder(origins().map(|(frame, _)| frame.file()));
     let position = |frame: &Frame| Cell::text(format!("{}:{}", &frame.file()[folder.len()..], frame.line()));
@@ -49,6 +52,11 @@ pub(super) fn write_origins(
     terminal::write_paragraph(out, "", "Add a name or a pattern to see whole stacks.")
 }
 
+/// Very many keys can share one deep trace, which must not be gone through for each.
+fn identity(trace: &StackTrace) -> *const [Frame] {
+    trace.frames()
+}
+
 /// The folder that holds all of `files`, with its final separator.
 fn common_folder<'a>(files: impl Iterator<Item = &'a str>) -> &'a str {
     let common = files.reduce(|first, other| {
@@ -65,12 +73,16 @@ pub(super) fn write_stacks(
     rule: &UserRule,
     sources: &mut SourceLines,
 ) -> io::Result<()> {
-    let mut keys_of = HashMap::<_, Vec<_>>::new();
+    let (mut groups, mut by_identity, mut by_frames) = (Vec::new(), HashMap::new(), HashMap::new());
     for &(key, trace) in entries {
-        keys_of.entry(trace.frames()).or_default().push(key);
+        let group = *by_identity.entry(identity(trace)).or_insert_with(|| {
+            *by_frames.entry(trace.frames()).or_insert_with(|| {
+                groups.push((trace.frames(), Vec::new()));
+                groups.len() - 1
+            })
+        });
+        groups[group].1.push(key);
     }
-    let mut groups: Vec<_> = keys_of.into_iter().collect();
-    groups.sort_by_key(|(_, keys)| keys[0]);
     for (frames, keys) in &groups {
         for key in keys {
             writeln!(out, "{}", terminal::escape(key))?;
