@@ -13,8 +13,7 @@ macro_rules! dtypes {
         }
 
         impl Dtype {
-            /// Every type.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name that numpy or ml_dtypes gives it.
             pub fn name(self) -> &'static str {

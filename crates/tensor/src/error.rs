@@ -23,11 +23,15 @@ pub enum Cause {
     /// The system refused.
     #[error("{0}")]
     Io(#[from] io::Error),
-    /// The content is in no known format.
+    /// It is a pipe or a device, which cannot be read twice.
+    #[error("not a regular file; save the data in one first")]
+    NotAFile,
+    /// The file is in no tensor format.
     #[error("not an npy, npz, safetensors or .pt file")]
     UnknownFormat,
     /// The file ends too early.
     #[error("cut short: it ends at byte {length}, but its header needs {needed} bytes")]
+    #[non_exhaustive]
     Short {
         /// The bytes that are there.
         length: u64,
@@ -45,13 +49,14 @@ pub enum Cause {
     NotNumeric(String),
     /// The header does not say what the elements are. See [`Options::dtypes`](crate::Options::dtypes).
     #[error("the type {descr} does not say what the elements are; name it with --dtype {candidates}")]
+    #[non_exhaustive]
     NeedsDtype {
         /// The type in the header.
         descr: String,
         /// The types of that size.
         candidates: &'static str,
     },
-    /// The folder holds no tensors.
+    /// The folder or archive holds no tensors.
     #[error("no tensors found; expected a MindSpore or msprobe dump, or npy, npz, safetensors or .pt files")]
     NoTensors,
     /// The dump has tensors, but not in the ranks and iterations that were asked for.

@@ -3,19 +3,23 @@
 //! ```
 //! use proftool_tensor::{Config, Dumper, Options, Origin, Run, TensorView, Tolerance};
 //!
-//! let folder = tempfile::tempdir()?;
-//! for (name, root) in [("good", [2.0f32, 3.0]), ("bad", [2.0, f32::NAN])] {
-//!     let mut dumper = Dumper::new(Config::new(folder.path().join(name)))?;
-//!     dumper.record("head/Sqrt", &[TensorView::new(&[4.0f32, 9.0], &[2])], &[TensorView::new(&root, &[2])])?;
-//!     dumper.finish()?;
-//! }
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let folder = std::env::temp_dir().join(format!("two-runs-{}", std::process::id()));
+//!     for (name, input) in [("good", [4.0f32, 9.0]), ("bad", [4.0, -9.0])] {
+//!         let mut dumper = Dumper::new(Config::new(folder.join(name)))?;
+//!         let root = input.map(f32::sqrt);
+//!         dumper.record("head/Sqrt", &[TensorView::new(&input, &[2])], &[TensorView::new(&root, &[2])])?;
+//!         dumper.finish()?;
+//!     }
 //!
-//! let [good, bad] = ["good", "bad"].map(|name| Run::open(folder.path().join(name), &Options::default()));
-//! let diff = bad?.diff(&good?, Tolerance::default(), &|_, _| {})?;
-//! let nan = diff.first_nan.expect("the bad run has a NaN");
-//! assert_eq!((&*nan.place.op, &*nan.place.tensor), ("Default/head/Sqrt-op0", "output.0"));
-//! assert_eq!(nan.origin, Origin::Made);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//!     let good = Run::open(folder.join("good"), &Options::default())?;
+//!     let bad = Run::open(folder.join("bad"), &Options::default())?;
+//!     let diff = bad.diff(&good, Tolerance::default(), &|_done, _total| {})?;
+//!     let nan = diff.first_nan.ok_or("the bad run has no NaN")?;
+//!     println!("The first NaN is in {}", nan.place);
+//!     assert_eq!((&*nan.place.op, nan.origin), ("Default/head/Sqrt-op0", Origin::Made));
+//!     Ok(std::fs::remove_dir_all(folder)?)
+//! }
 //! ```
 //!
 //! [`Run`] reads MindSpore and msprobe dumps, and folders or archives of named tensors. [`Tensor`] reads

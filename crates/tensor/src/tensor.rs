@@ -1,5 +1,6 @@
 //! A tensor whose header has been read and whose elements are still on disk.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +16,8 @@ pub struct Tensor {
     pub(crate) dtype: Dtype,
     pub(crate) shape: Vec<u64>,
     pub(crate) is_big_endian: bool,
-    /// The bytes from one element to the next along each axis, unless they are packed in C order.
+    /// The bytes from one element to the next along each axis, unless they are packed in C order or
+    /// there are none.
     pub(crate) strides: Option<Vec<u64>>,
     pub(crate) storage: Storage,
     /// Where the first element is in the storage.
@@ -122,8 +124,23 @@ impl Tensor {
         self.count() == 0 || axes.try_fold(self.dtype.size() as u64, next).is_some()
     }
 
-    pub(crate) fn error(&self, cause: impl Into<Cause>) -> Error {
-        cause.into().in_member(&self.path, &self.member)
+    /// The bytes from the start of the first element to the end of the last.
+    pub(crate) fn span(&self) -> u64 {
+        let size = self.dtype.size() as u64;
+        self.strides.as_ref().map_or(self.count() * size, |strides| {
+            self.shape.iter().zip(strides).map(|(length, stride)| (length - 1) * stride).sum::<u64>() + size
+        })
+    }
+
+    /// The length was checked with the header, so an early end means that the file has changed.
+    pub(crate) fn read_error(&self, error: io::Error) -> Error {
+        let cause = match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                Cause::malformed("the elements end early: the file is damaged, or shrank while it was read")
+            }
+            _ => error.into(),
+        };
+        cause.in_member(&self.path, &self.member)
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) const MASK: f64 = 9984.0;
 /// By default `rtol` follows the coarser of the two element types, and `atol` is `rtol` times the root
 /// mean square of the base tensor: a sum that cancels keeps the rounding error of its terms.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Tolerance {
     /// Replaces the element type's relative tolerance.
     pub rtol: Option<f64>,
@@ -20,6 +21,11 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    /// Replaces the defaults that are given.
+    pub fn new(rtol: Option<f64>, atol: Option<f64>) -> Self {
+        Self { rtol, atol }
+    }
+
     pub(crate) fn relative(self, dtypes: [Dtype; 2]) -> f64 {
         self.rtol.unwrap_or_else(|| noise(dtypes).0)
     }

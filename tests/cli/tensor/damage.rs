@@ -1,22 +1,12 @@
 //! Files that are cut short, corrupt or absurd.
 
 use std::fs;
-use std::path::Path;
 
-use proftool_tensor::{Options, Run, Tolerance};
-use proftool_tests::{assert_contains, data, problem_kinds, proftool};
+use proftool_tensor::{Cause, Options, Run, Tensor, Tolerance};
+use proftool_tests::{assert_contains, data, edit, problem_kinds, proftool, scratch_copy};
 
 use super::answers::ending_with;
-use super::layouts::{old_graph_dump, probe_dump};
-use super::{save, write};
-
-fn npy(header: &str, data: &[u8]) -> Vec<u8> {
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
-}
-
-fn with_shape(shape: &str) -> Vec<u8> {
-    npy(&format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}"), &[0; 8])
-}
+use super::{npy, save, with_shape, write};
 
 #[test]
 fn a_bad_file_is_an_error_that_names_it() {
@@ -31,7 +21,8 @@ fn a_bad_file_is_an_error_that_names_it() {
         (with_shape("(4294967296, 4294967296)"), "overflows"),
         (with_shape("(0, 99999999999999999999999)"), "overflows"),
         (with_shape("(-1,)"), "non-negative"),
-        (with_shape(&"(".repeat(5000)), "nest"),
+        (with_shape("(1,), 'sha\\x70e': (4294967296, 4294967296)"), "overflows"),
+        (with_shape("(1 + 1,)"), "unexpected"),
         (npy("{'shape': (), 'descr': 5}", &[]), "invalid npy header"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".into(), "claims 4294967295 bytes"),
         (b"\x93NUMPY\x09\x00\x00\x00".into(), "version 9.0"),
@@ -57,8 +48,8 @@ fn a_bad_file_is_an_error_that_names_it() {
 #[test]
 fn headers_of_python_2_and_in_latin_1_are_read() {
     let scratch = tempfile::tempdir().unwrap();
-    let mut latin = npy("{'descr': [('?', '<f4')], 'fortran_order': False, 'shape': (2L,)}", &[0; 8]);
-    latin[23] = 0xe9;
+    let mut latin = npy("{'descr': [(u'?', '<f4')], 'fortran_order': False, 'shape': (2L,)}", &[0; 8]);
+    latin[26] = 0xe9;
     assert_eq!(
         proftool!("tensor", "stats", write(scratch.path(), "x.npy", latin), "--format=json").json()["tensors"]
             [0]["name"],
@@ -90,99 +81,65 @@ fn a_folder_reports_a_bad_file_and_goes_on_but_is_not_called_clean() {
     );
 }
 
-/// Cuts and corrupts `file` many ways, reading `root` each time. Some must be noticed, and none may panic.
-fn mutate(root: &Path, file: &Path, repair: fn(&mut [u8])) {
-    let original = fs::read(file).unwrap();
-    let mut state = original.len() as u64;
-    let mut random = |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % bound
-    };
-    let read = || {
-        let run = Run::open(root, &Options::default()).ok()?;
-        if let Some((tensor, stats)) =
-            run.only_tensor().and_then(|tensor| Some((tensor, tensor.stats().ok()?)))
-        {
-            tensor.histogram(&stats, 16, 1000).ok()?;
-        }
-        Some((
-            run.survey(&|_, _| {}).ok()?,
-            run.diff(&run, Tolerance::default(), &|_, _| {}).ok()?.has_fault(),
-        ))
-    };
-    let (sound, mut noticed) = (read(), 0);
-    for round in 0..120 {
-        let mut bytes = original.clone();
-        match round % 4 {
-            0 => bytes.truncate(random(original.len())),
-            1 => bytes[random(original.len())] = b"09(),-\"/\n"[random(9)],
-            _ => (0..round % 3 + 1).for_each(|_| bytes[random(original.len())] = random(256) as u8),
-        }
-        repair(&mut bytes);
-        fs::write(file, bytes).unwrap();
-        let result = read();
-        assert!(result.as_ref().is_none_or(|(_, has_fault)| !has_fault), "a run differs from itself");
-        noticed += usize::from(result != sound);
-    }
-    assert!(sound.is_some() && noticed > 20, "{}: {noticed}", file.display());
-    fs::write(file, original).unwrap();
-}
-
-/// Makes the checksum of the first member right again, so that damage reaches the pickle's reader.
-fn repair_checksum(bytes: &mut [u8]) {
-    let start = 30 + "views/data.pkl".len();
-    let find = |signature: &[u8]| {
-        bytes[4.min(bytes.len())..].windows(4).position(|window| window == signature).map(|at| at + 4)
-    };
-    if let Some((end, directory)) = find(b"PK\x03\x04")
-        .zip(find(b"PK\x01\x02"))
-        .filter(|&(end, directory)| start < end && directory + 20 < bytes.len())
-    {
-        let mut crc = flate2::Crc::new();
-        crc.update(&bytes[start..end]);
-        bytes[directory + 16..directory + 20].copy_from_slice(&crc.sum().to_le_bytes());
+#[test]
+fn a_text_file_that_is_cut_is_named_in_a_problem() {
+    let folder = data("dumps/stored-0.1");
+    for (file, kept) in [
+        ("execution_order/ms_execution_order_graph_0.csv", 2),
+        ("graphs/ms_output_trace_code_graph_0.ir", 7),
+        ("Net/0/0/statistic.csv", 2),
+        ("Net/0/0/mapping.csv", 0),
+    ] {
+        let copy = scratch_copy(&folder);
+        edit(&copy.path().join("rank_0").join(file), |bytes| {
+            let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+            bytes.truncate(lines.take(kept).map(<[u8]>::len).sum::<usize>() + 5);
+        });
+        assert_contains(&proftool!("tensor", "stats", copy.path()).stderr, &["warning: ", file]);
     }
 }
 
 #[test]
-fn no_damage_to_a_tensor_file_panics() {
+fn a_file_that_shrinks_or_vanishes_after_it_is_opened_is_an_error() {
     let scratch = tempfile::tempdir().unwrap();
-    for name in [
-        "structured.npy",
-        "order_fortran.npy",
-        "float64_square_overflows.npy",
-        "longdouble_x86.npy",
-        "compressed.npz",
-        "mixed.safetensors",
-        "views.pt",
-    ] {
-        let file = write(scratch.path(), name, fs::read(data("dumps").join(name)).unwrap());
-        mutate(&file, &file, if name == "views.pt" { repair_checksum } else { |_| {} });
-    }
+    let open = |order| {
+        let header = format!("{{'descr': '|u1', 'fortran_order': {order}, 'shape': (1100, 1000)}}");
+        let values: Vec<u8> = match order {
+            "True" => (0..1000).flat_map(|_| (0..1100).map(|row| row as u8)).collect(),
+            _ => (0..1100).flat_map(|row| [row as u8; 1000]).collect(),
+        };
+        Tensor::open(write(scratch.path(), order, npy(&header, &values)), &Options::default()).unwrap()
+    };
+    let (by_rows, by_columns) = (open("False"), open("True"));
+    let compare = || by_columns.compare(&by_rows, Tolerance::default());
+    assert_eq!(compare().unwrap().unwrap().worst, None);
+    let path = scratch.path().join("True");
+    edit(&path, |bytes| bytes.truncate(5000));
+    assert_contains(&compare().unwrap_err().to_string(), &["True: ", "shrank"]);
+    assert_contains(&by_columns.stats().unwrap_err().to_string(), &["True: ", "shrank"]);
+    fs::remove_file(&path).unwrap();
+    assert_eq!(compare().unwrap_err().path, path);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn odd_paths_are_read_and_links_in_a_circle_are_named() {
+    use std::os::unix::ffi::OsStrExt;
+    let scratch = tempfile::tempdir().unwrap();
+    let odd = |name: &[u8]| std::ffi::OsStr::from_bytes(name).to_owned();
+    let folder = scratch.path().join(odd(b"my run \xff"));
+    fs::rename(save(&folder, "x", &[f32::NAN]), folder.join(odd(b"caf\xe9 1.npy"))).unwrap();
+    std::os::unix::fs::symlink("self.npy", folder.join("self.npy")).unwrap();
+    let result = ending_with(1, proftool!("tensor", "check", folder, "--format=json"));
+    assert_eq!(result["first_nan"]["name"], "caf\u{fffd} 1.npy");
+    assert_contains(&result["problems"].to_string(), &["self.npy", "symbolic links"]);
+    assert_contains(&proftool!("tensor", "check", folder.join("self.npy")).error(), &["symbolic links"]);
+    assert_contains(&proftool!("tensor", "check", "/dev/null").error(), &["not a regular file"]);
 }
 
 #[test]
-fn no_damage_to_a_dumps_text_panics() {
-    let scratch = tempfile::tempdir().unwrap();
-    let (graph, probe) = (scratch.path().join("graph"), scratch.path().join("probe"));
-    old_graph_dump(&graph, 1, 1.0, &[("Neg", -1.0), ("Abs", 1.0)]);
-    probe_dump(&probe, "wrap", "2");
-    save(&graph, "rank_0/Net/0/0/77", &[1u8]);
-    write(&graph, "rank_0/Net/0/0/mapping.csv", "77.npy,Abs.Abs-op2.0.0.99.input.0.DefaultFormat.npy\n");
-    write(
-        &graph,
-        "rank_0/Net/0/0/statistic.csv",
-        "Op Type,Op Name,IO,Slot,Shape,Max Value\nNeg,Neg-op1,input,0,\"(1,)\",1\n",
-    );
-    for file in [
-        "execution_order/ms_execution_order_graph_0.csv",
-        "graphs/ms_output_trace_code_graph_0.ir",
-        "Net/0/0/mapping.csv",
-        "Net/0/0/statistic.csv",
-    ] {
-        mutate(&graph, &graph.join("rank_0").join(file), |_| {});
-    }
-    for file in ["dump.json", "stack.json", "construct.json"] {
-        mutate(&probe, &probe.join("step7/proc1").join(file), |_| {});
-    }
+fn what_is_no_dump_has_a_cause_of_its_own() {
+    let cause = |path| Run::open(data(path), &Options::default()).unwrap_err().cause;
+    assert!(matches!(cause("stacks/builder_variety.pb"), Cause::UnknownFormat));
+    assert!(matches!(cause("stacks"), Cause::NoTensors));
 }

@@ -78,7 +78,9 @@ fn the_configuration_chooses_what_is_saved() {
     });
     assert_eq!(saved, expected.as_flattened());
     assert!(scratch.path().join("rank_0/Chain/0/2").is_dir());
-    for bad in [r#""iteration": "5-2""#, r#""dump_mode": 2"#, r#""saved_data": "some""#] {
+    for bad in
+        [r#""iteration": "5-2""#, r#""dump_mode": 2"#, r#""saved_data": "some""#, r#""Iteration": "3""#]
+    {
         let config = Config::from_json(&format!(r#"{{"common_dump_settings": {{"path": "/x", {bad}}}}}"#));
         assert!(matches!(config, Err(DumpError::Config(_))), "{bad}");
     }
@@ -165,4 +167,47 @@ fn a_nan_after_the_base_ends_is_still_found() {
         &diff(1, &base, &new),
         json!({"compared": 1, "first_difference": null, "first_nan": {"iteration": 2}}),
     );
+}
+
+#[test]
+fn an_operator_that_first_runs_in_a_later_iteration_keeps_its_own_line() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut dumper = Dumper::new(Config::new(scratch.path())).unwrap();
+    let line = line!() + 3;
+    for iteration in 0..2 {
+        if iteration == 1 {
+            dumper.record("Log", &[], &[TensorView::new(&[f32::NAN], &[])]).unwrap();
+        }
+        for name in ["Log", "Exp"] {
+            dumper.record(name, &[], &[TensorView::new(&[0f32], &[])]).unwrap();
+        }
+        dumper.next_iteration().unwrap();
+    }
+    let result = ending_with(1, proftool!("tensor", "check", scratch.path(), "--format=json"));
+    assert_has(&result["first_nan"], json!({"op": "Default/Log-op1", "line": line}));
+}
+
+#[test]
+fn an_operator_missing_from_one_of_several_like_layers_is_placed_in_that_layer() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (base, new) = (scratch.path().join("base"), scratch.path().join("new"));
+    let layer: [Layer<'_>; 3] = [("Add", |x| x + 1.0), ("Abs", f32::abs), ("Mul", |x| 2.0 * x)];
+    let mut layers = layer.repeat(4);
+    dump(Config::new(&base), &layers);
+    layers.remove(4);
+    dump(Config::new(&new), &layers);
+    assert_eq!(diff(0, &base, &new)["first_missing_op"], "Default/Abs-op1");
+    assert_eq!(diff(0, &new, &base)["only_in_new"][0]["op"], "Default/Abs-op1");
+}
+
+#[test]
+fn a_sum_that_cancels_is_said_to_be_perhaps_rounding() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [base, new, wrong] = ["base", "new", "wrong"].map(|name| scratch.path().join(name));
+    dump(Config::new(&base), &[("Mul", |x| x), ("Sub", |x| x - x.round())]);
+    dump(Config::new(&new), &[("Mul", |x| x * 1.000001), ("Sub", |x| x - x.round())]);
+    dump(Config::new(&wrong), &[("Mul", |x| x * 1.000001), ("Sub", |x| x)]);
+    assert_contains(&proftool!("tensor", "diff", base, new).stdout, &["may be rounding", "--atol 2e-5"]);
+    assert_eq!(proftool!("tensor", "diff", base, new, "--atol=2e-5").status, Some(0));
+    assert!(!proftool!("tensor", "diff", base, wrong).stdout.contains("rounding"));
 }

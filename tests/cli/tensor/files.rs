@@ -43,6 +43,23 @@ fn views_of_a_pt_storage_are_read_in_their_own_order() {
 }
 
 #[test]
+fn a_checkpoint_gives_its_tensors_and_passes_over_its_settings() {
+    let result = proftool!("tensor", "stats", data("dumps/checkpoint.pt"), "--format=json").json();
+    let fields = ["name", "dtype", "shape", "min", "max"];
+    let tensors = result["tensors"].as_array().unwrap();
+    let found: Vec<_> = tensors.iter().map(|tensor| json!(fields.map(|field| &tensor[field]))).collect();
+    let expected = [
+        json!(["expanded", "uint16", [2, 5], 7.0, 7.0]),
+        json!(["model.mask", "bool", [3, 4], 0.0, 1.0]),
+        json!(["model.tagged", "float32", [2], 4.0, 6.0]),
+        json!(["model.weight", "bfloat16", [4, 3], 0.0, 11.0]),
+        json!(["state.0.0", "float8_e4m3fn", [4], 8.0, 11.0]),
+        json!(["state.0.1", "complex64", [], 5.0, 5.0]),
+    ];
+    assert_eq!((&found[..], &result["problems"]), (&expected[..], &json!([])));
+}
+
+#[test]
 fn folders_are_taken_in_natural_order_and_a_missing_tensor_is_a_fault() {
     let scratch = tempfile::tempdir().unwrap();
     let (base, new) = (scratch.path().join("base"), scratch.path().join("new"));

@@ -10,7 +10,7 @@ use super::{save, write};
 
 /// MindSpore 2.0: one counter from `first` for all operators, and files named after the last part of a scope.
 /// Their times run against the order list, and the inputs are not dumped.
-pub(super) fn old_graph_dump(folder: &Path, first: usize, input: f32, operators: &[(&str, f32)]) {
+fn old_graph_dump(folder: &Path, first: usize, input: f32, operators: &[(&str, f32)]) {
     let (mut order, mut graph) = (
         "NodeExecutionOrder-FullNameWithScope\n".to_owned(),
         "%para1_in.x : <Tensor[Float32], (1)>  :  IsWeight: false\n".to_owned(),
@@ -40,7 +40,7 @@ pub(super) fn old_graph_dump(folder: &Path, first: usize, input: f32, operators:
 }
 
 /// msprobe's statistics task: a module around two calls. `root` is the statistics of the second's output.
-pub(super) fn probe_dump(folder: &Path, mode: &str, root: &str) {
+fn probe_dump(folder: &Path, mode: &str, root: &str) {
     let tensor = |value: &str| {
         format!(
             r#"{{"type": "torch.Tensor", "dtype": "torch.float32", "shape": [1], "Max": {value}, "Min": {value}, "Mean": {value}, "Norm": {value}}}"#
@@ -116,7 +116,32 @@ fn files_numbered_apart_from_the_list_are_joined_to_it() {
 }
 
 #[test]
-fn both_forms_of_statistic_csv_are_read_by_column_name() {
+fn files_of_one_scope_and_type_are_numbered_in_the_order_of_the_graphs_text() {
+    let node = |line, name| {
+        format!("%{line}(x) = Op()\n# Fullname with scope: (Default/{name})\n# In file net.py:{line}/x/\n")
+    };
+    let text =
+        [(1, "Neg-op0"), (2, "Mul-op0"), (3, "Mul-op2"), (4, "Mul-op1")].map(|(line, name)| node(line, name));
+    let list = ["Neg-op0", "Mul-op0", "Mul-op1", "Mul-op2"].map(|name| format!("Default/{name}\n"));
+    // All of them, all in a later graph, and one alone.
+    for (numbers, bad) in [(0..3, 1), (5..8, 6), (1..2, 1)] {
+        let scratch = tempfile::tempdir().unwrap();
+        write(scratch.path(), "rank_0/graphs/ms_output_trace_code_graph_0.ir", text.concat());
+        write(scratch.path(), "rank_0/execution_order/ms_execution_order_graph_0.csv", list.concat());
+        for number in numbers {
+            let name =
+                format!("rank_0/Net/0/0/Mul.Default_Mul-op{number}.0.0.9.output.0.DefaultFormat.Float32");
+            save(scratch.path(), &name, &[if number == bad { f32::NAN } else { 0.0 }]);
+        }
+        assert_has(
+            &ending_with(1, proftool!("tensor", "check", scratch.path(), "--format=json")),
+            json!({"first_nan": {"op": "Default/Mul-op2", "line": 3}, "problems": []}),
+        );
+    }
+}
+
+#[test]
+fn statistic_csv_is_read_by_column_name_in_both_forms_and_from_a_spreadsheet() {
     let start =
         "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,Max Value,Min Value";
     let old = format!(
@@ -127,7 +152,9 @@ fn both_forms_of_statistic_csv_are_read_by_column_name() {
     let later = format!(
         "\u{feff}{start},L2Norm Value\r\nLog,Default/Log-op2,0,0,19,input,0,8,float32,\"(1,2)\",-1,-2,2.2,\r\nLog,Default/Log-op2,0,0,20,output,0,8,float32,\"(1,2)\",nan,nan,nan,\r\n"
     );
-    for (text, nan) in [(old, json!(2)), (later, json!(null))] {
+    let resaved =
+        format!("Run 7\r\r{}", later[3..].replace(',', ";").replace("1;2", "1,2").replace("2.2", "2,2"));
+    for (text, nan) in [(old, json!(2)), (later, json!(null)), (resaved.to_uppercase(), json!(null))] {
         let scratch = tempfile::tempdir().unwrap();
         let path = write(scratch.path(), "statistic.csv", text + "Log,Log-op3,0,0,21,out");
         let result = ending_with(1, proftool!("tensor", "check", path, "--format=json"));

@@ -5,6 +5,9 @@ mod damage;
 mod dumper;
 mod files;
 mod layouts;
+#[cfg(target_os = "linux")]
+mod limits;
+mod stored;
 mod tolerances;
 mod writing;
 
@@ -23,4 +26,14 @@ fn write(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(&path, content).unwrap();
     path
+}
+
+/// An npy file of any header.
+fn npy(header: &str, data: &[u8]) -> Vec<u8> {
+    [b"\x93NUMPY\x02\x00", &(header.len() as u32).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+/// An npy file of two float32 values that claims this shape.
+fn with_shape(shape: &str) -> Vec<u8> {
+    npy(&format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}"), &[0; 8])
 }

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use proftool_tensor::{Dtype, DumpError, Options, Tensor, TensorView, dump_to_file};
+use proftool_tensor::{
+    Config, Dtype, DumpError, Dumper, Options, SavedData, Tensor, TensorView, dump_to_file,
+};
 use proftool_tests::{named, proftool, run};
 
 use super::save;
@@ -25,10 +27,11 @@ fn the_data_starts_at_byte_128() {
     );
 }
 
-/// The working folder belongs to the whole process, so this runs itself again in a scratch folder.
+/// Set when a test runs itself again, for a working folder or a limit of its own.
+const INSIDE: &str = "PROFTOOL_TEST_IN_SCRATCH";
+
 #[test]
 fn relative_names_make_folders_but_never_go_up() {
-    const INSIDE: &str = "PROFTOOL_TEST_IN_SCRATCH";
     if std::env::var_os(INSIDE).is_some() {
         let tensor = TensorView::new(&[7i32], &[1]);
         for name in ["../../name", "a/../name", "a\\..\\name", "a/.."] {
@@ -110,4 +113,32 @@ fn bfloat16_has_mindspores_type() {
     .unwrap();
     assert!(String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("'descr': '<E2'"));
     assert_eq!(Tensor::open(path, &Options::default()).unwrap().stats().unwrap().max, Some(3.140625));
+}
+
+/// A limit on the size of files stands in for the disk.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_leaves_no_part_of_a_file_or_of_a_row() {
+    if std::env::var_os(INSIDE).is_some() {
+        let large = TensorView::new(&[1u8; 10_000], &[10_000]);
+        for name in ["kept".into(), "new".into(), "long".repeat(100)] {
+            assert!(matches!(dump_to_file(Path::new("files").join(name), large), Err(DumpError::Io { .. })));
+        }
+        let mut config = Config::new("rows");
+        config.saved_data = SavedData::Statistic;
+        let mut dumper = Dumper::new(config).unwrap();
+        let error = (0..1000).find_map(|_| dumper.record("Neg", &[], &[large]).err()).unwrap();
+        return assert!(error.to_string().contains("statistic.csv"));
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let kept = save(scratch.path(), "files/kept", &[7u8]);
+    let mut again = Command::new("sh");
+    again
+        .args(["-c", "trap '' XFSZ && ulimit -f 4 && exec \"$@\"", "sh"])
+        .arg(std::env::current_exe().unwrap());
+    run(again.arg("a_full_disk_leaves_no_part").env(INSIDE, "1").current_dir(&scratch)).success();
+    assert_eq!(names(&scratch.path().join("files")), ["kept.npy"]);
+    assert_eq!(fs::read(kept).unwrap()[128..], [7]);
+    let rows = fs::read_to_string(scratch.path().join("rows/rank_0/Net/0/0/statistic.csv")).unwrap();
+    assert!(rows.lines().count() > 5 && rows.ends_with(",10000,0,0,0,0\n"), "{rows}");
 }

@@ -1,7 +1,8 @@
 //! Finds each step's and each operator's partner in the other run.
 //!
 //! Numbers in names shift when one operator is added, so operators pair up by scope and type. Where
-//! several share those, what else is known of them narrows the choice before position decides.
+//! several share those, what else is known of them narrows the choice. Last, in a model of repeated
+//! layers, the operators that did pair up show which layer each of the rest is in.
 
 use std::hash::BuildHasher;
 
@@ -115,6 +116,7 @@ fn pair_up(base: &[Operator], new: &[Operator], uses_scopes: bool) -> Vec<Option
     let mut pair = |[base, new]: [Vec<usize>; 2]| {
         base.into_iter().zip(new).for_each(|(base, new)| partners[new] = Some(base))
     };
+    let mut uneven = Vec::new();
     for mut left in groups.into_values() {
         for likeness in LIKENESSES {
             if left[0].len() * left[1].len() <= 1 {
@@ -134,7 +136,37 @@ fn pair_up(base: &[Operator], new: &[Operator], uses_scopes: bool) -> Vec<Option
             }
             left.iter_mut().for_each(|side| side.sort_unstable());
         }
-        pair(left);
+        if left[0].len() == left[1].len() { pair(left) } else { uneven.push(left) }
+    }
+    let expected = expected_positions(&partners);
+    for [base, new] in uneven {
+        let places: Vec<_> = new.iter().map(|&at| expected[at]).collect();
+        if base.len() < new.len() {
+            nearest(&base, &places).zip(&base).for_each(|(at, &base)| partners[new[at]] = Some(base));
+        } else {
+            nearest(&places, &base).zip(&new).for_each(|(at, &new)| partners[new] = Some(base[at]));
+        }
     }
     partners
+}
+
+/// Where each new operator would be in the base, going by the last one before it that has a partner.
+fn expected_positions(partners: &[Option<usize>]) -> Vec<usize> {
+    let place = |next: &mut usize, partner: &Option<usize>| {
+        let position = partner.unwrap_or(*next);
+        *next = position + 1;
+        Some(position)
+    };
+    partners.iter().scan(0, place).collect()
+}
+
+/// For each of `few` positions, the index of a near one among `many`, in rising order.
+fn nearest<'a>(few: &'a [usize], many: &'a [usize]) -> impl Iterator<Item = usize> + 'a {
+    few.iter().enumerate().scan(0, move |skipped, (at, &wanted)| {
+        let distance = |skipped: usize| many[at + skipped].abs_diff(wanted);
+        while *skipped < many.len() - few.len() && distance(*skipped + 1) < distance(*skipped) {
+            *skipped += 1;
+        }
+        Some(at + *skipped)
+    })
 }

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use super::DumpError;
 
@@ -31,8 +31,8 @@ pub struct Config {
 }
 
 /// What is saved of each tensor.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SavedData {
     /// An npy file.
     #[default]
@@ -42,6 +42,13 @@ pub enum SavedData {
     /// Both.
     Full,
 }
+
+const SAVED_DATA: [(SavedData, &str); 3] =
+    [(SavedData::Tensor, "tensor"), (SavedData::Statistic, "statistic"), (SavedData::Full, "full")];
+
+/// The fields of [`Settings`].
+const KEYS: [&str; 8] =
+    ["op_debug_mode", "dump_mode", "path", "net_name", "iteration", "saved_data", "input_output", "kernels"];
 
 #[derive(Deserialize)]
 struct Json {
@@ -62,9 +69,12 @@ struct Settings {
     path: PathBuf,
     net_name: Option<String>,
     iteration: Option<String>,
-    saved_data: SavedData,
+    saved_data: Option<String>,
     input_output: u8,
     kernels: Vec<String>,
+    /// Later versions keep adding keys, so these are no error.
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 impl Config {
@@ -106,6 +116,21 @@ impl Config {
         if settings.op_debug_mode != 0 || settings.dump_mode > 1 || settings.input_output > 2 {
             return Err(invalid("op_debug_mode must be 0, dump_mode 0 or 1, and input_output 0, 1 or 2"));
         }
+        let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+        for other in settings.others.keys() {
+            if let Some(key) = KEYS.iter().find(|key| letters(key) == letters(other)) {
+                return Err(invalid(&format!("the key {other:?} must be spelt {key:?}")));
+            }
+        }
+        if settings.dump_mode == 1 && settings.kernels.iter().any(|name| name.starts_with("name-regex(")) {
+            return Err(invalid("kernels must be full names or types; name-regex is not supported"));
+        }
+        let saved_data = settings.saved_data.as_deref().unwrap_or("tensor");
+        let Some(&(saved_data, _)) = SAVED_DATA.iter().find(|(_, name)| *name == saved_data) else {
+            return Err(invalid(&format!(
+                "saved_data is {saved_data:?}; expected tensor, statistic or full"
+            )));
+        };
         let from_environment =
             || Some(Path::new(&std::env::var_os("MS_DIAGNOSTIC_DATA_PATH")?).join("debug_dump"));
         let path = Some(settings.path).filter(|path| !path.as_os_str().is_empty()).or_else(from_environment);
@@ -127,20 +152,21 @@ impl Config {
             kernels: (settings.dump_mode == 1).then_some(settings.kernels),
             inputs: settings.input_output != 2,
             outputs: settings.input_output != 1,
-            saved_data: settings.saved_data,
+            saved_data,
             ..defaults
         })
     }
 
     pub(super) fn to_json(&self) -> String {
         let range = |range: &RangeInclusive<u64>| format!("{}-{}", range.start(), range.end());
+        let ranges = |ranges: &[_]| ranges.iter().map(range).collect::<Vec<_>>().join("|");
         let settings = json!({
             "op_debug_mode": 0,
             "dump_mode": u8::from(self.kernels.is_some()),
             "path": self.path.to_string_lossy(),
             "net_name": self.net_name,
-            "iteration": self.iterations.as_ref().map_or("all".into(), |ranges| ranges.iter().map(range).collect::<Vec<_>>().join("|")),
-            "saved_data": self.saved_data,
+            "iteration": self.iterations.as_deref().map_or("all".into(), ranges),
+            "saved_data": SAVED_DATA.iter().find(|(data, _)| *data == self.saved_data).map(|(_, name)| name),
             "input_output": u8::from(!self.outputs) + 2 * u8::from(!self.inputs),
             "kernels": self.kernels.as_deref().unwrap_or_default(),
         });

@@ -1,26 +1,22 @@
 //! Dumps a Rust program's operators in MindSpore's layout.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use proftool_stack::StackTrace;
 
-use super::file::{open_to_append, refuse_parent_folders, write_whole};
+use super::disk::{append_line, write_whole};
+use super::file::refuse_parent_folders;
 use super::graph::Graph;
-use super::{Config, DumpError, OperatorId, SavedData, TensorView, dump_to_file};
+use super::{Config, DumpError, OperatorId, SavedData, TensorView, dump_to_file, statistics};
 use crate::Dtype;
-use crate::kernel::stats_of_bytes;
-use crate::run::{STATISTIC_FILE, file_name_of};
-
-const STATISTIC_HEADER: &str = "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,\
-    Max Value,Min Value,Avg Value,L2Norm Value,Count,NaN Count,Negative Inf Count,Positive Inf Count,Zero Count\n";
+use crate::run::{STATISTIC_FILE, file_name_of, ir_path, order_path};
 
 /// Writes the tensors, the execution order and the callers' stacks of one rank.
 ///
 /// Tensors are written at once. The order and the stacks are written after each iteration that added to
 /// them, and when the dumper is dropped, as it is in a panic. The crate's front page has an example.
+#[derive(Debug)]
 pub struct Dumper {
     config: Config,
     /// The rank's folder.
@@ -32,7 +28,6 @@ pub struct Dumper {
     saved_nodes: usize,
     /// The time in the latest file's name, in microseconds.
     time: u64,
-    statistics: Option<File>,
 }
 
 impl Dumper {
@@ -62,7 +57,6 @@ impl Dumper {
             graph: Graph::default(),
             saved_nodes: 0,
             time: 0,
-            statistics: None,
         })
     }
 
@@ -102,12 +96,9 @@ impl Dumper {
         let node = self.graph.call(format!("Default/{operator}"), StackTrace::capture_caller(), producers);
         self.has_calls = true;
         let name = &self.graph.nodes[node].name;
-        if self
-            .config
-            .kernels
-            .as_ref()
-            .is_none_or(|kernels| kernels.iter().any(|kernel| kernel == name || kernel == kind))
-        {
+        if self.config.kernels.as_ref().is_none_or(|kernels| {
+            kernels.iter().any(|kernel| kernel == name || kernel.eq_ignore_ascii_case(kind))
+        }) {
             let name = file_name_of(name);
             for (side, tensors, is_wanted) in
                 [("input", inputs, self.config.inputs), ("output", outputs, self.config.outputs)]
@@ -126,7 +117,7 @@ impl Dumper {
     pub fn next_iteration(&mut self) -> Result<(), DumpError> {
         self.save_graph()?;
         self.graph.end_iteration();
-        (self.iteration, self.statistics) = (self.iteration + 1, None);
+        self.iteration += 1;
         Ok(())
     }
 
@@ -155,46 +146,22 @@ impl Dumper {
             )?;
         }
         if self.config.saved_data != SavedData::Tensor {
-            let stats = stats_of_bytes(dtype, tensor.bytes);
-            let shape = tensor.shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
-            let measures = [stats.max, stats.min, stats.mean, stats.l2]
-                .map(|measure| measure.map_or("null".into(), |value| format!("{value:?}")));
-            let counts = [Some(stats.count), stats.nan, stats.neg_inf, stats.pos_inf, stats.zero]
-                .map(|count| count.unwrap_or(0).to_string());
-            let (size, measures, counts) = (tensor.bytes.len(), measures.join(","), counts.join(","));
-            let row = format!(
-                "{kind},{name},0,0,{time},{side},{slot},{size},{dtype},\"({shape})\",{measures},{counts}\n"
-            );
-            let path = folder.join(STATISTIC_FILE);
-            let written = match &mut self.statistics {
-                Some(file) => file.write_all(row.as_bytes()),
-                empty => open_to_append(&path).and_then(|file| {
-                    empty.insert(file).write_all([STATISTIC_HEADER, &row].concat().as_bytes())
-                }),
-            };
-            written.map_err(DumpError::io(&path))?;
+            let row = format!("{kind},{name},0,0,{time},{side},{slot},{}", statistics::cells(tensor));
+            append_line(&folder.join(STATISTIC_FILE), statistics::HEADER, &row)?;
         }
         Ok(())
     }
 
     fn save_graph(&mut self) -> Result<(), DumpError> {
         if self.saved_nodes < self.graph.nodes.len() {
-            write_whole(
-                &self.folder.join("execution_order/ms_execution_order_graph_0.csv"),
-                &[self.graph.order_list().as_bytes()],
-            )?;
-            write_whole(
-                &self.folder.join("graphs/ms_output_trace_code_graph_0.ir"),
-                &[self.graph.text().as_bytes()],
-            )?;
+            write_whole(&order_path(&self.folder, "0"), &[self.graph.order_list().as_bytes()])?;
+            write_whole(&ir_path(&self.folder, "0"), &[self.graph.text().as_bytes()])?;
             write_whole(&self.folder.join("graphs/debug_info.pb"), &[&self.graph.debug_info()])?;
             self.saved_nodes = self.graph.nodes.len();
         }
         if std::mem::take(&mut self.has_calls) {
             let path = self.folder.join("execution_order/ms_global_execution_order_graph_0.csv");
-            open_to_append(&path)
-                .and_then(|mut file| writeln!(file, "{}", self.iteration))
-                .map_err(DumpError::io(&path))?;
+            append_line(&path, "", &self.iteration.to_string())?;
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! One tensor to one npy file.
 
-use std::fs::{DirBuilder, File, OpenOptions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use npyz::{DType, WriteOptions, WriterBuilder};
 
+use super::disk::{append_line, write_whole};
 use super::{DumpError, TensorView};
 use crate::Dtype;
 use crate::run::MAPPING_FILE;
@@ -49,14 +49,12 @@ pub fn dump_to_file(name: impl AsRef<Path>, tensor: TensorView<'_>) -> Result<Pa
     let short_name =
         is_long.then(|| format!("{}.npy", BuildHasherDefault::<DefaultHasher>::new().hash_one(&file_name)));
     let path = folder.join(short_name.as_ref().unwrap_or(&file_name));
-    if let Some(short_name) = short_name.filter(|_| !path.exists()) {
-        let mapping = folder.join(MAPPING_FILE);
-        let line = format!("{short_name},{file_name}\n");
-        open_to_append(&mapping)
-            .and_then(|mut file| file.write_all(line.as_bytes()))
-            .map_err(DumpError::io(&mapping))?;
-    }
+    let unmapped = short_name.filter(|_| !path.exists());
     write_whole(&path, &[&header(tensor.dtype, &shape).map_err(DumpError::io(&path))?, tensor.bytes])?;
+    if let Some(short_name) = unmapped {
+        append_line(&folder.join(MAPPING_FILE), "", &format!("{short_name},{file_name}"))
+            .inspect_err(|_| drop(fs::remove_file(&path)))?;
+    }
     Ok(path)
 }
 
@@ -93,47 +91,4 @@ fn header(dtype: Dtype, shape: &[u64]) -> io::Result<Vec<u8>> {
         header[at] = b'E';
     }
     Ok(header)
-}
-
-/// Writes a read-only file under a hidden name, and then renames it.
-pub(super) fn write_whole(path: &Path, parts: &[&[u8]]) -> Result<(), DumpError> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o400));
-    let write = || {
-        let mut file = in_folder_of(path, |folder| builder.tempfile_in(folder))?;
-        parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(DumpError::io(path))
-}
-
-/// Opens a private file to add lines to.
-pub(super) fn open_to_append(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-        options.mode(0o600);
-        // MindSpore leaves its lists read-only.
-        if path.metadata().is_ok_and(|about| about.permissions().readonly()) {
-            std::fs::set_permissions(path, PermissionsExt::from_mode(0o600))?;
-        }
-    }
-    in_folder_of(path, |_| options.append(true).create(true).open(path))
-}
-
-/// Runs `create`, and if the folder is missing makes it and tries again.
-fn in_folder_of<T>(path: &Path, mut create: impl FnMut(&Path) -> io::Result<T>) -> io::Result<T> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    match create(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let mut builder = DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.recursive(true).create(folder)?;
-            create(folder)
-        }
-        result => result,
-    }
 }

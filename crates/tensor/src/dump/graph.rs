@@ -5,8 +5,10 @@ use std::fmt::Write;
 use proftool_stack::{GraphDebugInfoBuilder, SourceLines, StackTrace};
 use rustc_hash::FxHashMap;
 
+use crate::run::FINAL_NAMES;
+
 /// A program has no graph, so a node is the first, second or later call from one stack in an iteration.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
     /// The nodes of each name and stack, and how many of them this iteration has called.
@@ -18,6 +20,7 @@ pub(super) struct Graph {
     latest: Option<usize>,
 }
 
+#[derive(Debug)]
 pub(super) struct Node {
     pub(super) name: String,
     inputs: Vec<Option<usize>>,
@@ -60,7 +63,7 @@ impl Graph {
 
     pub(super) fn text(&self) -> String {
         let mut sources = SourceLines::new();
-        let mut text = String::from("# IR entry: @kernel_graph0\n\nsubgraph @kernel_graph0() {\n");
+        let mut text = format!("# IR entry: @kernel_graph0\n{FINAL_NAMES}\n\nsubgraph @kernel_graph0() {{\n");
         for (label, Node { name, inputs, stack, .. }) in self.in_order() {
             let kind = name.rsplit('/').next().and_then(|last| last.rsplit_once("-op")).unwrap_or_default().0;
             let inputs: Vec<_> = inputs

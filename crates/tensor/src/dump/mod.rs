@@ -1,9 +1,11 @@
 //! Writing tensors: one file, or a whole run in MindSpore's layout.
 
 mod config;
+mod disk;
 mod dumper;
 mod file;
 mod graph;
+mod statistics;
 mod view;
 
 use std::io;
@@ -20,7 +22,7 @@ use crate::Dtype;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DumpError {
-    /// The name is empty, ends in a separator or holds a control character.
+    /// The name is empty, ends in a separator, or its last part is not plain UTF-8 text.
     #[error("{0:?} cannot name a tensor's file")]
     InvalidName(PathBuf),
     /// A component of the path is `..`.
@@ -31,6 +33,7 @@ pub enum DumpError {
     Empty,
     /// The data is not as long as the shape says.
     #[error("{length} bytes are not a {dtype} tensor of shape {shape:?}")]
+    #[non_exhaustive]
     LengthMismatch {
         /// The bytes that were given.
         length: usize,
@@ -50,6 +53,7 @@ pub enum DumpError {
     Exists(PathBuf),
     /// The system refused.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file or folder.
         path: PathBuf,

@@ -6,13 +6,20 @@ use crate::dtype::element_count;
 use crate::read::MAX_AXES;
 
 /// A Rust type that is an element type. A pair of floats is a complex number.
-pub trait Scalar: bytemuck::NoUninit {
+///
+/// For any other, there is [`TensorView::from_bytes`].
+pub trait Scalar: sealed::Sealed {
     /// The element type that it is.
     const DTYPE: Dtype;
 }
 
+mod sealed {
+    pub trait Sealed: bytemuck::NoUninit {}
+}
+
 macro_rules! scalars {
     ($($type:ty => $dtype:ident),* $(,)?) => {
+        $(impl sealed::Sealed for $type {})*
         $(impl Scalar for $type { const DTYPE: Dtype = Dtype::$dtype; })*
     };
 }

@@ -9,12 +9,9 @@ use flate2::CrcReader;
 use flate2::read::DeflateDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Members, npy, require, torch};
+use super::{MAX_EXPANSION, Members, npy, require, torch};
 use crate::tensor::{Storage, ZipMember};
 use crate::{Cause, Dtype};
-
-/// Deflate cannot shrink anything by more than this.
-const MAX_RATIO: u64 = 1032;
 
 pub(super) fn open(path: &Arc<Path>, file: File, length: u64, hints: &[Dtype]) -> Result<Members, Cause> {
     let members = list(&file, length)?;
@@ -49,7 +46,7 @@ fn list(file: &File, length: u64) -> Result<Vec<(String, ZipMember)>, Cause> {
         }
         let (start, stored_size, size) = (entry.data_start(), entry.compressed_size(), entry.size());
         require(length, start, stored_size)?;
-        if size > stored_size.saturating_mul(if is_deflated { MAX_RATIO } else { 1 }) {
+        if size > stored_size.saturating_mul(if is_deflated { MAX_EXPANSION } else { 1 }) {
             return Err(Cause::malformed(format!(
                 "{name} claims {size} bytes, but only {stored_size} are stored"
             )));

@@ -1,7 +1,7 @@
 //! A tensor's elements in C order and the machine's byte order, however they are stored.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Mutex, PoisonError};
 
 use memmap2::Mmap;
@@ -9,6 +9,9 @@ use memmap2::Mmap;
 use super::archive::MemberReader;
 use crate::tensor::{Storage, unravel};
 use crate::{Error, Tensor};
+
+/// Strided elements that span more bytes than this are copied to a temporary file instead of to memory.
+const MAX_COPY_IN_MEMORY: u64 = 1 << 20;
 
 pub(crate) struct Elements<'a> {
     tensor: &'a Tensor,
@@ -18,8 +21,8 @@ pub(crate) struct Elements<'a> {
 enum Bytes<'a> {
     Memory(&'a [u8]),
     File(File),
-    /// Only for strided elements, which are too scattered to read with a call each.
-    Mapped(Mmap),
+    /// A copy from the first strided element to the last, which are too scattered to read with a call each.
+    Copied(Box<dyn AsRef<[u8]> + Sync>),
     /// A zip member, and how much of it has been read.
     Stream(Box<Mutex<(MemberReader<File>, u64)>>),
 }
@@ -31,18 +34,25 @@ impl<'a> Elements<'a> {
             Ok(match (&tensor.storage, &tensor.strides) {
                 (Storage::Memory(bytes), _) => Bytes::Memory(bytes),
                 (Storage::File, None) => Bytes::File(file()?),
-                (Storage::File, Some(_)) => Bytes::Mapped(map(&file()?)?),
+                (Storage::File, Some(_)) => {
+                    let mut file = file()?;
+                    file.seek(SeekFrom::Start(tensor.offset))?;
+                    copy(&mut file, tensor.span())?
+                }
                 (Storage::Zip(member), None) => {
                     Bytes::Stream(Box::new(Mutex::new((member.reader(file()?)?, 0))))
                 }
                 (Storage::Zip(member), Some(_)) => {
-                    let mut unpacked = tempfile::tempfile()?;
-                    io::copy(&mut member.reader(file()?)?, &mut unpacked)?;
-                    Bytes::Mapped(map(&unpacked)?)
+                    let mut reader = member.reader(file()?)?;
+                    skip(&mut reader, tensor.offset)?;
+                    let bytes = copy(&mut reader, tensor.span())?;
+                    // The checksum is tested at the end.
+                    skip(&mut reader, u64::MAX)?;
+                    bytes
                 }
             })
         };
-        Ok(Self { tensor, bytes: open().map_err(|error| tensor.error(error))? })
+        Ok(Self { tensor, bytes: open().map_err(|error| tensor.read_error(error))? })
     }
 
     /// Whether reads must go forward, one at a time.
@@ -57,7 +67,7 @@ impl<'a> Elements<'a> {
         count: usize,
         buffer: &'b mut Vec<u64>,
     ) -> Result<&'b [u8], Error> {
-        self.try_read(first, count, buffer).map_err(|error| self.tensor.error(error))
+        self.try_read(first, count, buffer).map_err(|error| self.tensor.read_error(error))
     }
 
     fn try_read<'b>(&'b self, first: u64, count: usize, buffer: &'b mut Vec<u64>) -> io::Result<&'b [u8]> {
@@ -75,12 +85,12 @@ impl<'a> Elements<'a> {
         }
         let bytes = &mut bytemuck::cast_slice_mut(buffer)[..length];
         match &self.bytes {
-            Bytes::Memory(all) => self.gather(all, first, bytes)?,
-            Bytes::Mapped(all) => self.gather(all, first, bytes)?,
+            Bytes::Memory(all) => self.gather(all, offset, first, bytes)?,
+            Bytes::Copied(all) => self.gather((**all).as_ref(), 0, first, bytes)?,
             Bytes::File(file) => read_at(file, start, bytes)?,
             Bytes::Stream(stream) => {
                 let (reader, position) = &mut *stream.lock().unwrap_or_else(PoisonError::into_inner);
-                io::copy(&mut reader.take(start - *position), &mut io::sink())?;
+                skip(reader, start - *position)?;
                 reader.read_exact(bytes)?;
                 *position = start + length as u64;
             }
@@ -96,8 +106,9 @@ impl<'a> Elements<'a> {
         Ok(bytes)
     }
 
-    fn gather(&self, all: &[u8], first: u64, bytes: &mut [u8]) -> io::Result<()> {
-        let Tensor { dtype, offset, ref shape, ref strides, .. } = *self.tensor;
+    /// The tensor's first element is at `offset` in `all`.
+    fn gather(&self, all: &[u8], offset: u64, first: u64, bytes: &mut [u8]) -> io::Result<()> {
+        let Tensor { dtype, ref shape, ref strides, .. } = *self.tensor;
         let size = dtype.size();
         let Some(strides) = strides else {
             bytes.copy_from_slice(slice(all, offset + first * size as u64, bytes.len())?);
@@ -129,11 +140,28 @@ fn swap<T: bytemuck::Pod>(bytes: &mut [u8], swapped: impl Fn(T) -> T) {
     bytemuck::cast_slice_mut(bytes).iter_mut().for_each(|value| *value = swapped(*value));
 }
 
+fn skip(reader: &mut impl Read, count: u64) -> io::Result<u64> {
+    io::copy(&mut reader.take(count), &mut io::sink())
+}
+
+/// The input is not mapped itself: if it shrank meanwhile, the process would be killed.
 #[allow(unsafe_code)]
-fn map(file: &File) -> io::Result<Mmap> {
-    // SAFETY: the map is read-only, and is only copied from, as bytes and with bounds checks. It is
-    // sound while no other process changes the file, which is a documented condition of reading.
-    unsafe { Mmap::map(file) }
+fn copy(input: &mut impl Read, length: u64) -> io::Result<Bytes<'static>> {
+    if length <= MAX_COPY_IN_MEMORY {
+        let mut bytes = vec![0; length as usize];
+        input.read_exact(&mut bytes)?;
+        return Ok(Bytes::Copied(Box::new(bytes)));
+    }
+    let mut to_file = || {
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut input.take(length), &mut copy).map(|_| copy)
+    };
+    let copy = to_file().map_err(|error| {
+        let folder = std::env::temp_dir();
+        io::Error::other(format!("cannot copy its strided elements to {}: {error}", folder.display()))
+    })?;
+    // SAFETY: the file has no name and its only handle is dropped here, so nothing can change it.
+    Ok(Bytes::Copied(Box::new(unsafe { Mmap::map(&copy) }?)))
 }
 
 #[cfg(unix)]

@@ -19,6 +19,12 @@ use crate::{Cause, Dtype, Error, Tensor};
 
 /// The most axes that a tensor may have, as in numpy.
 pub(crate) const MAX_AXES: usize = 64;
+/// The longest name of a field, or of a tensor in nested containers.
+pub(crate) const MAX_NAME: usize = 1024;
+/// Deflate cannot shrink anything by more than this.
+const MAX_EXPANSION: u64 = 1032;
+/// What views may repeat beyond that.
+const MAX_REPEATED_BYTES: u64 = 64 << 20;
 /// An npy file up to this size is read in one call, and kept.
 const SMALL_FILE: u64 = 64 << 10;
 /// Enough of a larger file to tell its format.
@@ -64,12 +70,34 @@ pub(crate) fn is_tensor_file(path: &Path) -> bool {
 
 /// Reads the header of a file in any format. `hints` name the types that an npy header cannot.
 pub(crate) fn open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Error> {
-    try_open(path, hints).map_err(|cause| cause.at(path))
+    let read = || {
+        let file = File::open(path)?;
+        let about = file.metadata()?;
+        if !about.is_file() {
+            return Err(Cause::NotAFile);
+        }
+        let members = list(path, file, about.len(), hints)?;
+        check_expansion(&members, about.len())?;
+        Ok(members)
+    };
+    read().map_err(|cause| cause.at(path))
 }
 
-fn try_open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Cause> {
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len();
+/// Views and overlapping members can repeat the same bytes without end, and each repeat takes time to read.
+fn check_expansion(members: &Members, length: u64) -> Result<(), Cause> {
+    let sizes = members.iter().flatten().map(|tensor| tensor.count() * tensor.dtype.size() as u64);
+    match sizes.fold(0, u64::saturating_add) {
+        total if total > length.saturating_mul(MAX_EXPANSION).max(MAX_REPEATED_BYTES) => {
+            Err(Cause::malformed(format!(
+                "its {length} bytes expand to {total}, and the limit is {MAX_EXPANSION} times; \
+                 save expanded views with contiguous()"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn list(path: &Arc<Path>, mut file: File, length: u64, hints: &[Dtype]) -> Result<Members, Cause> {
     let mut start = vec![0; if length <= SMALL_FILE { length } else { SIGNATURE } as usize];
     file.read_exact(&mut start)?;
     match format(&start) {
@@ -86,11 +114,16 @@ fn try_open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Cause> {
             safetensors::open(path, file, length)
         }
         None if npy::MAGIC.starts_with(&start) => Err(Cause::Short { length, needed: 10 }),
-        None if start.starts_with(b"\x80") => Err(Cause::malformed(
+        None if matches!(start[..], [0x80, 2..=5, ..]) => Err(Cause::malformed(
             "a bare pickle, which is never loaded; save it with torch.save of PyTorch 1.6 or later",
         )),
         None => Err(Cause::UnknownFormat),
     }
+}
+
+/// The name of `inner` within `outer`. Either may be empty.
+pub(crate) fn dotted(outer: &str, inner: &str) -> String {
+    [outer, inner].join(if outer.is_empty() || inner.is_empty() { "" } else { "." })
 }
 
 /// The elements in a shape that came from a file.

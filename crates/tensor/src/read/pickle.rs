@@ -4,6 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::Cause;
 
+/// Each can make an object. A tensor takes about 30.
+const MAX_OPCODES: usize = 4 << 20;
+
+const DICTS: [&str; 2] = ["collections.OrderedDict", "collections.defaultdict"];
+
 /// An index into [`Pickle::objects`]. Objects refer to each other by it, so sharing copies nothing.
 pub(super) type Id = usize;
 
@@ -42,7 +47,7 @@ struct Machine<'a> {
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Pickle, Cause> {
     let mut machine = Machine { rest: bytes, ..Machine::default() };
-    loop {
+    for _ in 0..MAX_OPCODES {
         let position = bytes.len() - machine.rest.len();
         let fault = |what: &str| Cause::malformed(format!("data.pkl, byte {position}: {what}"));
         match machine.number(1).ok_or_else(|| fault("the pickle is cut short"))? as u8 {
@@ -55,6 +60,11 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Pickle, Cause> {
             })?,
         }
     }
+    Err(Cause::malformed(format!("data.pkl has more than the limit of {MAX_OPCODES} opcodes")))
+}
+
+fn global(module: &str, name: &str) -> Option<Object> {
+    (module.len() + name.len() < 256).then(|| Object::Global(format!("{module}.{name}")))
 }
 
 impl<'a> Machine<'a> {
@@ -111,12 +121,10 @@ impl<'a> Machine<'a> {
             b'X' | 0x8c => Object::Text(
                 String::from_utf8_lossy(self.counted(if opcode == b'X' { 4 } else { 1 })?).into(),
             ),
-            b'c' => Object::Global(format!("{}.{}", self.line()?, self.line()?)),
+            b'c' => global(self.line()?, self.line()?)?,
             // STACK_GLOBAL
             0x93 => match self.last(2).map(|ids| (&self.objects[ids[0]], &self.objects[ids[1]]))? {
-                (Object::Text(module), Object::Text(name)) if module.len() + name.len() < 256 => {
-                    Object::Global(format!("{module}.{name}"))
-                }
+                (Object::Text(module), Object::Text(name)) => global(module, name)?,
                 _ => return None,
             },
             b')' | b']' => Object::Sequence(Vec::new()),
@@ -125,10 +133,11 @@ impl<'a> Machine<'a> {
             // TUPLE1 to TUPLE3
             0x85..=0x87 => Object::Sequence(self.last(usize::from(opcode - 0x84))?),
             b'Q' => Object::Persistent(self.stack.pop()?),
-            b'R' => {
+            // REDUCE, NEWOBJ
+            b'R' | 0x81 => {
                 let (arguments, function) = (self.stack.pop()?, self.stack.pop()?);
                 match &self.objects[function] {
-                    Object::Global(name) if name == "collections.OrderedDict" => Object::Dict(Vec::new()),
+                    Object::Global(name) if DICTS.contains(&&**name) => Object::Dict(Vec::new()),
                     _ => Object::Call { function, arguments },
                 }
             }

@@ -8,15 +8,42 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::pickle::{self, Id, Object};
-use super::{MAX_AXES, Members, checked_count, require};
+use super::{MAX_AXES, MAX_NAME, Members, checked_count, dotted, require};
 use crate::tensor::{Storage, ZipMember};
 use crate::{Cause, Dtype, Tensor};
 
 const MAX_PICKLE: u64 = 16 << 20;
 const MAX_NESTING: usize = 32;
-const MAX_NAME: usize = 1024;
-/// A view can repeat its elements without limit, and each repeat takes time to read.
-const MAX_REPEATED_ELEMENTS: u64 = 1 << 32;
+/// What the names of all tensors and containers may take, with [`ENTRY_BYTES`] more for each.
+const MAX_NAMES_BYTES: usize = 64 << 20;
+const ENTRY_BYTES: usize = 256;
+
+/// Calls that make settings, which checkpoints keep beside their tensors.
+const SETTINGS: [&str; 8] = [
+    "__builtin__.complex",
+    "__builtin__.set",
+    "_codecs.encode",
+    "builtins.complex",
+    "builtins.set",
+    "collections.Counter",
+    "torch.Size",
+    "torch.device",
+];
+
+/// What an object is to a search for tensors.
+enum Content<'a> {
+    Nothing,
+    /// Objects, and their keys unless they go by position.
+    Items {
+        values: &'a [Id],
+        has_keys: bool,
+    },
+    /// The tensor of a parameter or subclass.
+    Wrapped(Id),
+    /// The arguments that describe a tensor.
+    Tensor(&'a [Id]),
+    Refused(&'a str),
+}
 
 struct Reader<'a> {
     path: &'a Arc<Path>,
@@ -57,55 +84,60 @@ pub(super) fn open(
 }
 
 impl Reader<'_> {
-    /// Walks at most `budget` objects: containers can hold themselves, or each other many times over.
+    /// Looks at no more than `budget` objects: containers can hold themselves, or each other many times over.
     fn tensors(&self, root: Id, mut budget: usize) -> Result<Members, Cause> {
-        let mut tensors = Vec::new();
+        let too_much =
+            || Cause::malformed("data.pkl holds itself, or its containers are too many or too deep");
+        let (mut tensors, mut room) = (Vec::new(), MAX_NAMES_BYTES);
         let mut pending = vec![(root, String::new(), 0)];
         while let Some((id, name, depth)) = pending.pop() {
-            let children: Vec<(Id, String)> = match &self.objects[id] {
-                Object::Sequence(items) => {
-                    items.iter().enumerate().map(|(index, &item)| (item, index.to_string())).collect()
-                }
-                Object::Dict(items) => {
-                    items.chunks_exact(2).map(|pair| (pair[1], self.key(pair[0]))).collect()
-                }
-                &Object::Call { function, arguments } => {
-                    match (self.global(function), self.sequence(arguments)) {
-                        (Some("torch._utils._rebuild_parameter"), Some(&[tensor, ..])) => {
-                            vec![(tensor, String::new())]
-                        }
-                        (
-                            Some("torch._utils._rebuild_tensor_v2" | "torch._utils._rebuild_tensor_v3"),
-                            Some(arguments),
-                        ) => {
-                            tensors.push(
-                                self.tensor(&name, arguments)
-                                    .map_err(|cause| cause.in_member(self.path, &name)),
-                            );
-                            continue;
-                        }
-                        (function, _) => {
-                            let function =
-                                function.filter(|name| name.len() <= MAX_NAME).unwrap_or("a function");
-                            let cause = Cause::malformed(format!(
-                                "the pickle calls {function}, which is refused: only dense tensors are read"
-                            ));
-                            tensors.push(Err(cause.in_member(self.path, &name)));
-                            continue;
+            if depth > MAX_NESTING || name.len() > MAX_NAME {
+                return Err(too_much());
+            }
+            let in_member = |cause: Cause| cause.in_member(self.path, &name);
+            match self.content(id) {
+                Content::Nothing => {}
+                Content::Tensor(arguments) => tensors.push(self.tensor(&name, arguments).map_err(in_member)),
+                Content::Refused(function) => tensors.push(Err(in_member(Cause::malformed(format!(
+                    "the pickle calls {function}, which is refused: only dense tensors are read"
+                ))))),
+                Content::Wrapped(inner) => pending.push((inner, name, depth + 1)),
+                Content::Items { values, has_keys } => {
+                    budget = budget.checked_sub(values.len()).ok_or_else(too_much)?;
+                    for (index, item) in values.chunks_exact(1 + usize::from(has_keys)).enumerate().rev() {
+                        let value = item[item.len() - 1];
+                        if !matches!(self.content(value), Content::Nothing) {
+                            let key = if has_keys { self.key(item[0]) } else { index.to_string() };
+                            let name = dotted(&name, &key);
+                            room = room.checked_sub(ENTRY_BYTES + name.len()).ok_or_else(too_much)?;
+                            pending.push((value, name, depth + 1));
                         }
                     }
                 }
-                _ => continue,
-            };
-            budget =
-                (budget.checked_sub(children.len()).filter(|_| depth < MAX_NESTING && name.len() < MAX_NAME))
-                    .ok_or_else(|| Cause::malformed("data.pkl nests too deeply, or holds itself"))?;
-            let join = |key: &str| {
-                [name.as_str(), key].join(if name.is_empty() || key.is_empty() { "" } else { "." })
-            };
-            pending.extend(children.into_iter().rev().map(|(child, key)| (child, join(&key), depth + 1)));
+            }
         }
         Ok(tensors)
+    }
+
+    fn content(&self, id: Id) -> Content<'_> {
+        let (function, arguments) = match &self.objects[id] {
+            Object::Sequence(values) => return Content::Items { values, has_keys: false },
+            Object::Dict(values) => return Content::Items { values, has_keys: true },
+            &Object::Call { function, arguments } => (function, arguments),
+            _ => return Content::Nothing,
+        };
+        let mut call = (self.global(function), self.sequence(arguments));
+        // A subclass, or a tensor with attributes, is the plain call and what to make of its result.
+        if let (Some("torch._tensor._rebuild_from_type_v2"), Some(&[function, _, arguments, ..])) = call {
+            call = (self.global(function), self.sequence(arguments));
+        }
+        let function = call.0.unwrap_or("a function");
+        match (function.strip_prefix("torch._utils._rebuild_"), call.1) {
+            (Some("tensor_v2" | "tensor_v3"), Some(arguments)) => Content::Tensor(arguments),
+            (Some("parameter" | "parameter_with_state"), Some(&[tensor, ..])) => Content::Wrapped(tensor),
+            _ if SETTINGS.contains(&function) => Content::Nothing,
+            _ => Content::Refused(function),
+        }
     }
 
     fn tensor(&self, name: &str, arguments: &[Id]) -> Result<Tensor, Cause> {
@@ -126,6 +158,11 @@ impl Reader<'_> {
         };
         let (dtype, key, first, shape, strides) =
             described().ok_or_else(|| Cause::malformed("data.pkl does not describe a tensor"))?;
+        // The dict after the hooks says that the values are the negatives or conjugates of those stored.
+        let is_flags = |&id: &Id| matches!(&self.objects[id], Object::Dict(flags) if !flags.is_empty());
+        if arguments.iter().skip(6).take(2).any(is_flags) {
+            return Err(Cause::malformed("a lazy view; save it after resolve_conj() and resolve_neg()"));
+        }
         let dtype = element_type(dtype)?;
         let size = dtype.size() as u64;
         let member = self
@@ -139,9 +176,6 @@ impl Reader<'_> {
             .map(|(length, stride)| length.saturating_sub(1).saturating_mul(*stride));
         let span = if count == 0 { 0 } else { steps.fold(first, u64::saturating_add).saturating_add(1) };
         require(member.size, 0, span.saturating_mul(size))?;
-        if count > span.max(MAX_REPEATED_ELEMENTS) {
-            return Err(Cause::malformed(format!("the shape {shape:?} is a view of only {span} elements")));
-        }
         let (storage, start) =
             if member.is_deflated { (Storage::Zip(*member), 0) } else { (Storage::File, member.start) };
         let packed = Tensor::packed(self.path, name, dtype, shape, storage, start + first.min(span) * size);

@@ -5,12 +5,13 @@ mod model;
 mod msprobe;
 mod plain;
 mod source;
+mod text;
 mod walk;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-pub(crate) use mindspore::{MAPPING_FILE, STATISTIC_FILE, file_name_of};
+pub(crate) use mindspore::{FINAL_NAMES, MAPPING_FILE, STATISTIC_FILE, file_name_of, ir_path, order_path};
 pub(crate) use model::{Class, Feed, Opened, Operator, Slot, Step, Value};
 pub use source::SourceLine;
 pub use walk::is_dump;
@@ -83,7 +84,12 @@ impl Run {
     /// Opens a tensor file, an archive, or a folder at any level of a dump.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
         let path = path.as_ref();
-        let is_folder = path.metadata().map_err(|error| Cause::from(error).at(path))?.is_dir();
+        let about = path.metadata().map_err(|error| Cause::from(error).at(path))?;
+        let is_folder = about.is_dir();
+        // Opening a pipe could wait for ever.
+        if !is_folder && !about.is_file() {
+            return Err(Cause::NotAFile.at(path));
+        }
         let is_index = [msprobe::INDEX_FILE, STATISTIC_FILE].iter().any(|name| path.ends_with(name));
         let mut found = Found::default();
         let layout = if is_folder || is_index {
@@ -110,7 +116,8 @@ impl Run {
             plain::read_file(path, options, &mut found)?;
             Layout::Plain
         };
-        found.steps.retain(|step| step.operators.iter().any(|operator| !operator.slots.is_empty()));
+        let has_tensors = |step: &Step| step.operators.iter().any(|operator| !operator.slots.is_empty());
+        found.steps.retain(|step| options.selects(step) && has_tensors(step));
         if found.steps.is_empty() {
             let selects_all = options.ranks.is_empty() && options.iterations.is_empty();
             return Err(if selects_all { Cause::NoTensors } else { Cause::NoneSelected }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::SourceLine;
+use crate::read::dotted;
 use crate::{Dtype, Error, Place, Summary, Tensor};
 
 /// One iteration on one rank.
@@ -92,11 +93,7 @@ impl Step {
             rank: self.rank,
             iteration: self.iteration,
             op: Arc::clone(&operator.name),
-            tensor: if member.is_empty() {
-                Arc::clone(tensor)
-            } else {
-                [tensor, member].join(if tensor.is_empty() { "" } else { "." }).into()
-            },
+            tensor: if member.is_empty() { Arc::clone(tensor) } else { dotted(tensor, member).into() },
             source: operator.source.clone(),
         }
     }

@@ -29,13 +29,3 @@ impl SourceLine {
 pub(super) fn is_user_file(path: &str) -> bool {
     UserRule::new().is_user(&Frame::new(path, 0, ""))
 }
-
-/// A file of metadata as text. These are read whole, so they have a limit.
-pub(super) fn read_text(path: &std::path::Path) -> std::io::Result<String> {
-    const LIMIT: u64 = 2 << 30;
-    let about = path.metadata()?;
-    if !about.is_file() || about.len() > LIMIT {
-        return Err(std::io::Error::other("not a regular file of at most 2 GiB"));
-    }
-    Ok(String::from_utf8_lossy(&std::fs::read(path)?).trim_start_matches('\u{feff}').into())
-}

@@ -3,6 +3,8 @@
 mod ascend;
 mod chrome;
 mod otf2;
+mod stack;
+mod tensor;
 
 use std::path::Path;
 
@@ -23,6 +25,11 @@ pub const TARGETS: &[Target] = &[
     ascend::FRAMEWORK,
     ascend::HCCL,
     ascend::TABLES,
+    tensor::NPY,
+    tensor::PT,
+    tensor::GRAPH_TEXT,
+    tensor::DUMP_TABLES,
+    stack::DEBUG_INFO,
 ];
 
 /// Opens a trace. Whatever opens must give a summary, a call tree and a critical path.

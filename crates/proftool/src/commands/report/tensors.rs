@@ -70,8 +70,7 @@ pub(super) fn report(
             findings.iter().all(|(_, it)| it.is_none()).then_some("No tensor has an Inf or a NaN.");
         return conclude(page, all_clear, &survey.problems, finish);
     };
-    let (base_run, tolerance) =
-        (Run::open(base, &options)?, Tolerance { rtol: tensors.rtol, atol: tensors.atol });
+    let (base_run, tolerance) = (Run::open(base, &options)?, Tolerance::new(tensors.rtol, tensors.atol));
     let compared = progress::show("comparing", |report| run.diff(&base_run, tolerance, report))?;
     let [agreeing, different, lone] = diff::tally(&compared);
     page.add_fact("Tensors compared", count(agreeing + different));

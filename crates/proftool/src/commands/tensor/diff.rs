@@ -67,9 +67,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<ExitCode
     shared.threads.apply()?;
     let (base, new) = rayon::join(|| shared.open(&arguments.base), || shared.open(&arguments.new));
     let (base, new) = (base?, new?);
-    let diff = progress::show("comparing", |report| {
-        new.diff(&base, Tolerance { rtol: *rtol, atol: *atol }, report)
-    })?;
+    let diff = progress::show("comparing", |report| new.diff(&base, Tolerance::new(*rtol, *atol), report))?;
     super::warn(&diff.problems);
     match shared.format {
         Format::Csv => {
@@ -142,7 +140,10 @@ fn write_report(out: &mut dyn Write, diff: &Diff, limit: Option<usize>) -> io::R
         "Compared",
         &format!("{compared}: {differing} different, {close} within tolerance, {equal} equal{lone}"),
     )?;
-    words::write_findings(out, &findings(diff), |row, fault| details(&diff.rows[row], fault))?;
+    words::write_findings(out, &findings(diff), |row, fault| {
+        let note = rounding_note(&diff.rows[..=row]).filter(|_| fault == Fault::Difference);
+        details(&diff.rows[row], fault).into_iter().chain(note).collect()
+    })?;
 
     // An operator is listed once, however many steps it is in.
     let mut seen = HashSet::new();
@@ -201,10 +202,15 @@ fn write_rows(out: &mut dyn Write, rows: &[&Row]) -> io::Result<()> {
     };
     let mut table = words::table_by_step(rows, |row| &row.place)
         .column("", "Verdict", move |row| Cell::text(verdict(row)));
-    table = if rows.iter().all(|row| row.metrics.is_none()) {
-        table.column("", "Error", |row| words::number_cell(row.error))
-    } else {
-        table
+    // A dump of statistics has elements only for its scalar arguments.
+    let is_recorded = |row: &&Row| row.metrics.is_none() && row.error.is_some();
+    let has_elements = |row: &&Row| row.metrics.is_some() && row.new.iter().any(|new| !new.shape.is_empty());
+    let shows_error = rows.iter().any(is_recorded) || rows.iter().all(|row| row.metrics.is_none());
+    if shows_error {
+        table = table.column("", "Error", |row| words::number_cell(row.error));
+    }
+    if !shows_error || rows.iter().any(has_elements) {
+        table = table
             .column("", "Cosine", metric(|metrics| metrics.cosine))
             .column("", "Distance", metric(|metrics| Some(metrics.distance)))
             .optional(3)
@@ -214,9 +220,24 @@ fn write_rows(out: &mut dyn Write, rows: &[&Row]) -> io::Result<()> {
             .column("", "<0.001", share(|metrics| metrics.within_one_thousandth))
             .optional(4)
             .column("", "<0.005", share(|metrics| metrics.within_five_thousandths))
-            .optional(5)
-    };
+            .optional(5);
+    }
     words::with_names(table, rows, |row| &row.place, "Tensor").write_terminal(out)
+}
+
+/// A sum that cancels keeps the rounding errors of its terms, which then look large beside it. The last of
+/// `rows` is the first that differs.
+fn rounding_note(rows: &[Row]) -> Option<String> {
+    const PLAUSIBLE_GAIN: f64 = 100.0;
+    let (row, earlier) = rows.split_last()?;
+    let error = row.metrics.as_ref().filter(|it| it.non_finite_mismatches == 0)?.max_abs_error;
+    let call = |row: &Row| (row.place.op.clone(), row.place.rank, row.place.iteration);
+    let inputs = earlier.iter().rev().take_while(|other| call(other) == call(row));
+    let noise = inputs.filter_map(|input| Some(input.metrics.as_ref()?.max_abs_error)).fold(0.0, f64::max);
+    (error <= PLAUSIBLE_GAIN * noise).then(|| {
+        let [noise, atol] = [noise, 10.0 * error].map(|value| words::digits(value, 1));
+        format!("This may be rounding: the inputs are off by up to {noise}. --atol {atol} looks past it.")
+    })
 }
 
 /// How a row differs.

@@ -4,8 +4,11 @@ use std::io::{self, Write};
 
 use proftool_tensor::{Finding, Layout, Origin, Place, Producer, SourceLine, Summary};
 
-use crate::output::terminal::write_paragraph;
+use crate::output::terminal::{self, write_paragraph};
 use crate::output::{Cell, Table, units};
+
+/// About what the other columns of a table take.
+const FIGURES_WIDTH: usize = 80;
 
 /// What a finding is the first of.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -185,5 +188,14 @@ pub(super) fn with_names<'a, T>(
             })
             .optional(1);
     }
-    table.column("", title, move |row| Cell::text(place(row).to_string()))
+    // Where whole names do not fit, the operator says more than its outer scopes.
+    let longest = rows.iter().map(|row| place(row).op.len()).max().unwrap_or(0);
+    let has_room = terminal::width().is_none_or(|width| FIGURES_WIDTH + longest <= width);
+    table.column("", title, move |row| {
+        let place = place(row);
+        match place.op.rsplit_once('/').filter(|_| !has_room && !place.tensor.is_empty()) {
+            Some((_, operator)) => Cell::text(format!("…/{operator}:{}", place.tensor)),
+            None => Cell::text(place.to_string()),
+        }
+    })
 }

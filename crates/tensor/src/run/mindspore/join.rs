@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::file_name_of;
-use super::graph::{Graph, Input};
+use super::graph::Graph;
+use super::ir::{Input, Ir};
+use super::numbering::{full_names, split_number};
 use super::records::Record;
+use crate::Problem;
 use crate::run::{Class, Feed, Operator, Slot};
 
 const PARAMETER: &str = "Parameter";
@@ -15,28 +18,38 @@ const MAX_HOPS: usize = 64;
 
 /// One execution of an operator.
 struct Call<'a> {
-    /// Its position among the graph's names.
+    /// Its position in the order list.
     listed: Option<usize>,
     /// Its full name, or else that in its files.
     name: std::borrow::Cow<'a, str>,
     records: Vec<Record>,
 }
 
-/// Appends the operators of one graph's execution, in order.
-pub(super) fn append(mut records: Vec<Record>, graph: &Graph, operators: &mut Vec<Operator>) {
+/// Appends the operators of one graph's execution, in order. Gives a problem if its list is incomplete.
+pub(super) fn append(
+    mut records: Vec<Record>,
+    graph: &Graph,
+    operators: &mut Vec<Operator>,
+) -> Option<Problem> {
+    let ir = &graph.ir;
     records.sort_by_key(|record| record.time);
-    let names: Vec<&str> = match graph.order.is_empty() {
-        true => graph.nodes.iter().map(|node| &*node.name).collect(),
-        false => graph.order.iter().map(String::as_str).collect(),
-    };
     let (parameters, mut calls): (Vec<_>, Vec<_>) = group(records).into_iter().partition(Call::is_parameter);
-    find_in_graph(&mut calls, &names);
+    let file_names: Vec<_> = calls.iter().map(|call| &*call.name).collect();
+    let full_names = full_names(&file_names, graph);
+    let positions: FxHashMap<_, _> = graph.order.iter().map(String::as_str).zip(0..).collect();
+    for (call, name) in calls.iter_mut().zip(full_names) {
+        if let Some(name) = name {
+            (call.listed, call.name) = (positions.get(name).copied(), name.into());
+        }
+    }
+    let unlisted = calls.iter().find(|call| call.listed.is_none() && !graph.order.is_empty());
+    let problem = unlisted.map(|call| graph.lacks(&call.name));
     // The list is the order to trust: times depend on how threads were scheduled. But they are the only
     // order of a loop, whose operators run several times.
     let listed: BTreeSet<_> = calls.iter().filter_map(|call| call.listed).collect();
     if listed.len() == calls.len() && !graph.order.is_empty() {
-        let undumped = names.iter().enumerate().filter(|(at, _)| !listed.contains(at));
-        calls.extend(undumped.map(|(at, &name)| Call {
+        let undumped = graph.order.iter().enumerate().filter(|(at, _)| !listed.contains(at));
+        calls.extend(undumped.map(|(at, name)| Call {
             listed: Some(at),
             name: name.into(),
             records: Vec::new(),
@@ -50,17 +63,18 @@ pub(super) fn append(mut records: Vec<Record>, graph: &Graph, operators: &mut Ve
         parameters.iter().zip(first + calls.len()..).map(|(call, at)| (file_name_of(&call.name), at)),
     );
     for call in calls.into_iter().chain(parameters) {
-        let node = graph.by_name.get(&*call.name).map(|&node| &graph.nodes[node]);
+        let node = ir.by_name.get(&*call.name).map(|&node| &ir.nodes[node]);
         let feeds: Vec<_> =
-            node.iter().flat_map(|node| &node.inputs).map(|input| feed(input, graph, &producers)).collect();
+            node.iter().flat_map(|node| &node.inputs).map(|input| feed(input, ir, &producers)).collect();
         producers.insert(call.name.to_string(), operators.len());
         let mut operator =
             Operator { source: node.and_then(|node| node.source.clone()), ..call.into_operator(feeds) };
-        if operator.class == Class::Parameter && graph.inputs.contains(&operator.kind) {
+        if operator.class == Class::Parameter && ir.inputs.contains(&operator.kind) {
             operator.class = Class::GraphInput;
         }
         operators.push(operator);
     }
+    problem
 }
 
 /// Gathers records, which are in order of time, into calls. A slot that comes again starts a new call.
@@ -84,54 +98,10 @@ fn group(records: Vec<Record>) -> Vec<Call<'static>> {
     calls
 }
 
-/// `Default/Add-op3` as `Default/Add` and 3.
-fn split_number(name: &str) -> (&str, u64) {
-    name.rsplit_once("-op").and_then(|(stem, number)| Some((stem, number.parse().ok()?))).unwrap_or((name, 0))
-}
-
-/// Gives calls their full names. Files are named after the whole scope or, in 2.0, its last part; and the
-/// graph may have been numbered again after they were named, in the same order.
-fn find_in_graph<'a>(calls: &mut [Call<'a>], names: &[&'a str]) {
-    let mut listed: FxHashMap<String, Vec<(u64, usize)>> = FxHashMap::default();
-    for (at, name) in names.iter().enumerate() {
-        let (stem, number) = split_number(name);
-        for spelling in BTreeSet::from([stem, stem.rsplit('/').next().unwrap_or(stem)]) {
-            listed.entry(file_name_of(spelling)).or_default().push((number, at));
-        }
-    }
-    let mut dumped: FxHashMap<String, Vec<(u64, usize)>> = FxHashMap::default();
-    for (at, call) in calls.iter().enumerate() {
-        let (stem, number) = split_number(&call.name);
-        dumped.entry(file_name_of(stem)).or_default().push((number, at));
-    }
-    for (stem, dumped) in dumped {
-        let Some(listed) = listed.get_mut(&stem) else { continue };
-        listed.sort_unstable();
-        let numbers: Vec<_> =
-            dumped.iter().map(|&(number, _)| number).collect::<BTreeSet<_>>().into_iter().collect();
-        let shifted = |shift: u64| -> Option<Vec<usize>> {
-            numbers
-                .iter()
-                .map(|number| {
-                    listed.binary_search_by_key(&number.checked_add(shift)?, |&(number, _)| number).ok()
-                })
-                .collect()
-        };
-        let in_turn = (numbers.len() == listed.len()).then(|| (0..listed.len()).collect());
-        let Some(partners) = in_turn.or_else(|| shifted(0)).or_else(|| shifted(listed[0].0)) else {
-            continue;
-        };
-        for (number, call) in dumped {
-            let at = listed[partners[numbers.partition_point(|&other| other < number)]].1;
-            (calls[call].listed, calls[call].name) = (Some(at), names[at].into());
-        }
-    }
-}
-
-fn feed<'a>(mut input: &'a Input, graph: &'a Graph, producers: &FxHashMap<String, usize>) -> Feed {
+fn feed<'a>(mut input: &'a Input, ir: &'a Ir, producers: &FxHashMap<String, usize>) -> Feed {
     for _ in 0..MAX_HOPS {
         let node = match input {
-            Input::Node(node) => &graph.nodes[*node],
+            Input::Node(node) => &ir.nodes[*node],
             Input::Parameter(name) => {
                 return producers.get(&file_name_of(name)).map_or(Feed::Unknown, |&at| Feed::Operator(at));
             }

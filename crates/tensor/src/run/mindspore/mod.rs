@@ -1,18 +1,24 @@
 //! MindSpore's graph dumps: `rank_<n>/<net>/<graph>/<iteration>/`, with the graphs beside `<net>`.
 
 mod graph;
+mod ir;
 mod join;
+mod numbering;
 mod records;
+mod statistics;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::plain::Loose;
 use super::walk::{Folder, Tree};
 use super::{Found, Options, Step};
 use graph::Graph;
+pub(crate) use graph::{ir_path, order_path};
+pub(crate) use ir::FINAL_NAMES;
 use records::Record;
 
 pub(crate) const MAPPING_FILE: &str = "mapping.csv";
@@ -66,16 +72,20 @@ pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &
     let no_graph = Graph::default();
     let steps = executions.par_chunk_by_mut(|left, right| left.step.order() == right.step.order()).map(
         |executions| {
-            let mut step = std::mem::take(&mut executions[0].step);
+            let (mut step, mut problems) = (std::mem::take(&mut executions[0].step), Vec::new());
             for Execution { graph, records, .. } in executions {
                 let graph =
                     graph.as_ref().filter(|_| !step.is_constants).map_or(&no_graph, |id| &graphs[id].0);
-                join::append(std::mem::take(records), graph, &mut step.operators);
+                problems.extend(join::append(std::mem::take(records), graph, &mut step.operators));
             }
-            step
+            (step, problems)
         },
     );
-    found.steps.par_extend(steps);
+    let (steps, problems): (Vec<_>, Vec<_>) = steps.unzip();
+    found.steps.extend(steps);
+    // Each iteration of a graph finds the same.
+    let mut seen = FxHashSet::default();
+    found.problems.extend(problems.into_iter().flatten().filter(|problem| seen.insert(problem.text.clone())));
     all_loose
 }
 

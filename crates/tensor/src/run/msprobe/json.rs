@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 
 use crate::Cause;
-use crate::run::source::read_text;
+use crate::run::text::read_text;
 
 /// Reads a file. The bare words become strings.
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Cause> {

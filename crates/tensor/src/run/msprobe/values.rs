@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value as Json};
 
 use crate::dtype::element_count;
+use crate::read::MAX_NAME;
 use crate::run::{Feed, Slot, Value};
 use crate::{Dtype, Stats, Summary, Tensor};
 
@@ -34,7 +35,11 @@ pub(super) fn slots(call: &Json, data: &Path) -> Vec<Described> {
     found
 }
 
-fn collect(json: &Json, name: String, feed: Option<Feed>, data: &Path, found: &mut Vec<Described>) {
+fn collect(json: &Json, mut name: String, feed: Option<Feed>, data: &Path, found: &mut Vec<Described>) {
+    // Everything inside repeats the name.
+    if let Some((end, _)) = name.char_indices().nth(MAX_NAME) {
+        name.truncate(end);
+    }
     match json {
         Json::Array(items) => {
             items
