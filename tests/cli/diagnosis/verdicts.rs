@@ -67,6 +67,28 @@ fn lateness_that_goes_round_the_ranks_is_no_single_ranks_fault() {
 }
 
 #[test]
+fn ranks_that_are_slow_together_are_named_together() {
+    // Ranks 20 to 35 of 64 are slow, and `last` says which of them is slowest in each round.
+    let summary = |last: fn(u64) -> u64| {
+        let script = |rank: u64| -> String {
+            let round = |round: u64| {
+                let work = if (20..36).contains(&rank) { 990 + u64::from(rank == last(round)) } else { 500 };
+                format!(
+                    "work@{0}-{1} MPI_A@{1}-{2}/all ",
+                    1000 * round,
+                    1000 * round + work,
+                    1000 * (round + 1)
+                )
+            };
+            (0..16).map(round).collect()
+        };
+        proftool!("summary", mpi_trace(&Vec::from_iter((0..64).map(script)), &[]).path()).success()
+    };
+    assert_contains(&summary(|round| 20 + round), &["wait for ranks 20-35, which are late together"]);
+    assert_contains(&summary(|_| 21), &["Rank 21 holds up", "Look at ranks 20,22-35 too"]);
+}
+
+#[test]
 fn a_late_start_of_mpi_is_no_finding() {
     let trace = mpi_trace(&["MPI_Init@0-901/all work@901-1000", "MPI_Init@900-901/all work@901-1000"], &[]);
     assert_contains(

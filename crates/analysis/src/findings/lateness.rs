@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use proftool_trace::RegionId;
+
 use super::{Evidence, Finding, FindingKind, balance, mean, median};
 use crate::times::total;
 use crate::{Delay, RankWaits};
@@ -16,6 +18,8 @@ const MIN_COST_TO_OWN_WAIT: u64 = 2;
 const MAX_COST_TO_ONE_OFF: u64 = 5;
 /// The least mean waiting that no finding explains, as a share of the run.
 const MIN_SCATTERED: f64 = 0.15;
+/// A rank hardly waits in a collective if the median rank waits this many times as long.
+const MIN_MEDIAN_TO_OWN_WAIT: u64 = 5;
 
 pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
     let finding = |row: &RankWaits| {
@@ -42,11 +46,17 @@ pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
         let excess = excess.map(|(excess, _)| excess);
         let extra_host_wait_ns = extra_host_wait(evidence, row).filter(|&ns| ns >= cost_ns / 4);
         let late_start_ns = late_start(evidence, row).filter(|&ns| ns >= cost_ns / 4);
+        let mut also_late = hardly_waiting(evidence, delays[0].region, row.stage);
+        // Where it waits like any other rank, those that do not are late for reasons of their own.
+        match also_late.binary_search(&row.rank) {
+            Ok(index) => _ = also_late.remove(index),
+            Err(_) => also_late.clear(),
+        }
         Some(Finding {
             rank: Some(row.rank),
             region: excess.map(|excess| excess.region).or(delays[0].region),
             cost_ns,
-            kind: FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns },
+            kind: FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns, also_late },
         })
     };
     let mut findings: Vec<_> = evidence.summary.waits.ranks.iter().filter_map(finding).collect();
@@ -59,6 +69,20 @@ pub(super) fn late_ranks(evidence: &Evidence<'_>) -> Vec<Finding> {
         _ => true,
     });
     findings
+}
+
+/// The ranks of a stage that take part in a collective call and hardly wait there, while most do.
+fn hardly_waiting(evidence: &Evidence<'_>, call: Option<RegionId>, stage: u32) -> Vec<u32> {
+    let summary = evidence.summary;
+    let profile = summary.profile.regions.iter().find(|row| Some(row.region) == call);
+    let callers = profile.map_or(&[][..], |row| &row.ranks);
+    let is_caller = |rank| callers.binary_search_by_key(&Some(rank), |caller| caller.rank).is_ok();
+    let waiting = |row: &RankWaits| {
+        total(row.regions.iter().filter(|waits| waits.region == call).map(|waits| waits.times.collective_ns))
+    };
+    let members = || summary.waits.ranks.iter().filter(|row| row.stage == stage && is_caller(row.rank));
+    let most_ns = median(members().map(waiting)).unwrap_or(0) / MIN_MEDIAN_TO_OWN_WAIT;
+    members().filter(|row| waiting(row) < most_ns).map(|row| row.rank).collect()
 }
 
 fn late_start(evidence: &Evidence<'_>, late: &RankWaits) -> Option<u64> {
@@ -91,10 +115,8 @@ pub(super) fn scattered_waiting(evidence: &Evidence<'_>, known: &[Finding]) -> O
     }
     let worst = unexplained().rev().max_by_key(|row| originated(row))?;
     let worst_share = originated(worst) as f64 / total(by_region.values().copied()) as f64;
-    Some(Finding {
-        kind: FindingKind::ScatteredWaiting { worst_rank: worst.rank, worst_share },
-        rank: None,
-        region: by_region.into_iter().max_by_key(|&(_, ns)| ns)?.0,
-        cost_ns,
-    })
+    let region = by_region.into_iter().max_by_key(|&(_, ns)| ns)?.0;
+    let late_together = hardly_waiting(evidence, region, worst.stage);
+    let kind = FindingKind::ScatteredWaiting { worst_rank: worst.rank, worst_share, late_together };
+    Some(Finding { kind, rank: None, region, cost_ns })
 }

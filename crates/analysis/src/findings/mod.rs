@@ -54,6 +54,8 @@ pub enum FindingKind {
         extra_host_wait_ns: Option<u64>,
         /// How long after the first of them its trace begins, if that is much of the cost.
         late_start_ns: Option<u64>,
+        /// Other ranks that hardly wait in the first of those calls, and so are about as late.
+        also_late: Vec<u32>,
     },
     /// A rank works longer in a region than its peers, in a trace whose communication cannot be matched.
     #[non_exhaustive]
@@ -90,6 +92,8 @@ pub enum FindingKind {
         worst_rank: u32,
         /// Its share of the waiting.
         worst_share: f64,
+        /// The ranks that hardly wait in the region: they are late together, as on a slow node.
+        late_together: Vec<u32>,
     },
     /// A rank's threads wait for each other at barriers.
     #[non_exhaustive]

@@ -33,7 +33,9 @@ impl<'a> Wording<'a> {
             None => "Every device".to_string(),
         };
         match &finding.kind {
-            FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns, .. } => {
+            FindingKind::LateRank {
+                delays, excess, extra_host_wait_ns, late_start_ns, also_late, ..
+            } => {
                 let mut sentences = vec![self.holding_up(rank, delays)];
                 sentences.extend(excess.map(|excess| format!("It {}.", self.excess(excess, "their"))));
                 let starving =
@@ -43,6 +45,10 @@ impl<'a> Wording<'a> {
                     late_start_ns
                         .map(|ns| format!("Its trace begins {} after the first of theirs.", time(ns))),
                 );
+                if !also_late.is_empty() {
+                    sentences
+                        .push(format!("Look at {} too, for being about as late.", units::ranks(also_late)));
+                }
                 sentences.join(" ")
             }
             FindingKind::Imbalance { excess, extra_communication_ns, .. } => {
@@ -64,13 +70,14 @@ impl<'a> Wording<'a> {
             FindingKind::StageImbalance { ranks, compute_ns, lightest_ns, .. } => format!(
                 "The pipeline is uneven: the stage of {} computes for {}, and the lightest for {}. That is how \
                  the work is split, and no single rank's fault.",
-                match ranks[..] {
-                    [first, second] => format!("ranks {first} and {second}"),
-                    [first, _, ..] => format!("rank {first} and {} others", ranks.len() - 1),
-                    _ => format!("rank {}", ranks.first().unwrap_or(&0)),
-                },
+                units::ranks(ranks),
                 time(*compute_ns),
                 time(*lightest_ns)
+            ),
+            FindingKind::ScatteredWaiting { late_together, .. } if late_together.len() > 1 => format!(
+                "The others wait for {}, which are late together, as on a slow node: for {cost} on average, most \
+                 of all{place}.",
+                units::ranks(late_together)
             ),
             FindingKind::ScatteredWaiting { worst_rank, worst_share, .. } => format!(
                 "The ranks wait for each other for {cost} on average, most of all{place}, and no single rank is \

@@ -64,6 +64,23 @@ fn four_digits(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// `ranks 0,4-7`, as `--rank` takes them. They are in order.
+pub(crate) fn ranks(ranks: &[u32]) -> String {
+    const RUNS_SHOWN: usize = 8;
+    let runs: Vec<_> = ranks.chunk_by(|a, b| b - a == 1).collect();
+    let (shown, others) = runs.split_at(runs.len().min(RUNS_SHOWN));
+    let text = |run: &&[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let (noun, list) =
+        (if ranks.len() == 1 { "rank" } else { "ranks" }, Vec::from_iter(shown.iter().map(text)).join(","));
+    match others.concat().len() {
+        0 => format!("{noun} {list}"),
+        more => format!("{noun} {list} and {more} more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
