@@ -89,6 +89,34 @@ fn ranks_that_are_slow_together_are_named_together() {
 }
 
 #[test]
+fn waiting_in_calls_with_no_partner_is_judged_from_the_totals() {
+    let script = |work| format!("work@0-{work} MPI_Win_fence@{work}-990 MPI_A@990-1000/all");
+    assert_eq!(verdict(mpi_trace(&[400, 900, 410].map(script), &[]).path()), json!([["late_rank", 1]]));
+}
+
+#[test]
+fn a_small_excess_still_explains_a_late_rank() {
+    let script = |work| format!("work@0-{work} MPI_A@{work}-1000/all");
+    let summary = proftool!("summary", mpi_trace(&[900, 972, 900].map(script), &[]).path()).success();
+    assert_contains(&summary, &["Rank 1 holds up", "8.0% more than their time in `work`"]);
+}
+
+#[test]
+fn with_messages_alone_a_clock_is_set_by_the_receive_that_waited() {
+    // Rank 1 works 500 µs longer, and its clock is 5 ms behind.
+    let trace = mpi_trace(
+        &[
+            "work@5000-5400 MPI_Send@5400-5401/send:1:0 MPI_Recv@5401-5901/recv:1:0",
+            "work@0-900 MPI_Send@900-901/send:0:0 MPI_Recv@901-901/recv:0:0",
+        ],
+        &[],
+    );
+    let ranks = &result("waits", trace.path())["ranks"];
+    let offsets = micros(ranks, "clock_offset_ns");
+    assert_eq!((offsets[1] - offsets[0], micros(ranks, "late_sender_ns")), (5001, vec![500, 0]));
+}
+
+#[test]
 fn a_late_start_of_mpi_is_no_finding() {
     let trace = mpi_trace(&["MPI_Init@0-901/all work@901-1000", "MPI_Init@900-901/all work@901-1000"], &[]);
     assert_contains(

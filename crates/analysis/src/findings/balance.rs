@@ -51,15 +51,16 @@ fn excess(row: &RegionProfile, own: &RankProfile, peers: &[u32]) -> Option<(Exce
     let (own_ns, peers_ns) = (own.times.exclusive_ns, median(peers.iter().map(time_of))?);
     // A rank's threads run side by side, so their added times overstate the wall time.
     let wall_ns = own_ns.checked_sub(peers_ns)? / own.locations as u64;
-    (own_ns as f64 >= (1.0 + MIN_EXCESS) * peers_ns as f64)
-        .then_some((Excess { region: row.region, own_ns, peers_ns }, wall_ns))
+    Some((Excess { region: row.region, own_ns, peers_ns }, wall_ns))
 }
 
-/// Judges from totals where the trace does not show who waits for whom.
+/// Judges from totals where the trace does not show who waits for whom: it cannot be matched, or the
+/// waiting is in calls that have no partner, as with polling or one-sided communication.
 pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Finding> {
     let waits = &evidence.summary.waits;
-    let is_unmatched = evidence.problems.iter().any(|problem| problem.kind.is_grave);
-    if waits.matched_messages + waits.matched_collectives > 0 && !is_unmatched {
+    let is_damaged = evidence.problems.iter().any(|problem| problem.kind.is_grave);
+    let is_matched = waits.matched_messages + waits.matched_collectives > 0 && !is_damaged;
+    if is_matched && evidence.summary.breakdown.is_of_devices {
         return Vec::new();
     }
     let mut by_rank: BTreeMap<u32, Finding> = BTreeMap::new();
@@ -74,12 +75,15 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Find
             continue;
         };
         let Some((excess, cost_ns)) = excess(row, own, &peers_of(evidence, rank)) else { continue };
+        let extra = |time| extra_on_peers(evidence, rank, time).filter(|&ns| ns > cost_ns / 2);
+        let extra_communication_ns = extra(|communication_ns, _| communication_ns);
         // Processes that are not peers run different code, and comparing that would say nothing.
         if evidence.is_material(cost_ns, MIN_IMBALANCE)
+            && excess.own_ns as f64 >= (1.0 + MIN_EXCESS) * excess.peers_ns as f64
             && (evidence.definitions.has_peer_ranks || excess.peers_ns > 0)
+            && (!is_matched || extra_communication_ns.and(extra(u64::saturating_sub)).is_some())
             && by_rank.get(&rank).is_none_or(|other| other.cost_ns < cost_ns)
         {
-            let extra_communication_ns = extra_communication(evidence, rank).filter(|&ns| ns > cost_ns / 2);
             let kind = FindingKind::Imbalance { excess, extra_communication_ns };
             by_rank.insert(rank, Finding { kind, rank: Some(rank), region: Some(row.region), cost_ns });
         }
@@ -87,10 +91,13 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Find
     by_rank.into_values().collect()
 }
 
-fn extra_communication(evidence: &Evidence<'_>, rank: u32) -> Option<u64> {
+/// By how much a rank's median peer exceeds it in a `time` that follows from their communication and waiting.
+fn extra_on_peers(evidence: &Evidence<'_>, rank: u32, time: fn(u64, u64) -> u64) -> Option<u64> {
     let rows = &evidence.summary.breakdown.ranks;
-    let time_of =
-        |rank| Some(rows[rows.binary_search_by_key(&rank, |row| row.rank).ok()?].total.communication_ns);
+    let time_of = |rank| {
+        let row = &rows[rows.binary_search_by_key(&rank, |row| row.rank).ok()?];
+        Some(time(row.total.communication_ns, evidence.waiting_ns(rank)))
+    };
     median(peers_of(evidence, rank).into_iter().filter_map(time_of))?.checked_sub(time_of(rank)?)
 }
 

@@ -25,13 +25,10 @@ fn only_rank(evidence: &Evidence<'_>) -> Option<u32> {
 }
 
 pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Finding> {
-    let (summary, waits) = (evidence.summary, &evidence.summary.waits.ranks);
-    let beyond_waiting = summary.breakdown.ranks.iter().map(|row| {
-        let own = waits.binary_search_by_key(&row.rank, |waits| waits.rank);
-        row.total
-            .exposed_communication_ns()
-            .saturating_sub(own.map_or(0, |index| waits[index].times.for_ranks_ns()))
-    });
+    let summary = evidence.summary;
+    let ranks = summary.breakdown.ranks.iter();
+    let beyond_waiting =
+        ranks.map(|row| row.total.exposed_communication_ns().saturating_sub(evidence.waiting_ns(row.rank)));
     let cost_ns = beyond_waiting.min()?;
     // A record of communication alone cannot say what overlaps it.
     summary.breakdown.efficiency.filter(|_| summary.breakdown.is_of_devices)?;

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 use proftool_trace::{Definitions, ProblemKind, Problems, Region, RegionId, Selection};
 
 use crate::waits::RankSpans;
-use crate::{Delay, Link, Summary};
+use crate::{Delay, Link, RankWaits, Summary};
 
 /// Something that makes the run slower than it need be, or the verdict less sure.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +57,7 @@ pub enum FindingKind {
         /// Other ranks that hardly wait in the first of those calls, and so are about as late.
         also_late: Vec<u32>,
     },
-    /// A rank works longer in a region than its peers, in a trace whose communication cannot be matched.
+    /// A rank works longer in a region than its peers, in a trace that does not show them waiting for it.
     #[non_exhaustive]
     Imbalance {
         /// Where, and by how much.
@@ -193,10 +193,17 @@ impl Evidence<'_> {
         region.is_some_and(|region| is_start_up(&self.definitions[region]))
     }
 
-    fn stage_of(&self, rank: u32) -> Option<u32> {
+    fn waits_of(&self, rank: u32) -> Option<&RankWaits> {
         let ranks = &self.summary.waits.ranks;
-        let traced = ranks.binary_search_by_key(&rank, |row| row.rank).ok().map(|index| ranks[index].stage);
-        self.definitions.stages.get(&rank).copied().or(traced)
+        ranks.binary_search_by_key(&rank, |row| row.rank).ok().map(|index| &ranks[index])
+    }
+
+    fn waiting_ns(&self, rank: u32) -> u64 {
+        self.waits_of(rank).map_or(0, |row| row.times.for_ranks_ns())
+    }
+
+    fn stage_of(&self, rank: u32) -> Option<u32> {
+        self.definitions.stages.get(&rank).copied().or(self.waits_of(rank).map(|row| row.stage))
     }
 }
 

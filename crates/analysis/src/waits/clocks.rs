@@ -30,18 +30,43 @@ pub(super) struct Clocks {
 struct Difference {
     least: i64,
     most: i64,
-    /// The sum and number of the values that would have the two leave a collective together.
-    aligning: (i128, u64),
+    /// The values that would have the two leave a collective together.
+    meeting: Mean,
+    /// Those that would have a receive that waited end as its send begins.
+    arriving: Mean,
+}
+
+#[derive(Clone, Copy)]
+struct Mean {
+    sum: i128,
+    count: u64,
+}
+
+impl Mean {
+    const EMPTY: Self = Self { sum: 0, count: 0 };
+
+    fn add(&mut self, value: i128) {
+        *self = Self { sum: self.sum + value, count: self.count + 1 };
+    }
+
+    fn get(self) -> Option<i64> {
+        self.sum.checked_div(self.count.into()).map(|mean| mean as i64)
+    }
 }
 
 impl Difference {
-    const UNKNOWN: Self = Self { least: -i64::MAX, most: i64::MAX, aligning: (0, 0) };
+    const UNKNOWN: Self =
+        Self { least: -i64::MAX, most: i64::MAX, meeting: Mean::EMPTY, arriving: Mean::EMPTY };
+
+    fn observed(&self) -> Option<i64> {
+        self.meeting.get().or(self.arriving.get())
+    }
 
     fn estimate(&self) -> i64 {
         let is_bounded = self.least > -i64::MAX && self.most < i64::MAX;
-        match self.aligning {
+        match self.observed() {
             _ if self.least > self.most => self.least.midpoint(self.most),
-            (sum, count @ 1..) => ((sum / i128::from(count)) as i64).clamp(self.least, self.most),
+            Some(observed) => observed.clamp(self.least, self.most),
             _ if is_bounded && !(self.least..=self.most).contains(&0) => self.least.midpoint(self.most),
             _ => 0.clamp(self.least, self.most),
         }
@@ -82,6 +107,17 @@ impl Clocks {
         }
     }
 
+    /// The quickest message from `sender` took `slack`, and was received in a call of `call_ns`.
+    pub(super) fn note_message(&mut self, sender: RankIndex, receiver: RankIndex, slack: i64, call_ns: u64) {
+        self.require_order(sender, receiver, slack);
+        // A short call found its message there, which says nothing about when that came.
+        if call_ns > self.tolerance_ns.unsigned_abs() {
+            let began_within_call = u64::try_from(slack).is_ok_and(|slack| slack <= call_ns);
+            let error = if began_within_call { 0 } else { i128::from(slack) };
+            self.pair(sender, receiver).arriving.add(if sender < receiver { -error } else { error });
+        }
+    }
+
     /// Two ranks were in a collective at the same moment, and left it at about the same time.
     pub(super) fn note_meeting(&mut self, mut stays: [(RankIndex, RangeInclusive<i64>); 2]) {
         stays.sort_by_key(|(rank, _)| *rank);
@@ -89,8 +125,7 @@ impl Clocks {
         let pair = self.pair(low, high);
         pair.least = pair.least.max(first.start().saturating_sub(*second.end()));
         pair.most = pair.most.min(first.end().saturating_sub(*second.start()).max(-i64::MAX));
-        pair.aligning.0 += i128::from(*first.end()) - i128::from(*second.end());
-        pair.aligning.1 += 1;
+        pair.meeting.add(i128::from(*first.end()) - i128::from(*second.end()));
     }
 
     fn pair(&mut self, a: RankIndex, b: RankIndex) -> &mut Difference {
@@ -122,17 +157,17 @@ impl Clocks {
     }
 }
 
-/// Gives each rank the offset that follows from its most tightly bounded pair with a rank that has one.
+/// Gives each rank the offset that follows from its best known pair with a rank that has one.
 fn spread_estimates(pairs: &BTreeMap<(usize, usize), Difference>, rank_count: usize) -> Vec<i64> {
     let mut neighbours = vec![Vec::new(); rank_count];
     for (&(low, high), pair) in pairs {
-        let doubt = pair.most.abs_diff(pair.least);
+        let doubt = (pair.meeting.count == 0, pair.observed().is_none(), pair.most.abs_diff(pair.least));
         neighbours[low].push((doubt, high, pair.estimate()));
         neighbours[high].push((doubt, low, pair.estimate().saturating_neg()));
     }
     let mut offsets = vec![None; rank_count];
     for first in 0..rank_count {
-        let mut candidates = BinaryHeap::from([Reverse((0, first, 0i64))]);
+        let mut candidates = BinaryHeap::from([Reverse((Default::default(), first, 0i64))]);
         while let Some(Reverse((_, rank, offset))) = candidates.pop() {
             if offsets[rank].is_none() {
                 offsets[rank] = Some(offset);

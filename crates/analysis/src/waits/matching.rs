@@ -35,8 +35,9 @@ struct ChannelState {
     /// For sends, then receives: how many there were, and the rank's waiting up to the last.
     count: [u64; 2],
     waited_before: [u64; 2],
-    /// The least time from the start of a send to the end of its receive.
+    /// The least time from the start of a send to the end of its receive, and the length of that call.
     least_slack: i64,
+    call_ns: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +108,7 @@ impl<'a> Matcher<'a> {
             count: [0; 2],
             waited_before: [0; 2],
             least_slack: i64::MAX,
+            call_ns: 0,
         };
         let channels = plan.channels.iter().map(state).collect();
         let (collectives, in_flight, sends_ending) = (Collectives::new(plan), 0, FxHashMap::default());
@@ -171,7 +173,13 @@ impl<'a> Matcher<'a> {
     fn pair(&mut self, channel: u32, send: &End, receive: &End) {
         let (state, slack) =
             (&mut self.channels[channel as usize], receive.leave.saturating_sub(send.arrival.time));
-        state.least_slack = state.least_slack.min(slack);
+        if slack < state.least_slack {
+            state.least_slack = slack;
+            state.call_ns = match receive.next {
+                Next::Call(call) => receive.leave.abs_diff(self.ledger.call(call).enter),
+                _ => 0,
+            };
+        }
         self.clocks.check(slack);
         if let Next::Call(call) = receive.next {
             let wait =
@@ -214,7 +222,7 @@ impl<'a> Matcher<'a> {
         for (channel, state) in self.plan.channels.iter().zip(&self.channels) {
             let index = |rank: Option<u32>| self.plan.index_of(rank?);
             if let (Some(from), Some(to), 1..) = (index(channel.from), index(channel.to), state.matched) {
-                self.clocks.require_order(from, to, state.least_slack);
+                self.clocks.note_message(from, to, state.least_slack, state.call_ns);
             }
         }
     }

@@ -170,6 +170,12 @@ impl<'a> Wording<'a> {
     fn excess(&self, Excess { region, own_ns, peers_ns, .. }: Excess, whose: &str) -> String {
         let (place, own, peers) = (self.place(Some(region)), time(own_ns), time(peers_ns));
         match units::share(own_ns, peers_ns) {
+            ratio if peers_ns > 0 && ratio < 1.2 => {
+                format!(
+                    "spends {} more than {whose} time{place}: {own} against {peers}",
+                    percent(ratio - 1.0)
+                )
+            }
             ratio if peers_ns > 0 && ratio < 100.0 => {
                 format!("spends {ratio:.1}x {whose} time{place}: {own} against {peers}")
             }
