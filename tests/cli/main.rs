@@ -8,6 +8,8 @@ mod diagnosis;
 mod export;
 mod faults;
 mod figures;
+#[cfg(target_os = "linux")]
+mod limits;
 mod misplaced;
 mod opening;
 mod otf2;

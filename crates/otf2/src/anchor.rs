@@ -149,8 +149,8 @@ impl Anchor {
 
     /// Writes or replaces an anchor file in one step, so that no reader sees half of it.
     ///
-    /// A replaced file keeps its permissions, and a link keeps pointing at it. Anchors in formats 1
-    /// and 2 become format 3.
+    /// A replaced file must be writable. It keeps its permissions, and a link keeps pointing at it.
+    /// Anchors in formats 1 and 2 become format 3.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.encode()?);
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
@@ -159,6 +159,8 @@ impl Anchor {
             let mut file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
             file.write_all(&bytes)?;
             if let Ok(old) = fs::metadata(&target) {
+                // Renaming would replace even a file that may not be written.
+                File::options().write(true).open(&target)?;
                 file.as_file().set_permissions(old.permissions())?;
                 file.as_file().sync_all()?;
             }

@@ -3,32 +3,34 @@
 //! ```
 //! use proftool_otf2::{Archive, Event, WriteOptions};
 //!
-//! # let folder = tempfile::tempdir().unwrap();
-//! let path = folder.path().join("run/traces.otf2");
-//! let mut archive = WriteOptions::new().creator("my tracer").create(&path)?;
-//! archive.clock(1_000_000_000); // Ticks per second.
-//! let solve = archive.region("solve")?;
-//! let process = archive.process("rank 0")?;
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let folder = std::env::temp_dir().join(format!("run-{}", std::process::id()));
+//!     let path = folder.join("traces.otf2");
+//!     let mut archive = WriteOptions::new().creator("my tracer").create(&path)?;
+//!     archive.clock(1_000_000_000); // Ticks per second.
+//!     let solve = archive.region("solve")?;
+//!     let process = archive.process("rank 0")?;
 //!
-//! // An event writer is `Send`: give one to each thread.
-//! let mut thread = archive.thread("main thread", process)?;
-//! thread.enter(100, solve)?;
-//! thread.leave(350, solve)?;
-//! thread.finish()?;
-//! archive.finish()?;
+//!     // An event writer is `Send`: give one to each thread.
+//!     let mut thread = archive.thread("main thread", process)?;
+//!     thread.enter(100, solve)?;
+//!     thread.leave(350, solve)?;
+//!     thread.finish()?;
+//!     archive.finish()?;
 //!
-//! let archive = Archive::open(&path)?;
-//! let definitions = archive.definitions()?;
-//! let mut events = archive.merged_events(definitions.locations().map(|location| location.id));
-//! let mut entered = Vec::new();
-//! while let Some(record) = events.next_event()? {
-//!     if let Event::Enter { region } = record.event {
-//!         let name = definitions.region(region).and_then(|region| definitions.string(region.name));
-//!         entered.push((record.time, name));
+//!     let archive = Archive::open(&path)?;
+//!     let definitions = archive.definitions()?;
+//!     let mut events = archive.merged_events(definitions.locations().map(|location| location.id));
+//!     let mut entered = Vec::new();
+//!     while let Some(record) = events.next_event()? {
+//!         if let Event::Enter { region } = record.event {
+//!             let name = definitions.region(region).and_then(|region| definitions.string(region.name));
+//!             entered.push((record.time, name));
+//!         }
 //!     }
+//!     assert_eq!(entered, [(100, Some("solve".into()))]);
+//!     Ok(std::fs::remove_dir_all(folder)?)
 //! }
-//! assert_eq!(entered, [(100, Some("solve".into()))]);
-//! # Ok::<(), proftool_otf2::Error>(())
 //! ```
 //!
 //! | To | Use |

@@ -1,12 +1,29 @@
 //! Detects a profiler's output and opens it as a trace.
 //!
-//! ```no_run
-//! let trace = proftool_parsers::open(&["scorep-run"], &Default::default(), &|_, _| {})?;
-//! for location in trace.definitions().locations() {
-//!     println!("{} works for rank {:?}", location.name, location.rank);
-//! }
-//! # Ok::<(), proftool_parsers::Error>(())
 //! ```
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     // A trace to open. Any file or folder that a profiler wrote will do.
+//!     let path = std::env::temp_dir().join(format!("trace-{}.json", std::process::id()));
+//!     std::fs::write(&path, r#"[{"ph": "X", "name": "solve", "pid": 1, "tid": 7, "ts": 0, "dur": 250}]"#)?;
+//!
+//!     let trace = proftool_parsers::open(&[&path], &Default::default(), &|_done, _total| {})?;
+//!     let definitions = trace.definitions();
+//!     for location in definitions.locations() {
+//!         println!("{} works for rank {:?}", location.name, location.rank);
+//!     }
+//!     assert_eq!(definitions.regions()[0].name, "solve");
+//!     Ok(std::fs::remove_file(path)?)
+//! }
+//! ```
+//!
+//! [`open`] reads OTF2, Chrome trace JSON and Ascend's output. The crate `proftool-trace` runs passes
+//! over the events of what it gives, and `proftool-analysis` has ready ones. The module [`ascend`] also
+//! makes MindSpore's tables.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `sqlite` | Ascend runs that were exported as SQLite alone. It needs a C compiler. |
+//! | `parquet` | The datasets that `proftool convert` writes |
 
 pub mod ascend;
 pub mod chrome;
@@ -14,6 +31,7 @@ pub mod dataset;
 mod demangle;
 mod detect;
 mod error;
+mod input;
 mod otf2;
 mod store;
 

@@ -174,3 +174,18 @@ fn a_late_row_widens_the_aligned_table() {
     );
     assert!(lines[..6_003].iter().all(|line| line.len() == lines[0].len()));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_table_replaces_no_input_outside_the_folder() {
+    let (job, other) = (folder(&[]), folder(&[("log", &binary_task(1, 1)), ("map.json", b"{}")]));
+    let (log, map) = (other.path().join("log"), other.path().join("map.json"));
+    std::os::unix::fs::symlink(&log, job.path().join(SLICE)).unwrap();
+    for output in [&log, &map] {
+        let run = proftool!("ascend", "aicpu", job.path(), "--task-map", map, "-o", output);
+        assert_contains(&run.error(), &["is an input"]);
+    }
+    assert_eq!((fs::read(&log).unwrap(), text(map)), (binary_task(1, 1), "{}".into()));
+    fs::remove_file(log).unwrap();
+    assert_contains(&convert(job.path(), &[]).0.error(), &[SLICE, "No such file"]);
+}

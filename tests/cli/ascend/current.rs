@@ -173,3 +173,11 @@ fn a_damaged_database_gives_a_result_or_is_named() {
     }
     assert!(results > 10, "{results}");
 }
+
+#[test]
+fn a_rank_of_the_cluster_table_is_not_lost_to_its_letter_case() {
+    let table = "Step,Type,Index,Computing,Overlapped,Communication,Free\n\
+        ,RANK,4,30.001,5,20,1\n,rank,6,30.001,5,20,-1e-9\n,Stage,\"(4, 6)\",30.001,5,20,1\n";
+    let scratch = folder(&[("cluster_step_trace_time.csv", table.as_bytes())]);
+    assert_eq!(breakdown(scratch.path()), planted(&[4, 6]));
+}

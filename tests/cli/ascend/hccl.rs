@@ -142,3 +142,24 @@ fn a_step_trace_from_a_spreadsheet_gives_the_same_table_unless_it_was_rounded() 
     write(&job.join(STEP_TRACE), steps.replace("61688106196804", "6.16881E+13"));
     assert_contains(&convert(job).error(), &[STEP_TRACE, "row 2", "6.16881E+13", "rounded by a spreadsheet"]);
 }
+
+#[test]
+fn nothing_is_written_inside_hccl_info_or_over_the_step_trace() {
+    let job = job(&[("a_1/iter1.trace", rdma(100))]);
+    let (input, steps) = (job.path().join("hccl_info"), job.path().join("hccl_raw_0.csv"));
+    std::fs::rename(job.path().join("step_trace_raw_0_detail_time.csv"), &steps).unwrap();
+    for output in [input.join("a_1/new/tables"), job.path().into()] {
+        let run = proftool!("ascend", "hccl", input, "--rank", "0", "--step-trace", steps, "-o", output);
+        assert_contains(&run.error(), &["is an input or in the input folder"]);
+    }
+}
+
+#[test]
+fn a_step_trace_in_utf16_with_titles_in_words_still_names_the_operators() {
+    let job = job(&[("allReduce_1/iter1.trace", rdma(100))]);
+    let table = "\u{feff}Step Num\tStart Point\tEnd Point\tAllReduce-op7 Start Point\r\n1\t0\t90000\t5\r\n";
+    let steps = job.path().join("steps.txt");
+    std::fs::write(&steps, Vec::from_iter(table.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+    let report = proftool_parsers::ascend::hccl::read(job.path().join("hccl_info"), steps).unwrap();
+    assert_eq!(report.operators[0].name, "AllReduce-op7");
+}

@@ -1,7 +1,6 @@
 //! What real writers emit, though it is not JSON.
 
-use proftool_tests::{assert_contains, data, problem_kinds};
-use proftool_trace::Selection;
+use proftool_tests::{assert_contains, problem_kinds};
 use serde_json::{Value, json};
 
 use super::{column, gzip, profile, run_on, span, times};
@@ -149,35 +148,13 @@ fn a_mass_of_events_at_time_zero() {
 
 #[test]
 fn files_without_a_trace_name_the_cause() {
-    let utf16 = Vec::from_iter("\u{feff}[{}]".encode_utf16().flat_map(u16::to_le_bytes));
-    assert_contains(&run_on("info", utf16).error(), &["UTF-16", "UTF-8"]);
     assert_contains(&run_on("info", r#"{"traceEvents": []}"#).error(), &["holds no events"]);
     assert_contains(&run_on("info", r#"{"name": "a package"}"#).error(), &["not a trace", "Chrome JSON"]);
 }
 
 #[test]
-fn mutated_files_never_panic() {
-    const BYTES: &[u8] = b"\"\\{}[],:-.e09\xff";
-    let folder = tempfile::tempdir().unwrap();
-    let (path, mut state, mut opened) = (folder.path().join("trace.json"), 7u64, 0);
-    let mut roll = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
-    for name in ["kineto", "torch_npu", "tensorflow"].repeat(100) {
-        let mut bytes = std::fs::read(data(&format!("chrome/{name}.json"))).unwrap();
-        for _ in 0..=roll(20) {
-            let at = roll(bytes.len());
-            bytes[at] = BYTES[roll(BYTES.len())];
-        }
-        bytes.truncate(roll(3 * bytes.len()));
-        std::fs::write(&path, bytes).unwrap();
-        let Ok(source) = proftool_parsers::open(&[&path], &Default::default(), &|_, _| {}) else { continue };
-        let outcome =
-            proftool_analysis::profile(&*source, &Selection::default(), &Default::default(), &|_, _| {});
-        let repairs = ["time_goes_backwards", "misnested_leave", "enter_without_leave"];
-        assert!(outcome.unwrap().problems.iter().all(|problem| !repairs.contains(&problem.kind.name)));
-        opened += 1;
-    }
-    assert!(opened > 200, "{opened}");
+fn utf16_is_read_like_utf8() {
+    let text = format!("\u{feff}[{}]", span("größe", 1, 1));
+    let profile = profile(Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(times(&profile, "größe"), [1, 1000, 1000]);
 }

@@ -109,3 +109,24 @@ fn tensorflow_has_streams_steps_and_launches() {
     assert_eq!(named(&profile["regions"], "MemcpyD2H")["kind"], "memory");
     assert_eq!(open("chrome/tensorflow.json").definitions().steps[0].number, 4);
 }
+
+#[test]
+fn names_that_come_after_their_spans_still_say_what_those_are() {
+    let events = [
+        r#"{"ph": "X", "name": "AscendCL@run", "pid": 2, "tid": 5, "ts": 2, "dur": 3}"#,
+        r#"{"ph": "X", "name": "Default/AllReduce-op1", "pid": 3, "tid": 0, "ts": 10, "dur": 7}"#,
+        r#"{"ph": "X", "name": "aten::add", "cat": "cpu_op", "pid": 1, "tid": 5, "ts": 1, "dur": 8}"#,
+        r#"{"ph": "M", "name": "process_name", "pid": 2, "args": {"name": "CANN"}}"#,
+        r#"{"ph": "M", "name": "process_name", "pid": 3, "args": {"name": "HCCL"}}"#,
+        r#"{"ph": "M", "name": "thread_name", "pid": 3, "tid": 0, "args": {"name": "Communication Kernel"}}"#,
+    ];
+    for first in 0..events.len() {
+        let trace = format!("[{}]", [&events[first..], &events[..first]].concat().join(","));
+        assert_eq!(super::times(&super::profile(&trace), "aten::add"), [1, 8_000, 5_000], "{first}");
+        assert_eq!(
+            super::run_on("breakdown", &trace).json()["ranks"][0]["communication_ns"],
+            7_000,
+            "{first}"
+        );
+    }
+}

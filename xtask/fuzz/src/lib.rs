@@ -17,7 +17,7 @@ pub use targets::TARGETS;
 const MAX_MEMORY: u64 = 1 << 30;
 
 /// A result, or why there is none.
-type Outcome = Result<(), Box<dyn Error>>;
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 /// A parser, and the files to start from.
 pub struct Target {

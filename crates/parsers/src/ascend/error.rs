@@ -24,7 +24,7 @@ pub enum Error {
     SeveralDevices { path: PathBuf, devices: Vec<u32> },
 
     /// The output would land among the inputs.
-    #[error("{}: is in the input folder, which is never written to; choose a place outside it", path.display())]
+    #[error("{}: is an input or in the input folder, which are never written to; choose another place", path.display())]
     OutputInInput { path: PathBuf },
 
     /// A run was exported as SQLite alone, and this build cannot read that.

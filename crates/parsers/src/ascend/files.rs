@@ -1,15 +1,14 @@
-//! Listing folders, reading files that may be compressed, and writing files whole.
+//! Listing folders, and reading small files whole.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read};
+use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
 use serde::de::DeserializeOwned;
-use tempfile::TempPath;
 
 use super::Error;
+use crate::input::{self, Input};
 
 /// The most that is read of a file that is held in memory whole, after decompression.
 pub(super) const MAX_WHOLE_FILE: u64 = 1 << 30;
@@ -30,7 +29,8 @@ pub(super) fn list(folder: &Path) -> Result<Listing, Error> {
     for entry in fs::read_dir(folder).map_err(Error::io(folder))? {
         let entry = entry.map_err(Error::io(folder))?;
         let (path, kind) = (entry.path(), entry.file_type().map_err(Error::io(folder))?);
-        if kind.is_file() || (kind.is_symlink() && path.is_file()) {
+        // A broken link is a file, so that reading it says what is wrong.
+        if kind.is_file() || (kind.is_symlink() && (path.is_file() || !path.exists())) {
             listing.files.push(path);
         } else if path.is_dir() {
             listing.folders.push(path);
@@ -57,13 +57,8 @@ pub(super) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Opens a file, and decompresses it if its name ends in `.gz`.
-pub(super) fn open(path: &Path) -> Result<Box<dyn Read>, Error> {
-    let file = File::open(path).map_err(Error::io(path))?;
-    Ok(match path.extension().is_some_and(|extension| extension == "gz") {
-        true => Box::new(MultiGzDecoder::new(file)),
-        false => Box::new(file),
-    })
+pub(super) fn open(path: &Path) -> Result<Input<'static>, Error> {
+    input::open(path, &|_| {}).map_err(Error::io(path))
 }
 
 /// Replaces the content of `bytes` by that of a file.
@@ -85,59 +80,6 @@ pub(super) fn without_mark(bytes: &[u8]) -> &[u8] {
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let mut bytes = Vec::new();
     read_into(path, &mut bytes)?;
-    serde_json::from_slice(without_mark(&bytes)).map_err(|cause| Error::malformed(path, cause))
-}
-
-/// Refuses an output folder that is one of the `inputs`.
-pub(super) fn refuse_among(output: &Path, folder: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
-    let Ok(folder) = folder.canonicalize() else { return Ok(()) };
-    match inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == folder)) {
-        true => Err(Error::OutputInInput { path: output.into() }),
-        false => Ok(()),
-    }
-}
-
-/// Files that are written under temporary names, and take their own when all are complete.
-#[derive(Default)]
-pub(super) struct Outputs(Vec<(TempPath, PathBuf)>);
-
-/// What a table is written to.
-pub(super) type Out<'a> = BufWriter<&'a File>;
-
-impl Outputs {
-    pub(super) fn add(
-        &mut self,
-        path: &Path,
-        write: impl FnOnce(&mut Out<'_>) -> io::Result<()>,
-    ) -> Result<(), Error> {
-        self.add_while_reading(path, |out| write(out).map_err(Error::io(path)))
-    }
-
-    /// For a writer that has errors of its own.
-    pub(super) fn add_while_reading<T>(
-        &mut self,
-        path: &Path,
-        write: impl FnOnce(&mut Out<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        if path.exists() && !path.is_file() {
-            return Err(Error::io(path)(io::Error::other("is not a file, so no table can replace it")));
-        }
-        fs::create_dir_all(parent(path)).map_err(Error::io(parent(path)))?;
-        // Unlike the usual temporary file, this one gets the permissions of any new file.
-        let file = tempfile::Builder::new().make_in(parent(path), |path| File::create_new(path));
-        let (file, temporary) = file.map_err(Error::io(path))?.into_parts();
-        let mut out = BufWriter::with_capacity(64 << 10, &file);
-        let value = write(&mut out)?;
-        io::Write::flush(&mut out).map_err(Error::io(path))?;
-        self.0.push((temporary, path.into()));
-        Ok(value)
-    }
-
-    pub(super) fn commit(self) -> Result<Vec<PathBuf>, Error> {
-        let rename = |(temporary, path): (TempPath, PathBuf)| match temporary.persist(&path) {
-            Ok(()) => Ok(path),
-            Err(failure) => Err(Error::Io { path, cause: failure.error }),
-        };
-        self.0.into_iter().map(rename).collect()
-    }
+    serde_json::from_slice(without_mark(&bytes))
+        .map_err(|cause| Error::malformed(path, format_args!("is not the JSON that was expected: {cause}")))
 }

@@ -26,6 +26,7 @@ mod files;
 pub mod hccl;
 pub mod job;
 mod number;
+mod outputs;
 mod sheet;
 mod slices;
 mod task_map;

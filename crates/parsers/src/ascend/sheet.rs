@@ -11,13 +11,14 @@ use proftool_trace::Problems;
 use super::number::{self, Fault};
 use super::slices::CUT_RECORD;
 use super::{Error, files};
+use crate::input;
 
 /// The header is looked for in this many bytes and lines, since a title may have been put above it.
 const HEAD_BYTES: u64 = 4 << 20;
 const HEAD_LINES: usize = 20;
-const MAX_ROW_BYTES: u64 = 64 << 20;
+const MAX_ROW_BYTES: u64 = 8 << 20;
 
-type Input = io::Take<io::Chain<io::Cursor<Vec<u8>>, Box<dyn Read>>>;
+type Input = io::Take<io::Chain<io::Cursor<Vec<u8>>, input::Input<'static>>>;
 
 /// A table, and the row that was read last.
 pub(super) struct Sheet<'a> {
@@ -43,7 +44,7 @@ impl<'a> Sheet<'a> {
     /// Opens the table whose header has a column of one of these `names`.
     pub(super) fn open(path: &'a Path, names: &[&str]) -> Result<Self, Error> {
         Self::probe(path, names)?.ok_or_else(|| {
-            let reason = format!("has no header with the column `{}`; expected CSV in UTF-8", names[0]);
+            let reason = format!("has no header with the column `{}`; expected a table in CSV", names[0]);
             Error::malformed(path, reason)
         })
     }
@@ -52,9 +53,6 @@ impl<'a> Sheet<'a> {
     pub(super) fn probe(path: &'a Path, names: &[&str]) -> Result<Option<Self>, Error> {
         let (mut rest, mut head) = (files::open(path)?, Vec::new());
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::io(path))?;
-        if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
-            return Err(Error::malformed(path, "is UTF-16 text; save it as CSV in UTF-8"));
-        }
         let mut start = 0;
         let mut lines = (0..).zip(head.split_inclusive(|&byte| byte == b'\n')).take(HEAD_LINES);
         let found = lines.find_map(|(index, line)| {
@@ -114,9 +112,15 @@ impl<'a> Sheet<'a> {
         self.reader.get_mut().set_limit(MAX_ROW_BYTES);
         let has_row = self.reader.read_byte_record(&mut self.row).map_err(|cause| self.error(cause))?;
         match self.reader.get_ref().limit() {
-            0 => Err(self.error("the row is longer than 64 MiB; a quote may have been left open")),
+            0 => Err(self.error("the row is longer than 8 MiB; a quote may have been left open")),
             _ => Ok(has_row),
         }
+    }
+
+    /// Whether a cell is one of these words, in any case.
+    pub(super) fn is(&self, column: usize, words: &[&str]) -> bool {
+        let cell = self.row.get(column).unwrap_or_default().trim_ascii();
+        words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
     }
 
     /// A cell of the current row, without the space around it.
@@ -127,7 +131,7 @@ impl<'a> Sheet<'a> {
     /// A cell's number times ten to the `power`, or `None` if it is empty or `N/A`.
     pub(super) fn optional_number(&self, column: usize, power: i32) -> Result<Option<i64>, Error> {
         let cell = self.row.get(column).unwrap_or_default().trim_ascii();
-        if matches!(cell, b"" | b"N/A") {
+        if cell.is_empty() || cell.eq_ignore_ascii_case(b"N/A") {
             return Ok(None);
         }
         let mark = if cell.contains(&b'.') { b'.' } else { self.decimal_mark };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
@@ -45,13 +45,16 @@ impl fmt::Display for TaskKey {
 pub struct TaskMap {
     entries: Vec<(TaskKey, String)>,
     positions: FxHashMap<TaskKey, usize>,
+    /// The file that it was read from.
+    path: Option<PathBuf>,
 }
 
 impl TaskMap {
     /// Reads a JSON object from `STREAM_TASK` to name, as [`job::write_tables`](super::job::write_tables)
     /// writes it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (path, mut map) = (path.as_ref(), Self::default());
+        let path = path.as_ref();
+        let mut map = Self { path: Some(path.into()), ..Self::default() };
         for (key, name) in files::read_json::<BTreeMap<String, String>>(path)? {
             let bad_key = || Error::malformed(path, format_args!("the key `{key}` is not `STREAM_TASK`"));
             map.insert_key(TaskKey::parse(&key).ok_or_else(bad_key)?, name);
@@ -68,6 +71,10 @@ impl TaskMap {
     pub fn get(&self, stream: u32, task: u32) -> Option<&str> {
         let keys = [TaskKey { stream: Some(stream), task }, TaskKey::new(stream, task)];
         keys.iter().find_map(|key| self.positions.get(key)).map(|&position| &*self.entries[position].1)
+    }
+
+    pub(super) fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     /// The tasks, in the order in which they were first named.

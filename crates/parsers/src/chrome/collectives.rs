@@ -91,8 +91,9 @@ pub(super) fn from_arguments(named_kind: CollectiveKind, args: &[u8], store: &mu
 }
 
 fn first_input_count(dimensions: &[u8]) -> Option<u64> {
-    let inputs: Vec<serde_json::Value> = serde_json::from_slice(dimensions).ok()?;
-    inputs.first()?.as_array()?.iter().try_fold(1u64, |count, length| count.checked_mul(length.as_u64()?))
+    let inputs = dimensions.strip_prefix(b"[")?;
+    let first: Vec<u64> = serde_json::Deserializer::from_slice(inputs).into_iter().next()?.ok()?;
+    first.into_iter().try_fold(1, u64::checked_mul)
 }
 
 /// The bytes of an element, by the name that PyTorch, C++ or HCCL gives its type.

@@ -1,11 +1,10 @@
 //! Finds the traces among the paths that the user gave, by their content.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
 use proftool_trace::Problems;
 use rayon::prelude::*;
 
@@ -13,41 +12,13 @@ use super::Error;
 use super::header::Header;
 use super::json::{Consumer, Document, Event};
 use super::problems::UNREADABLE_FILE;
+use crate::input;
 
 /// Enough for `plugins/profile/DATE/` under a folder of ranks, and little enough for a wrong path.
 const MAX_FOLDER_DEPTH: usize = 4;
 /// How far into a file of a folder the first event may be.
 const MAX_HEADER_SIZE: u64 = 64 << 20;
 const PROBE_SIZE: u64 = 16 << 10;
-
-/// A file's bytes, unpacked if they are gzip.
-pub(super) struct Input<'a>(Box<dyn Read + Send + 'a>);
-
-struct Counted<'a>(File, &'a (dyn Fn(u64) + Sync));
-
-impl Read for Counted<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| self.1(count as u64))
-    }
-}
-
-impl<'a> Input<'a> {
-    /// `advance` hears of the bytes that are read from the file.
-    pub(super) fn open(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> Result<Self, Error> {
-        let open = || {
-            let mut file = BufReader::with_capacity(32 << 10, Counted(File::open(path)?, advance));
-            let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-            Ok(Self(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }))
-        };
-        open().map_err(|cause| Error::Read { path: path.into(), cause })
-    }
-}
-
-impl Read for Input<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
-    }
-}
 
 /// A file that holds a trace.
 pub(super) struct TraceFile {
@@ -131,13 +102,11 @@ impl Consumer for Probe {
 fn probe(path: &Path, is_named: bool) -> Result<Option<TraceFile>, Error> {
     let failure = |cause| Error::Read { path: path.into(), cause };
     let size = fs::metadata(path).map_err(failure)?.len();
-    let mut input = Input::open(path, &|_| {})?.take(if is_named { u64::MAX } else { MAX_HEADER_SIZE });
+    let mut input =
+        input::open(path, &|_| {}).map_err(failure)?.take(if is_named { u64::MAX } else { MAX_HEADER_SIZE });
     let (mut document, mut probe, mut bytes) = (Document::default(), Probe::default(), Vec::new());
     let mut end = input.by_ref().take(PROBE_SIZE).read_to_end(&mut bytes);
     match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_start() {
-        [b'{' | b'[', 0, ..] | [0xff, 0xfe, b'{' | b'[', ..] | [0xfe, 0xff, 0, b'{' | b'[', ..] => {
-            return Err(Error::Utf16 { path: path.into() });
-        }
         [b'{' | b'[', ..] => {}
         [] => return Err(end.err().map_or(Error::NoEvents { path: path.into() }, failure)),
         _ => return Ok(None),

@@ -1,12 +1,15 @@
 //! What a Kineto file says of its job, outside the events.
 
 use proftool_trace::Group;
-use serde_json::Value;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
 
 use super::json::{Consumer, integer};
 
 /// More than any job has, and a bound on what a number in a file can make us allocate.
-const MAX_RANKS: u64 = 1 << 22;
+const MAX_RANKS: u64 = 1 << 20;
+/// The ranks that a file's groups may have together, where the header only counts them.
+const MAX_IMPLIED_MEMBERS: u32 = 1 << 22;
 
 #[derive(Default)]
 pub(super) struct Header {
@@ -14,7 +17,18 @@ pub(super) struct Header {
     pub(super) world_size: Option<u32>,
     pub(super) base_ns: Option<i64>,
     pub(super) is_kineto: bool,
-    process_groups: Vec<Value>,
+    /// A claim that is past one of the limits.
+    pub(super) excess: Option<String>,
+    process_groups: Vec<ProcessGroup>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ProcessGroup {
+    pg_name: String,
+    pg_size: Option<u32>,
+    /// It is left empty for a group of all ranks.
+    ranks: Vec<u32>,
 }
 
 impl Consumer for Header {
@@ -25,11 +39,9 @@ impl Consumer for Header {
             b"distributedInfo" => {
                 // Read member by member, so that a bad group does not cost the rank.
                 for (key, value) in super::json::members(value) {
-                    let number =
-                        || integer(value).filter(|&number| number <= MAX_RANKS).map(|number| number as u32);
                     match key {
-                        b"rank" => self.rank = number(),
-                        b"world_size" => self.world_size = number(),
+                        b"rank" => self.rank = self.count(key, value),
+                        b"world_size" => self.world_size = self.count(key, value),
                         b"pg_config" => {
                             self.process_groups = serde_json::from_slice(value).unwrap_or_default()
                         }
@@ -43,16 +55,30 @@ impl Consumer for Header {
 }
 
 impl Header {
-    /// Fills in the ranks of a group that the events only name.
-    pub(super) fn complete(&self, group: &mut Group) {
-        let config = self.process_groups.iter().find(|config| config["pg_name"] == *group.name);
-        let Some(config) = config.filter(|_| group.ranks.is_empty()) else { return };
-        group.ranks = serde_json::from_value(config["ranks"].clone()).unwrap_or_default();
-        // The list is left empty for a group of all ranks.
-        if let Some(size) =
-            self.world_size.filter(|&size| group.ranks.is_empty() && config["pg_size"] == size)
-        {
-            group.ranks.extend(0..size);
+    fn count(&mut self, key: &[u8], value: &[u8]) -> Option<u32> {
+        let count = integer(value)?;
+        if count > MAX_RANKS {
+            self.excess = Some(format!("`{}` is {count}", key.escape_ascii()));
+            return None;
+        }
+        Some(count as u32)
+    }
+
+    /// Fills in the ranks of the groups that the events only name.
+    pub(super) fn complete(&mut self, groups: &mut [Group]) {
+        let stated = FxHashMap::from_iter(self.process_groups.iter().map(|group| (&group.pg_name, group)));
+        let mut room = MAX_IMPLIED_MEMBERS;
+        for group in groups.iter_mut().filter(|group| group.ranks.is_empty()) {
+            let Some(ProcessGroup { pg_size, ranks, .. }) = stated.get(&group.name) else { continue };
+            group.ranks.clone_from(ranks);
+            let Some(size) = self.world_size.filter(|&size| ranks.is_empty() && *pg_size == Some(size))
+            else {
+                continue;
+            };
+            match room.checked_sub(size) {
+                Some(rest) => (room, group.ranks) = (rest, (0..size).collect()),
+                None => self.excess = Some(format!("its groups have over {MAX_IMPLIED_MEMBERS} members")),
+            }
         }
     }
 }

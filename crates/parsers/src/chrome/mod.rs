@@ -9,6 +9,7 @@ mod phases;
 mod problems;
 mod ranks;
 mod reader;
+mod roles;
 mod tracks;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,10 +53,6 @@ pub enum Error {
     #[error("{}: holds no events with a time; check that the profiler was active, and wrote to the end", path.display())]
     NoEvents { path: PathBuf },
 
-    /// A file was saved again in another encoding.
-    #[error("{}: the text is UTF-16; save it as UTF-8, as with `iconv -f UTF-16 -t UTF-8`", path.display())]
-    Utf16 { path: PathBuf },
-
     /// The events cannot be put in order.
     #[error(transparent)]
     Sort(#[from] proftool_trace::Error),
@@ -69,9 +66,7 @@ pub(crate) fn read_rank(
     store: &mut Store,
     advance: &(dyn Fn(u64) + Sync),
 ) -> Result<Contents, Error> {
-    let mut reader = Reader::new(store);
-    paths.iter().try_for_each(|path| reader.read(path, advance))?;
-    Ok(reader.finish(Some(rank)))
+    Ok(Reader::read(paths, store, advance)?.finish(Some(rank)))
 }
 
 pub(crate) fn is_at(path: &Path) -> bool {
@@ -95,16 +90,19 @@ pub(crate) fn open(
     let shard = options.shard.filter(|_| !is_alone);
     let (ours, others) = share_out(files.iter().zip(guesses).collect(), shard);
 
-    let mut captures = Vec::new();
+    let (mut captures, mut first_error) = (Vec::new(), None);
     for capture in read_all(&ours, is_alone, &Options { shard, ..options.clone() }, progress) {
         match capture {
             Ok(capture) => captures.push(capture),
             Err(error) if is_alone || matches!(error, Error::Sort(_)) => return Err(error),
-            Err(error) => problems.add(problems::UNREADABLE_FILE, || error.to_string()),
+            Err(error) => {
+                problems.add(problems::UNREADABLE_FILE, || error.to_string());
+                first_error.get_or_insert(error);
+            }
         }
     }
     if let (true, Some((file, _))) = (captures.is_empty(), ours.first()) {
-        return Err(Error::NoEvents { path: file.path.clone() });
+        return Err(first_error.unwrap_or(Error::NoEvents { path: file.path.clone() }));
     }
     ranks::share_base_time(&mut captures);
     let captures = ranks::drop_repeats(captures, &mut problems);
@@ -172,8 +170,7 @@ fn read<'a>(
     advance: &(dyn Fn(u64) + Sync),
 ) -> Result<Capture<'a>, Error> {
     let mut store = Store::new(budget);
-    let mut reader = Reader::new(&mut store);
-    reader.read(&file.path, advance)?;
+    let reader = Reader::read(&[&file.path], &mut store, advance)?;
     let is_one_rank = !is_alone || reader.dialect() != Dialect::Plain;
     let rank = reader.header.rank.or(is_one_rank.then_some(guess.rank));
     let contents = reader.finish(rank);

@@ -11,7 +11,8 @@ use super::collectives;
 use super::json::{Event, decode, identifier, leading_integer, members, text, unquote};
 use super::problems::MISSING_DURATION;
 use super::reader::{Names, Place, Reader};
-use super::tracks::{ASYNC_SPANS, COUNTERS, Role, Side};
+use super::roles::{Purpose, Role};
+use super::tracks::{ASYNC_SPANS, COUNTERS, Side};
 use crate::store::{Span, Store};
 
 /// Matches TensorFlow's `correlation_id` too.
@@ -66,10 +67,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Ascend and TensorFlow say what a span is by where they put it.
     fn category_by_process(&mut self, thread: &mut usize, name: &[u8], args: &[u8]) -> Category {
-        let role =
-            if self.tracks.has_stated_kind(*thread) { Role::Unknown } else { self.tracks.role(*thread) };
+        let (role, purpose) = self.tracks.judge(*thread);
         let own = &mut self.tracks.threads[*thread];
         let has = |key: &str| memchr::memmem::find(args, key.as_bytes()).is_some();
         match role {
@@ -77,10 +76,10 @@ impl Reader<'_> {
                 *thread = self.tracks.framework_thread(*thread);
                 Category::Cann
             }
-            Role::Hccl if name.starts_with(b"hcom_") || own.name.contains("Communication") => Category::Hccl,
-            Role::Hccl if own.name.starts_with("Plane") || has("\"task type\"") => Category::Derived,
+            Role::Hccl if name.starts_with(b"hcom_") || purpose == Purpose::Collectives => Category::Hccl,
+            Role::Hccl if purpose == Purpose::Plane || has("\"task type\"") => Category::Derived,
             Role::Derived => Category::Derived,
-            Role::TensorFlowDevice if own.name == "Steps" => Category::Iteration,
+            Role::TensorFlowDevice if purpose == Purpose::Steps => Category::Iteration,
             Role::TensorFlowDevice => Category::Kernel,
             Role::TensorFlowHost if has("\"correlation_id\"") => Category::Runtime,
             Role::AscendHardware | Role::Unknown if has("\"Task Type\"") => {
@@ -91,7 +90,7 @@ impl Reader<'_> {
                     name.get(..6).is_some_and(|word| word.eq_ignore_ascii_case(b"notify"));
                 category
             }
-            Role::AscendHardware if own.name.starts_with("Step Trace") => Category::Derived,
+            Role::AscendHardware if purpose == Purpose::StepTrace => Category::Derived,
             Role::AscendHardware => Category::Kernel,
             Role::Unknown if name.starts_with(b"hcom_") => Category::Hccl,
             _ => Category::Unknown,

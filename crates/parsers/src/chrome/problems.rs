@@ -31,6 +31,7 @@ kinds! {
         "copy the file again, or remove it if it is no part of the run"
     );
     OVERSIZED_VALUE = grave("oversized_value", "events or strings take more than 64 MiB, and were skipped", "");
+    IMPLAUSIBLE_COUNT = minor("implausible_count", "headers claim more ranks than any job has, and are not believed", "");
     EMPTY_EVENT = minor("empty_event", "events are empty objects, as TensorFlow ends a trace, and were skipped", "");
     MALFORMED_EVENT = grave(
         "malformed_event",

@@ -1,6 +1,7 @@
 //! Puts the events of one capture into a store.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use proftool_trace::{CounterId, ProblemKind, RegionId, Step};
@@ -8,11 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::Error;
 use super::category::{Category, Meaning};
-use super::files::Input;
 use super::header::Header;
 use super::json::{self, Consumer, Event};
-use super::problems::{DAMAGED_FILE, EVENTS_AT_TIME_ZERO, MALFORMED_EVENT, TRUNCATED_FILE, UNUSED_EVENT};
+use super::problems::{
+    DAMAGED_FILE, EVENTS_AT_TIME_ZERO, IMPLAUSIBLE_COUNT, MALFORMED_EVENT, TRUNCATED_FILE, UNUSED_EVENT,
+};
 use super::tracks::{Dialect, Tracks};
+use crate::input;
 use crate::store::Store;
 
 /// What a name has become, and what was wrong with it.
@@ -95,11 +98,28 @@ impl Times {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(store: &'a mut Store) -> Self {
+    /// Fills an empty store from a file, or from the slices of one. `advance` hears of the bytes read.
+    pub(super) fn read(
+        paths: &[&Path],
+        store: &'a mut Store,
+        advance: &(dyn Fn(u64) + Sync),
+    ) -> Result<Self, Error> {
+        let mut reader = Self::new(store, Tracks::default());
+        paths.iter().try_for_each(|path| reader.read_file(path, advance))?;
+        // Writers name a process before its spans. A file that was sorted or merged may not.
+        if reader.tracks.were_named_late() {
+            reader.store.clear();
+            reader = Self::new(reader.store, reader.tracks.without_events());
+            paths.iter().try_for_each(|path| reader.read_file(path, &|_| {}))?;
+        }
+        Ok(reader)
+    }
+
+    fn new(store: &'a mut Store, tracks: Tracks) -> Self {
         Self {
             header: Header::default(),
             store,
-            tracks: Tracks::default(),
+            tracks,
             meanings: FxHashMap::default(),
             instants: Names::default(),
             counters: FxHashMap::default(),
@@ -110,14 +130,16 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Adds a file's events. `advance` hears of the bytes that are read.
-    pub(super) fn read(&mut self, path: &Path, advance: &(dyn Fn(u64) + Sync)) -> Result<(), Error> {
+    fn read_file(&mut self, path: &Path, advance: &(dyn Fn(u64) + Sync)) -> Result<(), Error> {
         self.place.file = path.display().to_string();
-        let (document, end) = json::feed(Input::open(path, advance)?, self);
+        let failure = |cause| Error::Read { path: path.into(), cause };
+        let (document, end) = json::feed(input::open(path, advance).map_err(failure)?, self);
         match end {
-            Err(cause) if !document.has_events => return Err(Error::Read { path: path.into(), cause }),
+            Err(cause) if !document.has_events || cause.kind() == ErrorKind::FileTooLarge => {
+                return Err(failure(cause));
+            }
             Ok(()) if !document.has_events => return Err(Error::NoEvents { path: path.into() }),
-            Err(cause) if cause.kind() != std::io::ErrorKind::UnexpectedEof => {
+            Err(cause) if cause.kind() != ErrorKind::UnexpectedEof => {
                 self.store.problems.add(DAMAGED_FILE, || format!("{}: {cause}", self.place.file));
             }
             Err(_) if !document.is_cut => self.store.problems.add(TRUNCATED_FILE, || self.place.file.clone()),
@@ -144,7 +166,10 @@ impl<'a> Reader<'a> {
         self.tracks.assign_ranks(rank);
         let has_hccl_process = self.meanings.contains_key(&Category::Hccl);
         let has_device_work = self.tracks.finish(dialect, has_hccl_process, self.store);
-        self.store.groups_mut().iter_mut().for_each(|group| self.header.complete(group));
+        self.header.complete(self.store.groups_mut());
+        if let Some(claim) = &self.header.excess {
+            self.store.problems.add(IMPLAUSIBLE_COUNT, || format!("{}: {claim}", self.place.file));
+        }
         // Times that count from the epoch already need no base.
         let is_relative = |&base: &i64| self.times.span.is_none_or(|(first, _)| first < base / 2);
         self.store.offset_ns = self.header.base_ns.filter(is_relative).unwrap_or(0);

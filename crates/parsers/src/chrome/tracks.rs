@@ -6,6 +6,7 @@ use proftool_trace::{Location, LocationKind};
 use rustc_hash::FxHashMap;
 
 use super::json::{Event, integer};
+use super::roles::{Purpose, Role};
 use crate::store::{Nesting, Store, TrackId};
 
 /// The threads that a process is given for its counters and its asynchronous spans.
@@ -22,37 +23,6 @@ pub(super) enum Side {
     HcclKernel,
 }
 
-/// What a process's name says of its spans.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Role {
-    #[default]
-    Unknown,
-    /// The host, as TensorFlow names it.
-    TensorFlowHost,
-    /// A device, as TensorFlow names it.
-    TensorFlowDevice,
-    Cann,
-    AscendHardware,
-    Hccl,
-    Derived,
-}
-
-impl Role {
-    fn new(name: &str) -> Self {
-        let has = |part| name.contains(part);
-        match name {
-            "CANN" => Self::Cann,
-            "Ascend Hardware" | "Task Scheduler" => Self::AscendHardware,
-            "HCCL" | "Communication" => Self::Hccl,
-            "Overlap Analysis" | "Scope Layer" | "Step Trace" | "AI CPU" | "Python GC" => Self::Derived,
-            _ if has("/stream:all") || has("/memcpy") => Self::Derived,
-            _ if has("/job:") && !has("/stream:") || has("/host:") => Self::TensorFlowHost,
-            _ if has("/device:") || has("/stream:") => Self::TensorFlowDevice,
-            _ => Self::Unknown,
-        }
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Process {
     pub(super) role: Role,
@@ -63,7 +33,10 @@ pub(super) struct Process {
 
 #[derive(Default)]
 pub(super) struct Thread {
-    pub(super) name: String,
+    name: String,
+    purpose: Purpose,
+    /// What was known of it at its first span without a category.
+    first_known: Option<(Role, Purpose)>,
     /// Whether it has run a kernel, and whether a task that signals to another device.
     pub(super) has_kernels: bool,
     pub(super) has_notifications: bool,
@@ -135,6 +108,44 @@ impl Tracks {
         self.processes[self.threads[thread].process].role
     }
 
+    /// What the names so far say of a thread's spans.
+    pub(super) fn judge(&mut self, thread: usize) -> (Role, Purpose) {
+        let known = self.known(thread);
+        self.threads[thread].first_known.get_or_insert(known);
+        known
+    }
+
+    fn known(&self, thread: usize) -> (Role, Purpose) {
+        match self.role(thread) {
+            Role::Unknown => Default::default(),
+            _ if self.has_stated_kind(thread) => Default::default(),
+            role => (role, self.threads[thread].purpose),
+        }
+    }
+
+    /// Whether spans would have been taken for something else, had all names been known.
+    pub(super) fn were_named_late(&self) -> bool {
+        self.threads.iter().enumerate().any(|(index, thread)| match (thread.first_known, self.known(index)) {
+            // No figure counts a derived track, whatever its spans were taken for.
+            (None, _) | (_, (Role::Derived, _)) => false,
+            (Some(first), known) if first != known => true,
+            (_, (role, _)) => {
+                role == Role::Cann
+                    && thread.tracks[Side::Host as usize].is_some()
+                    && self.framework_thread(index) != index
+            }
+        })
+    }
+
+    /// The same processes and threads, for reading their events again.
+    pub(super) fn without_events(mut self) -> Self {
+        for thread in &mut self.threads {
+            let Thread { name, purpose, process, tid, tid_text, stated_kind, .. } = std::mem::take(thread);
+            *thread = Thread { name, purpose, process, tid, tid_text, stated_kind, ..Thread::default() };
+        }
+        self
+    }
+
     pub(super) fn has_stated_kind(&self, thread: usize) -> bool {
         self.threads[thread].stated_kind.is_some()
     }
@@ -176,7 +187,10 @@ impl Tracks {
             (b"thread_name", b"name" | b"kind") => {
                 let thread = self.thread(event, event.tid.0, bytes);
                 match key {
-                    b"name" => self.threads[thread].name = value.into(),
+                    b"name" => {
+                        self.threads[thread].purpose = Purpose::new(value);
+                        self.threads[thread].name = value.into();
+                    }
                     _ => {
                         self.threads[thread].stated_kind =
                             LocationKind::ALL.iter().copied().find(|it| it.name() == value)
@@ -267,7 +281,7 @@ fn kind(process: &Process, thread: &Thread, side: Option<Side>, dialect: Dialect
         _ if thread.tid == COUNTERS => return LocationKind::Meter,
         _ if dialect == Dialect::Plain && side != Some(Side::Device) => return LocationKind::Thread,
         (Role::Derived, _) | (_, None) => false,
-        (Role::Hccl, _) => !thread.name.starts_with("Plane"),
+        (Role::Hccl, _) => thread.purpose != Purpose::Plane,
         // A stream that only signals and copies carries out the collectives of the HCCL process.
         (Role::AscendHardware, side) => {
             side == Some(Side::Device) && (thread.has_kernels || !thread.has_notifications)

@@ -3,6 +3,7 @@
 mod communication;
 mod cursor;
 mod details;
+mod limits;
 mod lookup;
 mod problems;
 mod translate;
@@ -29,6 +30,7 @@ impl Otf2Source {
         if records.locations().next().is_none() && !damage.is_empty() {
             return Err(damage.swap_remove(0));
         }
+        limits::check(&archive, &records)?;
         let mut translation = Translation::new(&archive, &records);
         let found = &mut translation.definitions.problems;
         for error in damage {

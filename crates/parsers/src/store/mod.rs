@@ -132,6 +132,11 @@ impl Store {
         }
     }
 
+    /// Forgets all that was added.
+    pub(crate) fn clear(&mut self) {
+        *self = Self::new(&self.budget);
+    }
+
     /// Whether these side tables are kept.
     pub(crate) fn wants(&self, wants: Wants) -> bool {
         self.budget.wants.contains(wants)

@@ -67,7 +67,7 @@ pub(super) const HCCL: Target = Target {
         let mut options = hccl::Options::new(0);
         options.step_trace = Some(scene.folder.join("step_trace_raw_0_detail_time.csv"));
         hccl::write_table(scene.folder.join("hccl_info"), &scene.output, &options)?;
-        analyse(&scene.folder)
+        analyse(&scene.folder).map(drop)
     },
 };
 
@@ -83,10 +83,10 @@ pub(super) const TABLES: Target = Target {
         ];
         names.map(|name| Sample::within("ascend/ranks", name)).into()
     },
-    read: |scene| analyse(&scene.folder),
+    read: |scene| analyse(&scene.folder).map(drop),
 };
 
 fn read_job(scene: &Scene) -> Outcome {
     job::write_tables(&scene.folder, &scene.output, &Default::default())?;
-    analyse(&scene.folder)
+    analyse(&scene.folder).map(drop)
 }

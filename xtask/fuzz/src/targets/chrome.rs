@@ -22,5 +22,11 @@ pub(super) const TRACE_JSON: Target = Target {
         samples.push(Sample { others: vec![("0.json".into(), rank.into())], ..Sample::file(files[0]) });
         samples
     },
-    read: |scene| analyse(&scene.folder),
+    read: |scene| {
+        // The parser puts spans in order and on lanes, which leaves the driver nothing to repair.
+        let repairs = ["time_goes_backwards", "misnested_leave", "enter_without_leave"];
+        let problems = analyse(&scene.folder)?;
+        assert!(problems.iter().all(|problem| !repairs.contains(&problem.kind.name)), "{problems:?}");
+        Ok(())
+    },
 };

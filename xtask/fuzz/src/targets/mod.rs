@@ -9,7 +9,7 @@ mod tensor;
 use std::path::Path;
 
 use proftool_analysis::ProfileOptions;
-use proftool_trace::{Selection, Spill};
+use proftool_trace::{Problems, Selection, Spill};
 
 use crate::{Outcome, Target};
 
@@ -33,13 +33,13 @@ pub const TARGETS: &[Target] = &[
 ];
 
 /// Opens a trace. Whatever opens must give a summary, a call tree and a critical path.
-fn analyse(path: &Path) -> Outcome {
+fn analyse(path: &Path) -> Outcome<Problems> {
     let trace = proftool_parsers::open(&[path], &Default::default(), &|_, _| {})?;
     let (all, spill) = (Selection::default(), Spill::new(u64::MAX));
-    proftool_analysis::summary(&*trace, &all, &spill, &|_, _| {}).expect("a summary");
+    let summary = proftool_analysis::summary(&*trace, &all, &spill, &|_, _| {}).expect("a summary");
     let mut with_tree = ProfileOptions::default();
     with_tree.has_tree = true;
     proftool_analysis::profile(&*trace, &all, &with_tree, &|_, _| {}).expect("a call tree");
     proftool_analysis::critical_path(&*trace, &all, &spill, &|_, _| {}).expect("a critical path");
-    Ok(())
+    Ok(summary.problems)
 }

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::log::Log;
 use super::compatible::aicpu::Writer;
-use super::files::{self, Out, Outputs};
-use super::{Error, Layout, TaskMap, slices};
+use super::outputs::{Out, Outputs, refuse_among};
+use super::{Error, Layout, TaskMap, files, slices};
 
 /// What the name of a slice contains. The final dot keeps the `AICPUMI` files out.
 pub(super) const MARKERS: [&str; 2] = ["DATA_PREPROCESS.AICPU.", "DATA_PREPROCESS.dev.AICPU."];
@@ -118,7 +118,8 @@ pub fn write_table(
 ) -> Result<Option<Summary>, Error> {
     let (folder, output) = (folder.as_ref(), output.as_ref());
     let Some(log) = find(folder, options)? else { return Ok(None) };
-    files::refuse_among(output, files::parent(output), &slices::folders(folder))?;
+    refuse_among(output, files::parent(output), slices::folders(folder))?;
+    refuse_among(output, output, log.paths().chain(options.task_map.path()))?;
     let mut outputs = Outputs::default();
     let summary = stage_table(&log, output, options.layout, &mut outputs)?;
     outputs.commit()?;

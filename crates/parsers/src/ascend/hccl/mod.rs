@@ -17,9 +17,9 @@ pub use self::cost::{Cost, Link};
 use self::run::Run;
 pub use self::run::Transport;
 use self::step_table::StepTable;
-use super::Error;
 use super::compatible::hccl as compatible;
-use super::files::{self, Outputs};
+use super::outputs::{Outputs, refuse_among};
+use super::{Error, files};
 
 /// The runs of one operator whose figures are in memory together.
 const RUNS_AT_ONCE: usize = 4096;
@@ -128,12 +128,11 @@ pub fn write_table(
 ) -> Result<Report, Error> {
     let (folder, output_folder) = (folder.as_ref(), output_folder.as_ref());
     folder.read_dir().map_err(Error::io(folder))?;
-    // A new folder inside would be read as an operator the next time.
-    for place in [output_folder, files::parent(output_folder)] {
-        files::refuse_among(output_folder, place, &[folder.into()])?;
-    }
+    refuse_inside(output_folder, folder)?;
     let default = || output_folder.join(StepTable::file_name(options.rank));
     let step_trace = options.step_trace.clone().unwrap_or_else(default);
+    let table = table_path(output_folder, options.rank);
+    refuse_among(&table, &table, [&step_trace])?;
     if !step_trace.exists() {
         let reason =
             "the step trace is not there; name it with --step-trace, or make it with `proftool ascend job`";
@@ -146,6 +145,17 @@ pub fn write_table(
     Ok(report)
 }
 
+/// Whatever is written inside `hccl_info` would be read as an operator the next time.
+pub(super) fn refuse_inside(output_folder: &Path, hccl_info: &Path) -> Result<(), Error> {
+    let named = std::path::absolute(output_folder).map_err(Error::io(output_folder))?;
+    let existing = named.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    existing.ancestors().try_for_each(|place| refuse_among(output_folder, place, [hccl_info]))
+}
+
+fn table_path(output_folder: &Path, rank: u32) -> PathBuf {
+    output_folder.join(format!("hccl_raw_{rank}.csv"))
+}
+
 /// Adds the table to `outputs`.
 pub(super) fn stage_table(
     folder: &Path,
@@ -156,7 +166,7 @@ pub(super) fn stage_table(
     outputs: &mut Outputs,
 ) -> Result<Report, Error> {
     let (mut report, table) = measure(folder, steps, options.device, problems)?;
-    let path = output_folder.join(format!("hccl_raw_{}.csv", options.rank));
+    let path = table_path(output_folder, options.rank);
     outputs.add(&path, |out| table.write(out))?;
     table.report_faults(&report.steps, &path, &mut report.problems);
     report.file = Some(path);

@@ -27,7 +27,7 @@ pub(super) fn integer(value: Scalar<'_>) -> Option<Option<u64>> {
         Scalar::Null => Some(None),
         Scalar::Integer(number) => Some(Some(number)),
         Scalar::Float(-1.0) => Some(Some(SAME_RANK.into())),
-        Scalar::Float(_) => None,
+        Scalar::Float(number) => (number == number as u64 as f64).then_some(Some(number as u64)),
         Scalar::Text(text) => str::from_utf8(text).ok()?.parse().ok().map(Some),
     }
 }

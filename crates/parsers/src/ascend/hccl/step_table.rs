@@ -31,7 +31,7 @@ impl StepTable {
         let mut sheet = Sheet::open(path, &["step_num"])?;
         let (number, start) = (sheet.require(&["step_num"])?, sheet.require(&["start_point"])?);
         let end = sheet.require(&["end_point"])?;
-        let operators = sheet.header.iter().filter_map(|title| title.strip_suffix("_start_point"));
+        let operators = sheet.header.iter().filter_map(|title| operator_in(title));
         let (mut steps, operators) = (Vec::new(), operators.map(String::from).collect());
         while sheet.advance(number.max(start).max(end), problems)? {
             // The other rows hold the mean, whose number is `-`.
@@ -75,7 +75,7 @@ impl StepTable {
     pub(in crate::ascend) fn name_folders(&self, folders: &[PathBuf]) -> Vec<String> {
         let mut by_type: HashMap<_, Vec<_>> = HashMap::new();
         for name in self.operators.iter().rev() {
-            let kind = type_in_name(name).rsplit('_').next().unwrap_or_default();
+            let kind = type_in_name(name).rsplit(['_', ' ']).next().unwrap_or_default();
             by_type.entry(kind.to_lowercase()).or_default().push(name);
         }
         let mut names: Vec<String> = folders.iter().map(|folder| files::name(folder).into()).collect();
@@ -94,4 +94,10 @@ impl StepTable {
         }
         names
     }
+}
+
+/// The operator of a column `NAME_start_point`.
+fn operator_in(title: &str) -> Option<&str> {
+    let (name, ending) = title.split_at_checked(title.len().checked_sub("_start_point".len())?)?;
+    ending.replace(' ', "_").eq_ignore_ascii_case("_start_point").then_some(name)
 }

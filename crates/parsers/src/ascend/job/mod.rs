@@ -13,10 +13,10 @@ use self::framework::Framework;
 use self::hwts::Execution;
 use self::step_trace::Step;
 use super::compatible::job as tables;
-use super::files::{self, Outputs};
 use super::hccl::step_table::StepTable;
+use super::outputs::{Out, Outputs, refuse_among};
 use super::slices::{self, Slices};
-use super::{Error, Layout, aicpu, hccl};
+use super::{Error, Layout, aicpu, files, hccl};
 
 /// What the names of a job's logs contain.
 pub(super) const MARKERS: [&str; 6] = [
@@ -27,6 +27,9 @@ pub(super) const MARKERS: [&str; 6] = [
     step_trace::MARKER,
     framework::TASK_MARKER,
 ];
+
+/// Each step has columns for the reductions of all steps, so a small log could make a huge table.
+const MAX_ABSENT_REDUCTIONS: usize = 10_000_000;
 
 const TABLE_LEFT_OUT: ProblemKind = ProblemKind::minor(
     "table_left_out",
@@ -111,7 +114,9 @@ pub fn write_tables(
 ) -> Result<Summary, Error> {
     let (folder, output_folder) = (folder.as_ref(), output_folder.as_ref());
     folder.read_dir().map_err(Error::io(folder))?;
-    files::refuse_among(output_folder, output_folder, &slices::folders(folder))?;
+    let hccl_info = folder.join("hccl_info");
+    refuse_among(output_folder, output_folder, slices::folders(folder))?;
+    hccl::refuse_inside(output_folder, &hccl_info)?;
     let device = slices::choose_device(folder, &MARKERS, options.device)?;
     let mut problems = Problems::default();
     let job = Job::open(folder, device, &mut problems)?;
@@ -132,7 +137,7 @@ pub fn write_tables(
             .problems
             .append(aicpu::stage_table(&log, &path, options.layout, &mut writer.outputs)?.problems);
     }
-    writer.hccl(&folder.join("hccl_info"), &steps)?;
+    writer.hccl(&hccl_info, &steps)?;
     let (files, problems) = (writer.outputs.commit()?, writer.problems);
     if files.is_empty() && problems.is_empty() {
         let device = options.device.map(|device| format!(" of device {device}")).unwrap_or_default();
@@ -161,7 +166,7 @@ impl Writer<'_> {
     fn add(
         &mut self,
         name: &str,
-        write: impl FnOnce(&mut files::Out<'_>) -> std::io::Result<()>,
+        write: impl FnOnce(&mut Out<'_>) -> std::io::Result<()>,
     ) -> Result<(), Error> {
         self.outputs.add(&self.path(name), write)
     }
@@ -178,6 +183,13 @@ impl Writer<'_> {
     fn steps(&mut self) -> Result<StepTable, Error> {
         let (steps, points) = (self.job.steps(&mut self.problems)?, &self.job.framework.points);
         let table = tables::StepColumns::new(&steps, self.layout);
+        let reductions: usize = steps.iter().map(|step| step.reductions.len()).sum();
+        if let Some(log) = &self.job.step_trace
+            && steps.len().saturating_mul(table.reductions.len()) - reductions > MAX_ABSENT_REDUCTIONS
+        {
+            let reason = "its steps differ so much in their reductions that the table would be mostly zeros; copy the file again, as binary";
+            return Err(Error::malformed(log.path(), reason));
+        }
         if !steps.is_empty() {
             self.add(&StepTable::file_name(self.rank), |out| table.write(out))?;
         }

@@ -69,12 +69,12 @@ pub(super) enum Raw {
 pub(super) struct Found {
     pub(super) exports: Vec<Export>,
     pub(super) raw: Vec<Raw>,
-    /// Folders of a profiler that hold nothing but its own binary data.
-    pub(super) unexported: Vec<PathBuf>,
+    /// Why folders of a profiler gave nothing.
+    pub(super) unread: Vec<Error>,
     seen: BTreeSet<PathBuf>,
 }
 
-pub(super) fn not_exported(folder: &Path) -> Error {
+fn not_exported(folder: &Path) -> Error {
     let remedy =
         "run `msprof --export=on --output=FOLDER`, or the `analyse` function of the framework's profiler";
     Error::missing(
@@ -125,11 +125,17 @@ impl Found {
         if !folder.canonicalize().is_ok_and(|real| self.seen.insert(real)) {
             return Ok(());
         }
-        // A folder that cannot be listed is not known to be ours.
-        let Ok(listing) = files::list(folder) else { return Ok(()) };
         let name = files::name(folder);
         let is_profilers = name.starts_with("PROF_") || is_frameworks(folder);
-        let count = self.exports.len() + self.raw.len() + self.unexported.len();
+        let listing = match files::list(folder) {
+            Ok(listing) => listing,
+            // Any other folder is not known to be ours.
+            Err(error) => {
+                self.unread.extend(is_profilers.then_some(error));
+                return Ok(());
+            }
+        };
+        let count = self.exports.len() + self.raw.len() + self.unread.len();
         if let Some(export) = export_in(folder, &listing)? {
             self.exports.push(export);
             if is_profilers || listing.folders.iter().any(|folder| files::name(folder) == RESULT_FOLDERS[0]) {
@@ -151,8 +157,8 @@ impl Found {
                 self.walk(child, depth + 1)?;
             }
         }
-        if is_profilers && count == self.exports.len() + self.raw.len() + self.unexported.len() {
-            self.unexported.push(folder.into());
+        if is_profilers && count == self.exports.len() + self.raw.len() + self.unread.len() {
+            self.unread.push(not_exported(folder));
         }
         Ok(())
     }

@@ -30,11 +30,11 @@ pub(crate) fn open(
 ) -> Result<Option<Box<dyn Source>>, Error> {
     let found = discover::search(paths)?;
     let run = if !found.exports.is_empty() {
-        current::open(found.exports, &found.unexported, options, progress)?
+        current::open(found.exports, &found.unread, options, progress)?
     } else if !found.raw.is_empty() {
         raw::open(found.raw, options, progress)?
     } else {
-        return found.unexported.first().map_or(Ok(None), |folder| Err(discover::not_exported(folder)));
+        return found.unread.into_iter().next().map_or(Ok(None), Err);
     };
     Ok(Some(Box::new(run)))
 }

@@ -1,6 +1,5 @@
 //! Tables with a row for each task: `kernel_details.csv`, `op_summary_*.csv` and `aicpu_*.csv`.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use proftool_trace::{ProblemKind, RegionKind, Value, Wants};
@@ -31,6 +30,11 @@ const UNTIMED_ROW: ProblemKind = ProblemKind::minor(
     "rows of a kernel table have no start or no duration, and are left out",
     "expect this of tasks that were running when the profiler started or stopped",
 );
+const UNNAMED_ROW: ProblemKind = ProblemKind::minor(
+    "unnamed_row",
+    "rows of a kernel table have no name, and count as one kernel",
+    "use the table as the profiler wrote it",
+);
 
 /// The bytes of each communication operator, by its name.
 pub(super) type Sizes<'a> = FxHashMap<&'a str, u64>;
@@ -40,9 +44,10 @@ pub(super) fn read(path: &Path, sizes: &Sizes<'_>, device: &mut Device) -> Resul
     let sheet = Sheet::open(path, &DURATION)?;
     let (core, mut has_ai_cpu) = (sheet.column(&["Accelerator Core", "Task Type"]), false);
     each_row(sheet, &DURATION, device, |sheet, stream, task, device| {
-        let core = core.map_or(Cow::Borrowed("N/A"), |core| sheet.text(core));
-        has_ai_cpu |= core == "AI_CPU";
-        if matches!(&*core, "HCCL" | "COMMUNICATION") || (core == "N/A" && task.name.starts_with("hcom_")) {
+        let runs_on = |cores: &[&str]| core.is_some_and(|core| sheet.is(core, cores));
+        has_ai_cpu |= runs_on(&["AI_CPU"]);
+        let has_core = core.is_some() && !runs_on(&["N/A", ""]);
+        if runs_on(&["HCCL", "COMMUNICATION"]) || (!has_core && task.name.starts_with("hcom_")) {
             device.add_collective(None, task, sizes.get(task.name).copied().unwrap_or(0), None);
         } else {
             add_kernel(Place::Stream(stream), task, device);
@@ -92,6 +97,9 @@ fn each_row(
         let attributes =
             &Vec::from_iter(cells.map(|(title, cell)| (*title, Value::Text(cell.trim_matches('"')))));
         let name = sheet.text(name);
+        if name.is_empty() {
+            device.store.problems.add(UNNAMED_ROW, || sheet.error("the name is empty").to_string());
+        }
         add(
             &sheet,
             id(stream),

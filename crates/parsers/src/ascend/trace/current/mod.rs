@@ -10,7 +10,6 @@ mod rank;
 pub(super) mod step_times;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
@@ -18,7 +17,7 @@ use rayon::prelude::*;
 use self::communication::Flow;
 use self::groups::Groups;
 use self::metadata::Metadata;
-use super::discover::{self, Export, Role};
+use super::discover::{Export, Role};
 use super::{read_ranks, size_of};
 use crate::Options;
 use crate::ascend::Error;
@@ -65,14 +64,12 @@ fn optional<T: Default>(result: Result<T, Error>, problems: &mut Problems) -> T 
 
 pub(super) fn open(
     exports: Vec<Export>,
-    unexported: &[PathBuf],
+    unread: &[Error],
     options: &Options,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Run, Error> {
     let mut problems = Problems::default();
-    for folder in unexported {
-        problems.add(UNREADABLE_FILE, || discover::not_exported(folder).to_string());
-    }
+    unread.iter().for_each(|error| problems.add(UNREADABLE_FILE, || error.to_string()));
     let mut captures: Vec<_> = exports.into_par_iter().map(Capture::new).collect();
     let has_peer_ranks = assign_ranks(&mut captures);
     let captures = latest_of_each_rank(captures, &mut problems);

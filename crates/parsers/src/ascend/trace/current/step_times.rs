@@ -27,14 +27,16 @@ pub(super) fn read(path: &Path, rank: u32, problems: &mut Problems) -> Result<Ve
     let (step, kind, own_rank) = (sheet.column(&["Step"]), sheet.column(&["Type"]), sheet.column(&[RANK]));
     let mut rows = Vec::new();
     while sheet.advance(columns.into_iter().fold(0, usize::max), problems)? {
-        // The other rows are the greatest figures of a pipeline stage.
-        if kind.is_some_and(|kind| sheet.text(kind) != "rank") {
+        // These rows are the greatest figures of a pipeline stage.
+        if kind.is_some_and(|kind| sheet.is(kind, &["stage"])) {
             continue;
         }
         let mut times = [0; 4];
-        for (time, column) in times.iter_mut().zip(columns) {
-            // The overlap is a difference of floats, and may fall just below zero.
-            *time = if sheet.text(column).starts_with('-') { 0 } else { sheet.number(column, 3)? as u64 };
+        for (index, column) in columns.into_iter().enumerate() {
+            // The last two are differences of floats, and may fall just below zero.
+            if index < 2 || !sheet.text(column).starts_with('-') {
+                times[index] = sheet.number(column, 3)? as u64;
+            }
         }
         let step = step.map(|step| sheet.optional_number(step, 0)).transpose()?.flatten();
         let own_rank = own_rank.map(|column| sheet.number(column, 0)).transpose()?;

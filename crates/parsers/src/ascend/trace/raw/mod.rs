@@ -97,11 +97,11 @@ fn read(rank: u32, inputs: &Inputs, budget: &Arc<Budget>) -> Result<Rank, Error>
             .map(|(folder, _)| folder)
             .or(inputs.hccl.as_ref())
             .or(inputs.timeline.as_ref());
-        let cause =
-            device.store.problems.iter().next().map(|problem| format!(": {problem}")).unwrap_or_default();
+        let advice = "`proftool ascend job` writes the tables of framework files alone".into();
+        let cause = device.store.problems.iter().next().map_or(advice, |problem| problem.to_string());
         return Err(Error::missing(
             path.map_or(Path::new(""), PathBuf::as_path),
-            format_args!("holds no task with a time{cause}"),
+            format_args!("holds no task with a time; {cause}"),
         ));
     };
     // A timeline that counts from its own start cannot be cut into steps.

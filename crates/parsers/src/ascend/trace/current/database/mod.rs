@@ -4,7 +4,7 @@ mod analysis;
 mod events;
 
 use std::fmt::Write;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use rusqlite::types::ValueRef;
@@ -13,9 +13,6 @@ use tempfile::NamedTempFile;
 
 use crate::ascend::number::MAX_NS;
 use crate::ascend::{Error, files};
-
-/// The most that a compressed database may unpack to, as a multiple of its size.
-const MAX_EXPANSION: u64 = 200;
 
 pub(super) struct Database<'a> {
     path: &'a Path,
@@ -79,14 +76,9 @@ impl<'a> Database<'a> {
 }
 
 fn unpack(path: &Path) -> Result<NamedTempFile, Error> {
-    let limit = path.metadata().map_err(Error::io(path))?.len().saturating_mul(MAX_EXPANSION).max(1 << 20);
     let mut file = NamedTempFile::new().map_err(Error::io(&std::env::temp_dir()))?;
-    match io::copy(&mut files::open(path)?.take(limit), &mut file).map_err(Error::io(path))? {
-        size if size == limit => {
-            Err(Error::malformed(path, "unpacks to more than 200 times its size; unpack it yourself"))
-        }
-        _ => Ok(file),
-    }
+    io::copy(&mut files::open(path)?, &mut file).map_err(Error::io(path))?;
+    Ok(file)
 }
 
 // Writers differ in the types of their columns: times are text in one table and integers in the next.
