@@ -68,6 +68,14 @@ fn an_event_of_over_64_mib() {
 }
 
 #[test]
+fn a_list_left_open_before_64_mib_of_events() {
+    let padded = format!("{SPAN},{}", " ".repeat(1 << 20)).repeat(65);
+    let summary =
+        summary_of("trace.json", format!(r#"[{{"ph": "X", "args": {{"dims": [[1, {padded} {SPAN}]"#)).json();
+    assert_eq!((&summary["events"], problem_kinds(&summary)), (&66.into(), vec!["malformed_event"]));
+}
+
+#[test]
 fn a_header_that_claims_too_many_ranks() {
     for (world_size, groups) in [(4_000_000_000_u64, 1), (1_000_000, 500)] {
         let group = |name| format!(r#"{{"pg_name": "{name}", "pg_size": {world_size}, "ranks": []}}"#);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::codec::{Decoder, Encoder, Field, tag};
@@ -154,20 +154,16 @@ impl Anchor {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.encode()?);
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let replace = || {
-            let folder = target.parent().unwrap_or(&target);
-            let mut file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        let replace = |file: &mut BufWriter<File>| {
             file.write_all(&bytes)?;
-            if let Ok(old) = fs::metadata(&target) {
-                // Renaming would replace even a file that may not be written.
-                File::options().write(true).open(&target)?;
-                file.as_file().set_permissions(old.permissions())?;
-                file.as_file().sync_all()?;
-            }
-            file.persist(&target)?;
-            Ok(())
+            let Ok(old) = fs::metadata(&target) else { return Ok(()) };
+            // Renaming would replace even a file that may not be written.
+            File::options().write(true).open(&target)?;
+            file.flush()?;
+            file.get_ref().set_permissions(old.permissions())?;
+            file.get_ref().sync_all()
         };
-        replace().map_err(Error::io(path))
+        proftool_staging::write_file(&target, replace).map_err(Error::io(path))
     }
 
     pub(crate) fn encode(&self) -> Result<Vec<u8>> {

@@ -50,7 +50,7 @@ impl Layout {
 
     /// The folder that holds the anchor.
     pub(crate) fn parent(&self) -> &Path {
-        self.0.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        proftool_staging::parent(&self.0)
     }
 
     /// The folder of the files of each location.

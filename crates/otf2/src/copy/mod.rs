@@ -12,6 +12,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use proftool_staging::Staging;
 use rayon::prelude::*;
 
 use crate::anchor::fresh_trace_id;
@@ -83,16 +84,17 @@ impl Archive {
             definitions,
         };
 
-        fs::create_dir_all(target.parent()).map_err(Error::io(target.parent()))?;
-        let staging = tempfile::tempdir_in(target.parent()).map_err(Error::io(target.parent()))?;
+        let staging = Staging::beside(&target.anchor()).map_err(Error::io(target.parent()))?;
         let staged = target.moved_to(staging.path());
         staged.clear()?;
         let report = plan.copy(&staged, progress)?;
-        target.clear()?;
-        for file in staged.files().iter().rev() {
-            let destination = target.parent().join(file.strip_prefix(staging.path()).unwrap_or(file));
-            fs::rename(file, &destination).map_err(Error::io(&destination))?;
-        }
+        staging.commit(|| {
+            target.clear()?;
+            staged.files().iter().rev().try_for_each(|file| {
+                let destination = target.parent().join(file.strip_prefix(staging.path()).unwrap_or(file));
+                fs::rename(file, &destination).map_err(Error::io(&destination))
+            })
+        })?;
         Ok(CopyReport { anchor: target.anchor(), ..report })
     }
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub(super) use proftool_staging::parent;
 use serde::de::DeserializeOwned;
 
 use super::Error;
@@ -50,11 +51,6 @@ pub(super) fn name(path: &Path) -> Cow<'_, str> {
 /// The number that a name ends in, before its endings.
 pub(super) fn last_number(path: &Path) -> Option<u32> {
     name(path).split('.').next()?.rsplit('_').next()?.parse().ok()
-}
-
-/// The folder that holds `path`.
-pub(super) fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 pub(super) fn open(path: &Path) -> Result<Input<'static>, Error> {

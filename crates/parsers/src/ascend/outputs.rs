@@ -1,13 +1,12 @@
 //! Writing tables whole, and never over an input.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use proftool_staging::Staging;
 
 use super::Error;
-use super::files::parent;
 
 /// Refuses `output` if `place`, which is itself or a folder around it, is one of the `inputs`.
 pub(super) fn refuse_among(
@@ -22,9 +21,13 @@ pub(super) fn refuse_among(
     }
 }
 
-/// Files that are written under temporary names, and take their own when all are complete.
+/// Files of one folder, which are written out of sight and appear when all are complete.
 #[derive(Default)]
-pub(super) struct Outputs(Vec<(TempPath, PathBuf)>);
+pub(super) struct Outputs {
+    staging: Option<Staging>,
+    /// Where each file is, and where it is to be.
+    files: Vec<(PathBuf, PathBuf)>,
+}
 
 /// What a table is written to.
 pub(super) type Out<'a> = BufWriter<&'a File>;
@@ -47,22 +50,23 @@ impl Outputs {
         if path.exists() && !path.is_file() {
             return Err(Error::io(path)(io::Error::other("is not a file, so no table can replace it")));
         }
-        fs::create_dir_all(parent(path)).map_err(Error::io(parent(path)))?;
-        // Unlike the usual temporary file, this one gets the permissions of any new file.
-        let file = tempfile::Builder::new().make_in(parent(path), |path| File::create_new(path));
-        let (file, temporary) = file.map_err(Error::io(path))?.into_parts();
+        let staging =
+            self.staging.take().map_or_else(|| Staging::beside(path), Ok).map_err(Error::io(path))?;
+        let staged = self.staging.insert(staging).path().join(self.files.len().to_string());
+        let file = File::create(&staged).map_err(Error::io(path))?;
         let mut out = BufWriter::with_capacity(64 << 10, &file);
         let value = write(&mut out)?;
-        io::Write::flush(&mut out).map_err(Error::io(path))?;
-        self.0.push((temporary, path.into()));
+        out.flush().map_err(Error::io(path))?;
+        self.files.push((staged, path.into()));
         Ok(value)
     }
 
     pub(super) fn commit(self) -> Result<Vec<PathBuf>, Error> {
-        let rename = |(temporary, path): (TempPath, PathBuf)| match temporary.persist(&path) {
-            Ok(()) => Ok(path),
-            Err(failure) => Err(Error::Io { path, cause: failure.error }),
+        let Some(staging) = self.staging else { return Ok(Vec::new()) };
+        let rename = |(staged, path): (PathBuf, PathBuf)| {
+            fs::rename(staged, &path).map_err(Error::io(&path))?;
+            Ok(path)
         };
-        self.0.into_iter().map(rename).collect()
+        staging.commit(|| self.files.into_iter().map(rename).collect())
     }
 }

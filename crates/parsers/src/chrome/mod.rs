@@ -27,7 +27,7 @@ pub(crate) use category::source_position;
 pub(crate) use collectives::size_of_type;
 pub(crate) use collectives::{hccl_operation, kind as collective_kind};
 use files::TraceFile;
-pub(crate) use problems::{REPEATED_CAPTURE, UNREADABLE_FILE};
+pub(crate) use problems::{DAMAGED_FILE, REPEATED_CAPTURE, TRUNCATED_FILE, UNREADABLE_FILE};
 use ranks::{Capture, Guess};
 pub(crate) use ranks::{rank_in, report_missing};
 pub(crate) use reader::Contents;

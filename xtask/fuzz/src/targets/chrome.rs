@@ -11,6 +11,14 @@ const UNUSUAL: &str = r#"[{"ph":"M","name":"process_name","pid":1,"args":{"name"
 {"ph":"C","name":"n","pid":1,"ts":-3,"args":{"x":inf,"y":N/A}},{"ph":"i","name":"m","pid":1,"tid":1,"ts":0},
 {"ph":"X","cat":"communication","name":"gloo:all_reduce","pid":1,"tid":2,"ts":5,"dur":2,"args":{"Seq":1}},{}"#;
 
+/// Times and sizes at the ends of their ranges, which a mutation seldom spells.
+const EXTREME: &str = r#"{"baseTimeNanoseconds":9223372036854775807,"traceEvents":[
+{"ph":"X","cat":"user_annotation","name":"ProfilerStep#18446744073709551615","ts":-4611686018427386,"dur":4611686018427386},
+{"ph":"X","cat":"cuda_runtime","name":"cuLaunchKernel","ts":-4611686018427386,"dur":1,"args":{"correlation":1}},
+{"ph":"X","cat":"kernel","name":"k","tid":7,"ts":-4611686018427386,"dur":4611686018427386},
+{"ph":"X","cat":"kernel","name":"k","tid":8,"ts":4611686018427386,"dur":4611686018427386,"args":{"correlation":1}},
+{"ph":"X","cat":"kernel","name":"ncclKernel","tid":9,"ts":1,"dur":4611686018427386,"args":{"count":18446744073709551615,"dtype":"Long"}}]}"#;
+
 pub(super) const TRACE_JSON: Target = Target {
     name: "trace-json",
     samples: || {
@@ -20,6 +28,14 @@ pub(super) const TRACE_JSON: Target = Target {
         // Beside a whole rank, so that their collectives are matched.
         let rank = String::from_utf8_lossy(&samples[0].content).replace(r#""rank": 1"#, r#""rank": 0"#);
         samples.push(Sample { others: vec![("0.json".into(), rank.into())], ..Sample::file(files[0]) });
+        let relative = EXTREME.replacen("9223372036854775807", "0", 1);
+        for content in [EXTREME, &relative] {
+            let others = vec![(
+                "rank0.json".into(),
+                relative.replace(r#""ts":1,"#, r#""ts":-4611686018427386,"#).into(),
+            )];
+            samples.push(Sample { others, ..Sample::alone("rank1.json", content) });
+        }
         samples
     },
     read: |scene| {

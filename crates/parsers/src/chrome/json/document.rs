@@ -3,14 +3,12 @@
 
 use proftool_trace::ProblemKind;
 
-use super::event::{Batch, Event};
+use super::event::{Batch, Event, MAX_VALUE_SIZE};
 use super::scan::Scanner;
 use crate::chrome::problems::{
     BYTE_ORDER_MARK, MALFORMED_EVENT, MALFORMED_VALUE, OVERSIZED_VALUE, TRUNCATED_FILE, UNCLOSED_ARRAY,
 };
 
-/// The most that one event, or one string outside the events, may take.
-const MAX_VALUE_SIZE: usize = 64 << 20;
 /// The members of the outer object that a [`Consumer`] gets. The others are skipped, whatever their size.
 const HEADER_KEYS: [&[u8]; 3] = [b"baseTimeNanoseconds", b"distributedInfo", b"schemaVersion"];
 

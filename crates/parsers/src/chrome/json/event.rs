@@ -7,6 +7,9 @@ use super::repair::{self, Resumption};
 use super::scan::Scanner;
 use crate::chrome::problems::{BARE_WORD, EMPTY_EVENT, MALFORMED_EVENT, TRUNCATED_FILE};
 
+/// The most that one event, or one string outside the events, may take.
+pub(super) const MAX_VALUE_SIZE: usize = 64 << 20;
+
 /// Where a value is in the bytes that were parsed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::chrome) struct Field(u32, u32);
@@ -117,7 +120,13 @@ fn phase(content: &[u8]) -> u8 {
 #[inline(always)]
 fn any_value<'a>(scanner: &mut Scanner<'a>) -> Option<&'a [u8]> {
     let start = scanner.peek().map(|_| scanner.at)?;
-    scanner.value().map(|()| &scanner.bytes[start..scanner.at])
+    let value = scanner.value().map(|()| &scanner.bytes[start..scanner.at])?;
+    // No member of an event is a list of objects. This one was left open, and took in the next events.
+    if value[0] == b'[' && value.contains(&b'{') {
+        scanner.at = start;
+        return None;
+    }
+    Some(value)
 }
 
 #[inline(always)]
@@ -222,7 +231,9 @@ impl Batch {
             }
             Some(_) => (None, MALFORMED_EVENT),
             None => {
-                let has_run_out = scanner.at >= scanner.bytes.len();
+                // A list that was left open can run on through any number of events.
+                let has_run_out =
+                    scanner.at >= scanner.bytes.len() && scanner.bytes.len() - start < MAX_VALUE_SIZE;
                 let next = Resumption::find(scanner.bytes, start + 1);
                 if !is_last && (has_run_out || next.event.is_none()) {
                     scanner.at = start;

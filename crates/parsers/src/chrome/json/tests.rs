@@ -40,11 +40,9 @@ fn list(bytes: &[u8], chunk_size: usize) -> Listing {
 }
 
 /// A seeded source of numbers below a bound.
-fn dice(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % bound
-    }
+fn dice(seed: u64) -> impl FnMut(usize) -> usize {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    move |bound| rng.usize(..bound)
 }
 
 /// Events whose strings and arguments look like the places where a file is cut.

@@ -18,7 +18,7 @@ use crate::ascend::trace::device::{Device, Place, Task};
 use crate::ascend::trace::discover::{Export, Role};
 use crate::ascend::trace::{Rank, size_of};
 use crate::ascend::{Error, files};
-use crate::chrome::{self, UNREADABLE_FILE, hccl_operation};
+use crate::chrome::{self, DAMAGED_FILE, TRUNCATED_FILE, UNREADABLE_FILE, hccl_operation};
 use crate::store::{Budget, Store};
 
 const NO_KERNELS: ProblemKind = ProblemKind::minor(
@@ -99,7 +99,7 @@ fn read_timeline(
     }
     let has_other = database(export).or(kernel_tables(export).first().map(PathBuf::as_path)).is_some();
     let is_cut = |problems: &Problems| {
-        problems.iter().any(|problem| matches!(problem.kind.name, "truncated_file" | "damaged_file"))
+        problems.iter().any(|problem| [TRUNCATED_FILE, DAMAGED_FILE].contains(&problem.kind))
     };
     match chrome::read_rank(&paths, rank, &mut store, advance) {
         Ok(contents) if !contents.has_device_work => return Ok((store, Timeline::HostOnly)),

@@ -4,28 +4,32 @@ mod analysis;
 mod events;
 
 use std::fmt::Write;
-use std::io;
+use std::fs::File;
 use std::path::Path;
+use std::{env, io};
 
+use proftool_staging::Staging;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
-use tempfile::NamedTempFile;
 
 use crate::ascend::number::MAX_NS;
 use crate::ascend::{Error, files};
+
+/// The name of a compressed database's copy, in a temporary folder.
+const UNPACKED: &str = "unpacked.db";
 
 pub(super) struct Database<'a> {
     path: &'a Path,
     connection: Connection,
     /// Views are left out, since a query of one can do anything.
     tables: Vec<String>,
-    _unpacked: Option<NamedTempFile>,
+    _unpacked: Option<Staging>,
 }
 
 impl<'a> Database<'a> {
     pub(super) fn open(path: &'a Path) -> Result<Self, Error> {
         let unpacked = files::name(path).ends_with(".gz").then(|| unpack(path)).transpose()?;
-        let file = unpacked.as_ref().map_or(path, NamedTempFile::path);
+        let file = unpacked.as_ref().map_or(path.into(), |folder| folder.path().join(UNPACKED));
         // Without `immutable`, SQLite may put a journal beside the input, or fail where it cannot.
         let mut uri = String::from("file:");
         for byte in file.as_os_str().as_encoded_bytes() {
@@ -75,10 +79,12 @@ impl<'a> Database<'a> {
     }
 }
 
-fn unpack(path: &Path) -> Result<NamedTempFile, Error> {
-    let mut file = NamedTempFile::new().map_err(Error::io(&std::env::temp_dir()))?;
+fn unpack(path: &Path) -> Result<Staging, Error> {
+    let temporary = env::temp_dir();
+    let folder = Staging::within(&temporary, "proftool-").map_err(Error::io(&temporary))?;
+    let mut file = File::create(folder.path().join(UNPACKED)).map_err(Error::io(&temporary))?;
     io::copy(&mut files::open(path)?, &mut file).map_err(Error::io(path))?;
-    Ok(file)
+    Ok(folder)
 }
 
 // Writers differ in the types of their columns: times are text in one table and integers in the next.
