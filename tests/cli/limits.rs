@@ -1,4 +1,4 @@
-//! Traces past the limits in the manual are refused, in little memory and time.
+//! Traces past the limits in the manual are refused in little memory and time, and a full disk harms nothing.
 
 use std::fs;
 use std::io::Write;
@@ -14,9 +14,16 @@ const SPAN: &str = r#"{"ph": "X", "name": "kept", "pid": 1, "tid": 1, "ts": 1, "
 
 /// `proftool` with 400 MB of memory and 30 s of processor time.
 fn capped(command: &[&str], path: &Path) -> Run {
+    limited(
+        "ulimit -d 400000 && ulimit -t 30",
+        &[command, &["--format", "json", "--threads", "2"]].concat(),
+        path,
+    )
+}
+
+fn limited(limits: &str, command: &[&str], path: &Path) -> Run {
     let mut shell = Command::new("sh");
-    shell.args(["-c", "ulimit -d 400000 && ulimit -t 30 && exec \"$@\"", "sh"]).arg(binary());
-    run(shell.args(command).arg(path).args(["--format", "json", "--threads", "2"]))
+    run(shell.args(["-c", &format!("{limits} && exec \"$@\""), "sh"]).arg(binary()).args(command).arg(path))
 }
 
 fn summary_of(name: &str, bytes: impl AsRef<[u8]>) -> Run {
@@ -152,4 +159,25 @@ fn otf2_definitions_that_unfold_to_gigabytes() {
         archive.finish().unwrap();
         assert_contains(&capped(&["summary"], folder.path()).error(), &["traces.otf2", "more than 256 MiB"]);
     }
+}
+
+#[test]
+fn a_full_disk_leaves_no_table_and_the_old_anchor() {
+    let out = tempfile::tempdir().unwrap();
+    let tables = out.path().join("new/tables");
+    let error =
+        limited("ulimit -f 1", &["ascend", "job", "-o", tables.to_str().unwrap()], &data("ascend/job"))
+            .error();
+    assert_contains(&error, &["new/tables/", "too large"]);
+    assert_eq!(out.path().read_dir().unwrap().count(), 0);
+
+    let copy = scratch_copy(&data("otf2/planted-imbalance"));
+    let edit = format!("A::B={}", "x".repeat(2_000));
+    assert_contains(
+        &limited("ulimit -f 1", &["otf2", "anchor", "--set", &edit], copy.path()).error(),
+        &["too large"],
+    );
+    let [old, new] = [&data("otf2/planted-imbalance"), copy.path()]
+        .map(|folder| (folder.read_dir().unwrap().count(), fs::read(folder.join("traces.otf2")).unwrap()));
+    assert_eq!(new, old);
 }

@@ -47,14 +47,14 @@ pub(crate) fn explain(error: &anyhow::Error) -> Option<String> {
     match identify(path) {
         Some(Kind::Trace(_)) if wanted == Kind::AnyTrace => None,
         Some(found) if found == wanted => None,
-        Some(found) => Some(format!(
-            "it is {}; try `proftool {} {}`",
-            found.name(),
-            found.command(),
-            shell_words(&[path])
-        )),
+        Some(found) => Some(found.advice(path)),
         None => hint(path),
     }
+}
+
+/// What `path` is and which command reads it, if any does.
+pub(crate) fn describe(path: &Path) -> Option<String> {
+    identify(path).map(|found| found.advice(path))
 }
 
 /// The path that `error` refuses, and what was wanted there.
@@ -111,6 +111,10 @@ fn foreign(file: &Path) -> Option<(&'static str, &'static str)> {
 }
 
 impl Kind {
+    fn advice(self, path: &Path) -> String {
+        format!("it is {}; try `proftool {} {}`", self.name(), self.command(), shell_words(&[path]))
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Trace(Format::Otf2) => "an OTF2 archive",

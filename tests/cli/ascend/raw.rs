@@ -1,6 +1,6 @@
 //! Job folders, AI CPU logs and `hccl_info`, opened as traces.
 
-use proftool_tests::{named, problem_kinds, proftool};
+use proftool_tests::{assert_contains, data, named, problem_kinds, proftool};
 
 use super::{aicpu, breakdown, folder, hccl, job, json};
 
@@ -42,4 +42,20 @@ fn hccl_runs_are_collectives_with_their_links() {
     std::fs::rename(input, &moved).unwrap();
     let result = json("comm", &moved);
     assert_eq!((problem_kinds(&result), &result["links"]), (vec!["group_ranks"], &serde_json::json!([])));
+}
+
+#[test]
+fn a_table_command_on_other_data_says_what_reads_that() {
+    let (out, ranks) = (folder(&[]), data("ascend/ranks"));
+    for (input, advice) in
+        [(ranks.clone(), "`proftool summary` reads"), (data("ascend/hccl-rdma"), "hccl-rdma/hccl_info")]
+    {
+        assert_contains(
+            &proftool!("ascend", "hccl", input, "--rank", "0", "-o", out.path()).error(),
+            &[advice],
+        );
+    }
+    assert_contains(&proftool!("ascend", "job", ranks, "-o", out.path()).error(), &["a current profiler"]);
+    let run = proftool!("ascend", "aicpu", data("otf2/all-records"), "-o", out.path().join("table"));
+    assert_contains(&run.stderr, &["no AICPU log found", "an OTF2 archive", "proftool summary"]);
 }

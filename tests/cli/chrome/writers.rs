@@ -130,3 +130,13 @@ fn names_that_come_after_their_spans_still_say_what_those_are() {
         );
     }
 }
+
+#[test]
+fn a_group_without_a_name_in_the_header_is_not_that_of_unnamed_collectives() {
+    let trace = r#"{"distributedInfo": {"rank": 0, "pg_config": [{"pg_id": 7, "ranks": [0, 4]}]}, "traceEvents": [
+        {"ph": "X", "cat": "kernel", "name": "ncclKernel_AllReduce", "ts": 1, "dur": 2}]}"#;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("trace.json"), trace).unwrap();
+    let source = proftool_parsers::open(&[folder.path()], &Default::default(), &|_, _| {}).unwrap();
+    assert_eq!(Vec::from_iter(source.definitions().groups().iter().map(|group| group.ranks.len())), [0]);
+}

@@ -68,7 +68,7 @@ impl Header {
     pub(super) fn complete(&mut self, groups: &mut [Group]) {
         let stated = FxHashMap::from_iter(self.process_groups.iter().map(|group| (&group.pg_name, group)));
         let mut room = MAX_IMPLIED_MEMBERS;
-        for group in groups.iter_mut().filter(|group| group.ranks.is_empty()) {
+        for group in groups.iter_mut().filter(|group| group.ranks.is_empty() && !group.name.is_empty()) {
             let Some(ProcessGroup { pg_size, ranks, .. }) = stated.get(&group.name) else { continue };
             group.ranks.clone_from(ranks);
             let Some(size) = self.world_size.filter(|&size| ranks.is_empty() && *pg_size == Some(size))

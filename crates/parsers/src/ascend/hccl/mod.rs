@@ -19,7 +19,7 @@ pub use self::run::Transport;
 use self::step_table::StepTable;
 use super::compatible::hccl as compatible;
 use super::outputs::{Outputs, refuse_among};
-use super::{Error, files};
+use super::{Error, files, trace};
 
 /// The runs of one operator whose figures are in memory together.
 const RUNS_AT_ONCE: usize = 4096;
@@ -134,6 +134,9 @@ pub fn write_table(
     let table = table_path(output_folder, options.rank);
     refuse_among(&table, &table, [&step_trace])?;
     if !step_trace.exists() {
+        if !has_runs(folder) {
+            return Err(no_runs(folder, &Problems::default()));
+        }
         let reason =
             "the step trace is not there; name it with --step-trace, or make it with `proftool ascend job`";
         return Err(Error::missing(&step_trace, reason));
@@ -191,12 +194,27 @@ fn measure(
         operators.push(Operator { name, steps: into_steps(sums.costs) });
     }
     if costs.is_empty() {
-        let cause = problems.iter().next().map(|problem| format!(" ({problem})")).unwrap_or_default();
-        let reason =
-            format!("holds no run of an operator{cause}; expected files like allReduce_1_1/iter1.trace");
-        return Err(Error::missing(folder, reason));
+        return Err(no_runs(folder, &problems));
     }
     Ok((Report { steps: into_steps(costs), operators, file: None, problems }, table))
+}
+
+fn no_runs(folder: &Path, problems: &Problems) -> Error {
+    let cause = problems.iter().next().map(|problem| format!(" ({problem})")).unwrap_or_default();
+    let other = if has_runs(folder) { String::new() } else { trace::instead(folder) };
+    let expected = "expected files like allReduce_1_1/iter1.trace";
+    Error::missing(folder, format_args!("holds no run of an operator{cause}; {expected}{other}"))
+}
+
+/// Whether this is the folder of an operator, by the names of its files.
+pub(super) fn is_operator_folder(folder: &Path) -> bool {
+    let is_run =
+        |path: &PathBuf| files::name(path).starts_with("iter") && files::name(path).ends_with(".trace");
+    files::list(folder).is_ok_and(|listing| listing.files.iter().any(is_run))
+}
+
+fn has_runs(folder: &Path) -> bool {
+    operator_folders(folder).is_ok_and(|folders| folders.iter().any(|folder| is_operator_folder(folder)))
 }
 
 /// The folders of the operators, in the order of their names.

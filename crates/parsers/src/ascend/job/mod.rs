@@ -16,7 +16,7 @@ use super::compatible::job as tables;
 use super::hccl::step_table::StepTable;
 use super::outputs::{Out, Outputs, refuse_among};
 use super::slices::{self, Slices};
-use super::{Error, Layout, aicpu, files, hccl};
+use super::{Error, Layout, aicpu, files, hccl, trace};
 
 /// What the names of a job's logs contain.
 pub(super) const MARKERS: [&str; 6] = [
@@ -141,8 +141,11 @@ pub fn write_tables(
     let (files, problems) = (writer.outputs.commit()?, writer.problems);
     if files.is_empty() && problems.is_empty() {
         let device = options.device.map(|device| format!(" of device {device}")).unwrap_or_default();
-        let reason =
-            format!("no log{device} is here or in data/; looked for names with {}", MARKERS.join(", "));
+        let other = if options.device.is_none() { trace::instead(folder) } else { String::new() };
+        let reason = format!(
+            "no log{device} is here or in data/; looked for names with {}{other}",
+            MARKERS.join(", ")
+        );
         return Err(Error::missing(folder, reason));
     }
     Ok(Summary { files, steps: steps.steps.len() as u64, operators, problems })

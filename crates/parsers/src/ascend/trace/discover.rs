@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::current::{kernels, step_times};
 use crate::ascend::files::{self, Listing};
 use crate::ascend::sheet::Sheet;
-use crate::ascend::{Error, job, slices};
+use crate::ascend::{Error, hccl, job, slices};
 
 /// Enough for a folder of hosts that hold ranks, and little enough for a wrong path.
 const MAX_DEPTH: usize = 4;
@@ -83,17 +83,31 @@ fn not_exported(folder: &Path) -> Error {
     )
 }
 
-pub(super) fn search(paths: &[&Path]) -> Result<Found, Error> {
+/// The end of a message that says what of Ascend's is in a folder, or nothing.
+pub(in crate::ascend) fn instead(folder: &Path) -> String {
+    let Found { exports, raw, .. } = search(&[folder]);
+    match raw.first() {
+        _ if !exports.is_empty() => {
+            "; it is the output of a current profiler, which `proftool summary` reads".into()
+        }
+        Some(Raw::Job { folder, .. }) => format!("; `proftool ascend job` reads {}", folder.display()),
+        Some(Raw::Hccl(folder)) => format!("; `proftool ascend hccl` reads {}", folder.display()),
+        Some(Raw::Timeline(_)) => "; it holds a job's tables, which `proftool summary` reads".into(),
+        None => String::new(),
+    }
+}
+
+pub(super) fn search(paths: &[&Path]) -> Found {
     let mut found = Found::default();
     // Two tables of a kind are two ranks, and tables of different kinds in one folder are one.
     let mut named: Vec<Export> = Vec::new();
     let mut is_any_file_ours = false;
     for &path in paths {
         if path.is_dir() {
-            found.walk(path, 0)?;
+            found.walk(path, 0);
         } else if !path.is_file() {
             // The next parser says what is wrong with it.
-            return Ok(Found::default());
+            return Found::default();
         } else if let Some(raw) = raw_file(path) {
             found.raw.push(raw);
         } else if let Some(role) = role_by_name(&files::name(path)).or_else(|| role_by_content(path)) {
@@ -107,7 +121,7 @@ pub(super) fn search(paths: &[&Path]) -> Result<Found, Error> {
                 None => named.push(Export { home, files: [(role, vec![path.into()])].into() }),
             }
         } else {
-            return Ok(Found::default());
+            return Found::default();
         }
     }
     if is_any_file_ours || !found.exports.is_empty() {
@@ -117,13 +131,13 @@ pub(super) fn search(paths: &[&Path]) -> Result<Found, Error> {
     if found.exports.iter().any(is_of_one_rank) {
         found.exports.retain(is_of_one_rank);
     }
-    Ok(found)
+    found
 }
 
 impl Found {
-    fn walk(&mut self, folder: &Path, depth: usize) -> Result<(), Error> {
+    fn walk(&mut self, folder: &Path, depth: usize) {
         if !folder.canonicalize().is_ok_and(|real| self.seen.insert(real)) {
-            return Ok(());
+            return;
         }
         let name = files::name(folder);
         let is_profilers = name.starts_with("PROF_") || is_frameworks(folder);
@@ -132,19 +146,23 @@ impl Found {
             // Any other folder is not known to be ours.
             Err(error) => {
                 self.unread.extend(is_profilers.then_some(error));
-                return Ok(());
+                return;
             }
         };
         let count = self.exports.len() + self.raw.len() + self.unread.len();
-        if let Some(export) = export_in(folder, &listing)? {
+        let export = export_in(folder, &listing).unwrap_or_else(|error| {
+            self.unread.extend(is_profilers.then_some(error));
+            None
+        });
+        if let Some(export) = export {
             self.exports.push(export);
             if is_profilers || listing.folders.iter().any(|folder| files::name(folder) == RESULT_FOLDERS[0]) {
-                return Ok(());
+                return;
             }
         }
         if is_hccl_info(&name, &listing) {
             self.raw.push(Raw::Hccl(folder.into()));
-            return Ok(());
+            return;
         }
         let devices = slices::devices(folder, &job::MARKERS).unwrap_or_default();
         let is_job = !devices.is_empty();
@@ -154,13 +172,12 @@ impl Found {
         for child in listing.folders.iter().filter(|_| depth < MAX_DEPTH) {
             let name = files::name(child);
             if !(name.starts_with('.') || RESULT_FOLDERS.contains(&&*name) || is_job && name == "data") {
-                self.walk(child, depth + 1)?;
+                self.walk(child, depth + 1);
             }
         }
         if is_profilers && count == self.exports.len() + self.raw.len() + self.unread.len() {
             self.unread.push(not_exported(folder));
         }
-        Ok(())
     }
 }
 
@@ -267,9 +284,6 @@ fn is_raw_timeline(path: &Path) -> bool {
 }
 
 fn is_hccl_info(name: &str, listing: &Listing) -> bool {
-    let is_run =
-        |path: &PathBuf| files::name(path).starts_with("iter") && files::name(path).ends_with(".trace");
-    let has_runs =
-        |folder: &PathBuf| files::list(folder).is_ok_and(|listing| listing.files.iter().any(is_run));
-    listing.folders.iter().take(if name.starts_with("hccl_info") { usize::MAX } else { 1 }).any(has_runs)
+    let searched = if name.starts_with("hccl_info") { usize::MAX } else { 1 };
+    listing.folders.iter().take(searched).any(|folder| hccl::is_operator_folder(folder))
 }

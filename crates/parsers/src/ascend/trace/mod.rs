@@ -13,13 +13,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use proftool_trace::{Problems, ReportedTimes, Source, Transfer};
 use rayon::prelude::*;
 
+pub(super) use self::discover::instead;
 use super::Error;
 use crate::Options;
 use crate::chrome::UNREADABLE_FILE;
 use crate::store::{Budget, Part, Run};
 
 pub(crate) fn is_at(path: &Path) -> bool {
-    discover::search(&[path]).is_ok_and(|found| !found.exports.is_empty() || !found.raw.is_empty())
+    let found = discover::search(&[path]);
+    !found.exports.is_empty() || !found.raw.is_empty()
 }
 
 /// Gives `None` if the paths hold nothing of Ascend's, or only timelines, which any Chrome trace reader takes.
@@ -28,7 +30,7 @@ pub(crate) fn open(
     options: &Options,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Option<Box<dyn Source>>, Error> {
-    let found = discover::search(paths)?;
+    let found = discover::search(paths);
     let run = if !found.exports.is_empty() {
         current::open(found.exports, &found.unread, options, progress)?
     } else if !found.raw.is_empty() {

@@ -10,6 +10,7 @@ use proftool_parsers::ascend::TaskMap;
 use proftool_parsers::ascend::aicpu::{self, Operator, Options};
 
 use super::{CommonArgs, LayoutName, write_top};
+use crate::misplaced;
 use crate::output::{self, Cell, Table};
 
 #[derive(Args)]
@@ -49,11 +50,13 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     if summary.as_ref().is_none_or(|summary| summary.file.is_none()) {
         let what =
             if summary.is_some() { "the AICPU log has no complete task" } else { "no AICPU log found" };
+        let note = summary.is_none().then(|| misplaced::describe(folder)).flatten();
         let device = device.map_or("N".into(), |device| device.to_string());
         let (folder, data) = (folder.display(), folder.join("data"));
         let places =
             format!("DATA_PREPROCESS.[dev.]AICPU.{device}.slice_* in {folder} and {}", data.display());
         output::notify("warning", format_args!("{what}, so nothing was written; looked for {places}"));
+        note.inspect(|note| output::notify("note", note));
     }
     let summary = summary.unwrap_or_default();
     let (all, result) = (table(&summary.operators), (summary.file.as_slice(), &summary.problems));
