@@ -56,6 +56,12 @@ impl<R: Row> TableWriter<R> {
         }
     }
 
+    /// Goes on to another file of the table, with the same buffers. The last one must be finished.
+    pub fn restart(&mut self, root: &Path, stem: &str) {
+        let columns = std::mem::take(&mut self.columns);
+        *self = Self { columns, ..Self::new(root, &self.entry.table, stem) };
+    }
+
     /// The rows so far.
     pub fn rows(&self) -> u64 {
         self.entry.rows + self.buffered_rows
@@ -81,13 +87,13 @@ impl<R: Row> TableWriter<R> {
     }
 
     /// Completes the file, even if it has no rows.
-    pub fn finish(mut self) -> Result<FileEntry, Error> {
+    pub fn finish(&mut self) -> Result<FileEntry, Error> {
         let mut close = || {
             let file = self.write_group()?.into_inner()?;
             Ok((file.get_ref().metadata()?.len(), file.crc().sum()))
         };
         let (bytes, crc32) = close().map_err(|cause| Error::parquet(&self.path, cause))?;
-        Ok(FileEntry { bytes, crc32, ..self.entry })
+        Ok(FileEntry { bytes, crc32, ..self.entry.clone() })
     }
 
     #[cold]

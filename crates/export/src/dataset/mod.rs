@@ -6,6 +6,8 @@ mod keys;
 mod part;
 mod spans;
 
+use std::sync::{Mutex, PoisonError};
+
 use proftool_dataset::manifest::{self, Manifest};
 use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
@@ -15,6 +17,7 @@ use crate::error::Result;
 use crate::job::{Job, Selected};
 use folder::Folder;
 use keys::Keys;
+use part::PartWriter;
 
 const SHORT_CALLS_LEFT_OUT: ProblemKind = ProblemKind::grave(
     "short_calls_left_out",
@@ -30,10 +33,18 @@ const MIN_PART_SIZE: u64 = 4 << 20;
 pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     let keys = Keys::new(job);
     let folder = Folder::prepare(job, &keys)?;
-    let write_part = |(index, locations)| part::write(job, &keys, locations, folder.staging(), index);
+    // Fresh buffers for each part would cost a tenth of the time in page faults.
+    let spare_writers = Mutex::new(Vec::new());
+    let spare = || spare_writers.lock().unwrap_or_else(PoisonError::into_inner);
+    let write_part = |(index, locations)| {
+        let writer = spare().pop();
+        let mut writer = writer.unwrap_or_else(|| PartWriter::new(job, &keys, folder.staging()));
+        writer.write(locations, index).inspect(|_| spare().push(writer))
+    };
     let parts: Vec<_> =
         split(job).into_par_iter().enumerate().with_max_len(1).map(write_part).collect::<Result<_>>()?;
 
+    drop(spare_writers);
     let (mut listed, mut report, mut covered) = (Vec::new(), Report::default(), Vec::new());
     for written in parts {
         listed.push(written.part);

@@ -31,15 +31,19 @@ macro_rules! tables {
         }
 
         impl Tables {
-            fn new(root: &Path, stem: &str) -> Self {
-                Self { $($field: TableWriter::new(root, $table, stem),)* }
+            fn new(root: &Path) -> Self {
+                Self { $($field: TableWriter::new(root, $table, ""),)* }
+            }
+
+            fn restart(&mut self, root: &Path, stem: &str) {
+                $(self.$field.restart(root, stem);)*
             }
 
             fn row_counts(&self) -> Vec<(&'static str, u64)> {
                 vec![$(($table, self.$field.rows()),)*]
             }
 
-            fn finish(self, keeps_empty: bool, part: &mut Part) -> Result<(), Error> {
+            fn finish(&mut self, keeps_empty: bool, part: &mut Part) -> Result<(), Error> {
                 $(if keeps_empty || self.$field.rows() > 0 {
                     part.files.push(self.$field.finish()?);
                 })*
@@ -61,51 +65,10 @@ tables! {
     attributes: Attribute in rows::Attribute::TABLE,
 }
 
-pub(super) fn write(
-    job: &Job<'_>,
-    keys: &Keys,
-    locations: &[Selected],
-    root: &Path,
-    index: usize,
-) -> Result<Written> {
-    let mut writer = PartWriter {
-        keys,
-        tables: Tables::new(root, &format!("{}-{index:02}", keys.stem())),
-        regions: Regions::new(job.definitions),
-        counters: job.definitions.counters().iter().map(|counter| counter.name.as_str().into()).collect(),
-        directions: words::DIRECTIONS.map(Text::from),
-        stages: words::STAGES.map(Text::from),
-        roles: words::ROLES.map(Text::from),
-        kinds: CollectiveKind::ALL.iter().map(|kind| kind.name().into()).collect(),
-    };
-    let mut written = Written::default();
-    for selected in locations {
-        let (rank, kind) = (job.definitions[selected.0].rank, job.definitions[selected.0].kind);
-        let location = keys.location(selected.0);
-        let (spans, is_derived) = (Spans::new(rank, location), kind == LocationKind::Derived);
-        let before = writer.tables.row_counts();
-        let (next_id, instant, posted) = Default::default();
-        let mut place =
-            Place { part: &mut writer, rank, location, is_derived, spans, next_id, instant, posted };
-        let (report, covered) = job.read(selected, Wants::ALL, &mut place)?;
-
-        let spans = place.spans;
-        let table = if is_derived { &mut writer.tables.derived_spans } else { &mut writer.tables.spans };
-        let late_spans = spans.finish(&mut writer.regions, table)?;
-        let ranges = before.into_iter().zip(writer.tables.row_counts());
-        let ranges = ranges.map(|((table, start), (_, end))| (table.into(), start..end));
-        let rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
-        let problems = super::stored(&report.problems);
-        written.part.locations.push(LocationEntry { location, rows, late_spans, problems });
-        written.covered.push(covered);
-        written.report = written.report.merged(report);
-    }
-    // A query fails on a table that has no file at all.
-    writer.tables.finish(keys.shard == 0 && index == 0, &mut written.part)?;
-    Ok(written)
-}
-
-struct PartWriter<'a> {
+/// Writes one part after another.
+pub(super) struct PartWriter<'a> {
+    job: &'a Job<'a>,
+    root: &'a Path,
     keys: &'a Keys,
     tables: Tables,
     regions: Regions<'a>,
@@ -114,6 +77,52 @@ struct PartWriter<'a> {
     stages: [Text; 4],
     roles: [Text; 4],
     kinds: Vec<Text>,
+}
+
+impl<'a> PartWriter<'a> {
+    pub(super) fn new(job: &'a Job<'a>, keys: &'a Keys, root: &'a Path) -> Self {
+        Self {
+            job,
+            root,
+            keys,
+            tables: Tables::new(root),
+            regions: Regions::new(job.definitions),
+            counters: job.definitions.counters().iter().map(|counter| counter.name.as_str().into()).collect(),
+            directions: words::DIRECTIONS.map(Text::from),
+            stages: words::STAGES.map(Text::from),
+            roles: words::ROLES.map(Text::from),
+            kinds: CollectiveKind::ALL.iter().map(|kind| kind.name().into()).collect(),
+        }
+    }
+
+    pub(super) fn write(&mut self, locations: &[Selected], index: usize) -> Result<Written> {
+        let Self { job, keys, root, .. } = *self;
+        self.tables.restart(root, &format!("{}-{index:02}", keys.stem()));
+        let mut written = Written::default();
+        for selected in locations {
+            let (rank, kind) = (job.definitions[selected.0].rank, job.definitions[selected.0].kind);
+            let location = keys.location(selected.0);
+            let (spans, is_derived) = (Spans::new(rank, location), kind == LocationKind::Derived);
+            let before = self.tables.row_counts();
+            let (next_id, instant, posted) = Default::default();
+            let mut place = Place { part: self, rank, location, is_derived, spans, next_id, instant, posted };
+            let (report, covered) = job.read(selected, Wants::ALL, &mut place)?;
+
+            let spans = place.spans;
+            let table = if is_derived { &mut self.tables.derived_spans } else { &mut self.tables.spans };
+            let late_spans = spans.finish(&mut self.regions, table)?;
+            let ranges = before.into_iter().zip(self.tables.row_counts());
+            let ranges = ranges.map(|((table, start), (_, end))| (table.into(), start..end));
+            let rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
+            let problems = super::stored(&report.problems);
+            written.part.locations.push(LocationEntry { location, rows, late_spans, problems });
+            written.covered.push(covered);
+            written.report = written.report.merged(report);
+        }
+        // A query fails on a table that has no file at all.
+        self.tables.finish(keys.shard == 0 && index == 0, &mut written.part)?;
+        Ok(written)
+    }
 }
 
 /// How far one location has got.
@@ -147,7 +156,7 @@ impl ItemWriter for Place<'_, '_> {
     }
 
     fn write(&mut self, time: i64, item: Item) -> Result<()> {
-        let PartWriter { keys, tables, regions, counters, directions, stages, roles, kinds } = self.part;
+        let PartWriter { keys, tables, regions, counters, directions, stages, roles, kinds, .. } = self.part;
         let (rank, location, id, span) = (self.rank, self.location, self.next_id, self.spans.current());
         let (time_ns, instant) = (keys.time(time), self.instant.take());
         macro_rules! row {

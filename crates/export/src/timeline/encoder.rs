@@ -16,6 +16,13 @@ pub(crate) struct Slice<'a> {
     pub(super) marks: &'a [Mark],
 }
 
+impl Slice<'_> {
+    /// An enter with no details.
+    pub(super) fn plain(time: u64, region: RegionId) -> Self {
+        Self { time, name: Name::Region(region), is_instant: false, arguments: &[], marks: &[] }
+    }
+}
+
 /// That of a region, or of an instant that stands for another kind of event.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Name {
@@ -79,6 +86,9 @@ pub(crate) trait Encoder<'a> {
     where
         Self: Sized;
     fn slice(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) -> io::Result<()>;
+    fn enter(&mut self, time: u64, region: RegionId, out: &mut Vec<u8>) -> io::Result<()> {
+        self.slice(&Slice::plain(time, region), out)
+    }
     fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()>;
     /// The value is finite.
     fn reading(&mut self, time: u64, reading: Reading, out: &mut Vec<u8>) -> io::Result<()>;

@@ -84,9 +84,7 @@ struct TrackWriter<'a, 'b, 'c, E> {
 impl<'e, E: Encoder<'e>> JoinedWriter for TrackWriter<'_, '_, '_, E> {
     #[inline]
     fn enter(&mut self, time: i64, region: RegionId) -> Result<()> {
-        let (time, name) = (time.abs_diff(self.origin), Name::Region(region));
-        self.encoder
-            .slice(&Slice { time, name, is_instant: false, arguments: &[], marks: &[] }, &mut self.out)?;
+        self.encoder.enter(time.abs_diff(self.origin), region, &mut self.out)?;
         self.pass_on()
     }
 

@@ -5,20 +5,23 @@ mod wire;
 
 use std::io;
 
-use proftool_trace::{CounterId, Reading};
+use proftool_trace::{CounterId, Reading, RegionId};
 use prost::Message;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracks::{Track, Tracks};
 use super::{Argument, Encoder, Key, Name, Slice};
 use proto::*;
-use wire::{fixed, nested, number};
+use wire::{Template, fixed, nested, number};
 
 pub(crate) struct Perfetto<'a> {
     track: Track<'a>,
     /// What the next event is the first to use.
     news: Option<Box<InternedData>>,
     names: FxHashMap<Name, NameIds>,
+    /// The packets, less their times, of an enter with no details and of a leave.
+    enters: FxHashMap<RegionId, Template>,
+    leave: Option<Template>,
     categories: Interner,
     argument_names: Interner,
     /// The id of each fixed key, or 0 until it is used.
@@ -93,13 +96,15 @@ impl Perfetto<'_> {
     #[inline(always)]
     fn write_event(
         &mut self,
-        time: u64,
+        time: Option<u64>,
         [kind, track]: [u64; 2],
         out: &mut Vec<u8>,
         fill: impl FnOnce(&mut Self, &mut Vec<u8>),
     ) {
         nested(trace::PACKET, out, |out| {
-            number(packet::TIMESTAMP, time, out);
+            if let Some(time) = time {
+                number(packet::TIMESTAMP, time, out);
+            }
             number(packet::TRUSTED_PACKET_SEQUENCE_ID, self.track.tid.into(), out);
             number(packet::SEQUENCE_FLAGS, SEQ_NEEDS_INCREMENTAL_STATE, out);
             nested(packet::TRACK_EVENT, out, |out| {
@@ -117,6 +122,35 @@ impl Perfetto<'_> {
     fn write_news(&mut self, out: &mut Vec<u8>) {
         let news = self.news.take().unwrap_or_default();
         nested(packet::INTERNED_DATA, out, |out| out.extend(news.encode_to_vec()));
+    }
+
+    /// This one may announce the name, and so cannot be the template.
+    #[cold]
+    fn first_enter(&mut self, time: u64, region: RegionId, out: &mut Vec<u8>) {
+        let (slice, mut packet) = (Slice::plain(time, region), Vec::new());
+        self.write_slice(Some(time), &slice, out);
+        self.write_slice(None, &slice, &mut packet);
+        self.enters.insert(region, Template::new(&packet));
+    }
+
+    #[cold]
+    fn first_leave(&mut self, time: u64, out: &mut Vec<u8>) {
+        let mut packet = Vec::new();
+        self.write_event(None, [SLICE_END, self.track.tid.into()], &mut packet, |_, _| {});
+        self.leave.insert(Template::new(&packet)).write(packet::TIMESTAMP, time, out);
+    }
+
+    fn write_slice(&mut self, time: Option<u64>, slice: &Slice<'_>, out: &mut Vec<u8>) {
+        let ids = self.names.get(&slice.name).copied().unwrap_or_else(|| self.intern(slice.name));
+        let kind = if slice.is_instant { INSTANT } else { SLICE_BEGIN };
+        self.write_event(time, [kind, self.track.tid.into()], out, |this, out| {
+            number(event::NAME_IID, ids.name, out);
+            number(event::CATEGORY_IIDS, ids.category, out);
+            if ids.source_location != 0 {
+                number(event::SOURCE_LOCATION_IID, ids.source_location, out);
+            }
+            this.write_details(slice, out);
+        });
     }
 
     fn write_details(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) {
@@ -163,6 +197,8 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
             track,
             news: None,
             names: FxHashMap::default(),
+            enters: FxHashMap::default(),
+            leave: None,
             categories: Interner::default(),
             argument_names: Interner::default(),
             fixed_keys: Default::default(),
@@ -171,25 +207,25 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
     }
 
     #[inline]
+    fn enter(&mut self, time: u64, region: RegionId, out: &mut Vec<u8>) -> io::Result<()> {
+        match self.enters.get(&region) {
+            Some(template) => template.write(packet::TIMESTAMP, time, out),
+            None => self.first_enter(time, region, out),
+        }
+        Ok(())
+    }
+
     fn slice(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) -> io::Result<()> {
-        let ids = self.names.get(&slice.name).copied().unwrap_or_else(|| self.intern(slice.name));
-        let kind = if slice.is_instant { INSTANT } else { SLICE_BEGIN };
-        self.write_event(slice.time, [kind, self.track.tid.into()], out, |this, out| {
-            number(event::NAME_IID, ids.name, out);
-            number(event::CATEGORY_IIDS, ids.category, out);
-            if ids.source_location != 0 {
-                number(event::SOURCE_LOCATION_IID, ids.source_location, out);
-            }
-            if !(slice.arguments.is_empty() && slice.marks.is_empty()) {
-                this.write_details(slice, out);
-            }
-        });
+        self.write_slice(Some(slice.time), slice, out);
         Ok(())
     }
 
     #[inline]
     fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
-        self.write_event(time, [SLICE_END, self.track.tid.into()], out, |_, _| {});
+        match &self.leave {
+            Some(template) => template.write(packet::TIMESTAMP, time, out),
+            None => self.first_leave(time, out),
+        }
         Ok(())
     }
 
@@ -208,7 +244,7 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
             };
             describe(descriptor, tid, 0, out);
         }
-        self.write_event(time, [COUNTER, uuid], out, |_, out| {
+        self.write_event(Some(time), [COUNTER, uuid], out, |_, out| {
             fixed(event::DOUBLE_COUNTER_VALUE, reading.value.to_bits(), out);
         });
         Ok(())

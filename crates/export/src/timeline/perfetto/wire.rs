@@ -45,6 +45,32 @@ fn widen(at: usize, length: usize, out: &mut Vec<u8>) {
     out.splice(at..=at, bytes);
 }
 
+/// A short nested message that is written again and again, with one more number at its end.
+#[derive(Clone, Copy)]
+pub(super) struct Template {
+    /// A copy of a fixed size is a few instructions.
+    bytes: [u8; 40],
+    length: u8,
+}
+
+impl Template {
+    /// `message` has a tag below 16, and fits.
+    pub(super) fn new(message: &[u8]) -> Self {
+        let mut bytes = [0; 40];
+        bytes[..message.len()].copy_from_slice(message);
+        Self { bytes, length: message.len() as u8 }
+    }
+
+    #[inline(always)]
+    pub(super) fn write(&self, tag: u64, value: u64, out: &mut Vec<u8>) {
+        let at = out.len();
+        out.extend_from_slice(&self.bytes);
+        out.truncate(at + usize::from(self.length));
+        number(tag, value, out);
+        out[at + 1] = (out.len() - at - 2) as u8;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use prost::Message;
