@@ -5,5 +5,6 @@ mod chrome;
 mod diagnosis;
 mod export;
 mod otf2;
+mod report;
 mod stack;
 mod tensor;

@@ -7,7 +7,7 @@ use proftool_tests::{corpus, problem_kinds, proftool, run};
 use serde_json::Value;
 
 /// The traces in a folder of samples.
-fn samples(folder: &str, scratch: &Path) -> Vec<PathBuf> {
+pub(crate) fn samples(folder: &str, scratch: &Path) -> Vec<PathBuf> {
     let entries = corpus(folder).read_dir().unwrap().flatten().map(|entry| entry.path());
     let is_trace =
         |path: &PathBuf| !["anchors-only", "expected", "expect"].iter().any(|name| path.ends_with(name));

@@ -29,6 +29,11 @@ function disjointParts([compute, hidden, exposed, copies, idle, starved, waiting
   return parts.map((time) => Math.max(time, 0));
 }
 
+/** @param {number} time */
+function timeOrDash(time) {
+  return time ? formatTime(time) : "–";
+}
+
 /** @param {BreakdownRow} row */
 function spanOf({ parts }) {
   return parts.reduce((sum, time) => sum + time);
@@ -57,12 +62,7 @@ function breakdownTable(parent, title, used, last, sortedBy) {
   /** @type {(at: number) => Column<BreakdownRow>} */
   const partColumn = (at) => {
     const [name, , hint] = BREAKDOWN_PARTS[at];
-    return numberColumn(
-      name,
-      (row) => row.parts[at],
-      (time) => (time ? formatTime(time) : "–"),
-      { hint },
-    );
+    return numberColumn(name, (row) => row.parts[at], timeOrDash, { hint });
   };
   /** @type {Table<BreakdownRow>} */
   const table = new Table(
@@ -108,7 +108,7 @@ export function drawBreakdown(section, { ranks, steps, isOfDevices, rankCount })
   const hasWaits = ranks.some((row) => row.caused > 0);
   const hint = "The waiting of other ranks that began with this one, over the whole run";
   /** @type {Column<BreakdownRow>} */
-  const caused = numberColumn("Holds others up", (row) => row.caused, formatTime, { hint });
+  const caused = numberColumn("Holds others up", (row) => row.caused, timeOrDash, { hint });
   // Of many ranks, those that stand out come first.
   const sortedBy = ranks.length <= 16 ? "Rank" : hasWaits ? caused.title : "Compute";
   const showRanks = breakdownTable(

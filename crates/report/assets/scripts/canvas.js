@@ -4,6 +4,7 @@ import { colour } from "./theme.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
+export const TEXT_SIZE = 11.5;
 const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
 
 /**
@@ -57,11 +58,12 @@ export function fillBox(pen, style, ...box) {
  * @param {string} text
  * @param {number} x
  * @param {number} y
- * @param {{ ink?: string, align?: CanvasTextAlign, room?: number, isBold?: boolean }} [options]
+ * @param {{ ink?: string, align?: CanvasTextAlign, room?: number, size?: number, isBold?: boolean }} [options]
  * @returns {number} Its width.
  */
-export function writeText(pen, text, x, y, { ink = "muted", align = "left", room = 1000, isBold } = {}) {
-  Object.assign(pen, { font: `${isBold ? 600 : 400} 11.5px ${FONT_FAMILY}`, textAlign: align });
+export function writeText(pen, text, x, y, options = {}) {
+  const { ink = "muted", align = "left", room = 1000, size = TEXT_SIZE, isBold } = options;
+  Object.assign(pen, { font: `${isBold ? 600 : 400} ${size}px ${FONT_FAMILY}`, textAlign: align });
   let length = Math.min(text.length, Math.ceil(room / 3));
   for (;;) {
     const shown = length < text.length ? `${text.slice(0, length)}…` : text;

@@ -161,7 +161,8 @@ export class FlameGraph {
     const share = `${formatTime(frame.total)}, ${formatPercent(frame.total / this.root.total)}`;
     const text = width > 260 ? `${name}  (${share})` : width > 24 ? name : "";
     const button = make("button", { type: "button", className, tabIndex: -1, ariaLabel: name }, text);
-    const background = region ? regionBackground(region.kind, frame.region) : "var(--annotation)";
+    const fill = region ? regionBackground(region.kind, frame.region) : "var(--annotation)";
+    const background = className === "unmatched" ? `color-mix(in srgb, ${fill} 22%, var(--card))` : fill;
     Object.assign(button.style, {
       left: `${left}px`,
       top: `${frame.depth * FRAME_HEIGHT}px`,

@@ -3,7 +3,7 @@
 /** @import { Pen } from "./canvas.js" */
 /** @import { LaneSize } from "./lane-painter.js" */
 /** @import { Lane } from "./lanes.js" */
-import { fillBox, writeText } from "./canvas.js";
+import { fillBox, TEXT_SIZE, writeText } from "./canvas.js";
 
 /** A little more than the average character takes. */
 const CHARACTER_WIDTH = 7;
@@ -24,7 +24,7 @@ export class Gutter {
     this.prefix = this.hasNames && canvasWidth < 600 ? "" : "Rank ";
     const lastRank = lanes.findLast(({ data }) => data.rank !== null)?.data.rank;
     this.rankWidth = lastRank === undefined ? 5 : 14 + 8 * `${this.prefix}${lastRank}`.length;
-    const longest = this.hasNames ? Math.max(...lanes.map(({ data }) => data.name.length + 2)) : 0;
+    const longest = this.hasNames ? Math.max(...lanes.map(({ data }) => data.name.length + 4)) : 0;
     // The axis writes the time that its ticks count from above the gutter.
     const wanted = Math.max(this.rankWidth + CHARACTER_WIDTH * longest, 100);
     this.width = Math.round(Math.min(wanted, Math.max(canvasWidth / 5, 100)));
@@ -56,9 +56,9 @@ export class Gutter {
         writeText(pen, `${this.prefix}${rank}`, 5, y, { ink: isMarked(lane) ? "bad" : "text", isBold: true });
         freeFrom = y + (this.hasNames ? 0 : 2 * LINE_HEIGHT);
       }
-      const room = this.width - this.rankWidth - 4;
+      const [room, size] = [this.width - this.rankWidth - 4, Math.min(TEXT_SIZE, this.size.whole - 1.5)];
       if (this.hasNames)
-        writeText(pen, `${lane.showsStacks ? "▾" : "▸"} ${name}`, this.rankWidth, y, { room });
+        writeText(pen, `${lane.showsStacks ? "▾" : "▸"} ${name}`, this.rankWidth, y, { room, size });
     });
   }
 }

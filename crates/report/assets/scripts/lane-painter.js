@@ -40,7 +40,7 @@ export class LanePainter {
     this.size = size;
     this.matches = matches;
     this.rankHatch = hatching(pen, "rgb(122 35 0 / 0.35)");
-    this.localHatch = hatching(pen, "color-mix(in srgb, var(--muted) 55%, transparent)");
+    this.localHatch = hatching(pen, "color-mix(in srgb, var(--muted) 40%, transparent)");
   }
 
   /** @param {Lane} lane */

@@ -21,7 +21,9 @@ export function drawProfile(section, { rows: all, totalTime, rankCount, leftOut 
       place && !name.includes(place.split(":")[0]) ? [" ", make("small", { title: source }, place)] : [];
     return make("span", {}, swatch(kindBackground(kind)), make("bdi", {}, name), ...suffix);
   };
-  const imbalance = (/** @type {Region} */ { spread }) => (spread?.[0] ? spread[1] / spread[0] : null);
+  // The mean is rounded down to nanoseconds.
+  const imbalance = (/** @type {Region} */ { spread }) =>
+    spread?.[0] ? Math.min(spread[1] / spread[0], rankCount) : null;
   const hasRanks = rankCount > 1;
   /** @type {Table<Region>} */
   const table = new Table(

@@ -161,7 +161,10 @@ export class TensorChart {
     const { left, width } = this.zoom;
     const label = (/** @type {string} */ text, /** @type {number} */ y) =>
       writeText(pen, text, left - 8, y, { align: "right" });
-    for (const [text, y] of Object.entries({ "Inf, NaN": this.top, "Exactly 0": bottom - PLOT.band })) {
+    const has = (/** @type {string[]} */ ...statuses) =>
+      this.points.some((it) => statuses.includes(it.status));
+    const topBand = has("shape") && !has("inf", "nan") ? "Shape" : "Inf, NaN";
+    for (const [text, y] of Object.entries({ [topBand]: this.top, "Exactly 0": bottom - PLOT.band })) {
       fillBox(pen, "track", left, y, width, PLOT.band);
       label(text, y + PLOT.band / 2);
     }

@@ -81,7 +81,7 @@ function explainTensors(section, { points, hasBase, count, stride, unmatched }) 
 
   unmatched.forEach(({ count, names }, side) => {
     if (!count) return;
-    const title = `Only in the ${side ? "new run" : "base"}: ${formatCount(count)}`;
+    const title = `Operators and tensors only in the ${side ? "new run" : "base"}: ${formatCount(count)}`;
     const items = count > names.length ? [...names, `and ${formatCount(count - names.length)} more`] : names;
     const list = make("ul", {}, ...items.map((name) => make("li", {}, name)));
     part(section, "div", "unmatched").append(

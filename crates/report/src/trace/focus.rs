@@ -1,7 +1,9 @@
 //! Where in the views the evidence for a finding is.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use proftool_analysis::{Delay, Finding, FindingKind, Wait};
-use proftool_trace::LocationKind;
+use proftool_trace::{LocationId, LocationKind};
 
 use super::Evidence;
 use crate::statement::Focus;
@@ -31,7 +33,9 @@ impl Evidence<'_> {
                 &[Timeline, Flame, Profile]
             }
             FindingKind::StarvedDevice { .. } => {
-                focus.range = self.longest_wait(within_rank(LocationKind::Stream));
+                // A stream that is seldom used waits longest, and that shows nothing.
+                let (busiest, is_starved) = (self.busiest_streams(), within_rank(LocationKind::Stream));
+                focus.range = self.longest_wait(|wait| is_starved(wait) && busiest.contains(&wait.location));
                 &[Timeline, Breakdown]
             }
             FindingKind::SlowLink(link) => {
@@ -42,10 +46,21 @@ impl Evidence<'_> {
                 (focus.step, focus.range) = (Some(*step), self.axis.step(*step));
                 &[Timeline, Breakdown]
             }
+            FindingKind::LeastWaiting { .. } | FindingKind::StageImbalance { .. } => &[Breakdown, Timeline],
             FindingKind::DamagedTrace(_) => &[Problems],
             _ => &[Breakdown, Timeline, Profile],
         };
         (views, focus)
+    }
+
+    /// One of each rank.
+    fn busiest_streams(&self) -> BTreeSet<LocationId> {
+        let mut streams = Vec::from_iter(&self.summary.coverage.locations);
+        streams.retain(|covered| self.definitions[covered.location].kind == LocationKind::Stream);
+        streams.sort_by_key(|covered| covered.records);
+        let by_rank =
+            streams.iter().map(|covered| (self.definitions[covered.location].rank, covered.location));
+        BTreeMap::from_iter(by_rank).into_values().collect()
     }
 
     fn longest_wait(&self, counts: impl Fn(&Wait) -> bool) -> Option<[u64; 2]> {

@@ -75,7 +75,9 @@ pub(super) fn report(
     let [agreeing, different, lone] = diff::tally(&compared);
     page.add_fact("Tensors compared", count(agreeing + different));
     page.add_fact("Different", count(different));
-    page.add_fact("In one run only", count(lone));
+    if lone > 0 {
+        page.add_fact("In one run only", count(lone));
+    }
     page.add_fact("Format", words::layout(run.layout()));
     page.add_fact("Base", base.display().to_string());
     page.show_tensor_diff(&compared);

@@ -45,7 +45,7 @@ pub(super) fn report(
             problems.add_many(problem.kind, problem.count, places);
         }
     }
-    add_findings(&mut page, &evidence, definitions, paths);
+    add_findings(&mut page, &evidence, definitions, paths, base.is_some());
     finish(page, &problems)
 }
 
@@ -71,7 +71,11 @@ fn add_facts(
     selection: &Selection,
 ) {
     let Outcome { output: summary, coverage, .. } = outcome;
-    page.add_fact("Duration", units::time(coverage.duration_ns()));
+    let (traced_ns, active_ns) = (coverage.duration_ns(), summary.duration_ns);
+    page.add_fact("Duration", units::time(traced_ns.max(active_ns)));
+    if traced_ns.saturating_sub(active_ns) > traced_ns / 50 {
+        page.add_fact("Active", units::time(active_ns));
+    }
     page.add_fact("Ranks", units::count(coverage.ranks(definitions).len() as u64));
     page.add_fact("Events", units::count(coverage.records()));
     if let Some(efficiency) = summary.breakdown.efficiency.filter(|_| summary.breakdown.ranks.len() > 1) {
@@ -79,8 +83,19 @@ fn add_facts(
         page.add_fact("Load balance", units::percent(efficiency.load_balance));
         page.add_fact("Communication efficiency", units::percent(efficiency.communication));
     }
+    let spans_ns = summary.breakdown.ranks.iter().map(|row| row.total.span_ns).fold(0, u64::saturating_add);
+    if summary.start_up_ns > spans_ns / 20 {
+        page.add_fact("MPI's start-up", units::percent(units::share(summary.start_up_ns, spans_ns)));
+    }
+    let format = match definitions.format {
+        "otf2" => "OTF2",
+        "chrome" => "Chrome JSON",
+        "ascend" => "Ascend",
+        "parquet" => "Parquet",
+        other => other,
+    };
     let creator = definitions.creator.as_ref().map(|creator| format!(", {}", shorten(creator, 40)));
-    page.add_fact("Format", format!("{}{}", definitions.format, creator.unwrap_or_default()));
+    page.add_fact("Format", format!("{format}{}", creator.unwrap_or_default()));
 
     let ranks = selection.ranks.iter().map(|ranks| match (ranks.start(), ranks.end()) {
         (first, last) if first == last => format!("rank {first}"),
@@ -96,7 +111,13 @@ fn add_facts(
     }
 }
 
-fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Definitions, paths: &[PathBuf]) {
+fn add_findings(
+    page: &mut Page<'_>,
+    evidence: &Evidence<'_>,
+    definitions: &Definitions,
+    paths: &[PathBuf],
+    has_base: bool,
+) {
     let Outcome { output: summary, coverage, .. } = evidence.summary();
     let rank_count = coverage.ranks(definitions).len() as u64;
     let wording = Wording::new(definitions, rank_count, paths);
@@ -106,9 +127,9 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Defi
         let mut statement = Statement::new(kind[..1].to_uppercase() + &kind[1..], wording.text(finding));
         statement.command = Some(wording.command(finding));
         if finding.cost_ns > 0 {
-            let share = units::percent(units::share(finding.cost_ns, coverage.duration_ns()));
+            let share = units::percent(units::share(finding.cost_ns, summary.duration_ns));
             statement.figure = Some(units::time(finding.cost_ns));
-            statement.caption = (coverage.duration_ns() > 0).then(|| format!("{share} of the run"));
+            statement.caption = (summary.duration_ns > 0).then(|| format!("{share} of the run"));
         }
         page.add_trace_finding(evidence, finding, statement);
     }
@@ -122,7 +143,10 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, definitions: &Defi
     {
         page.add_remark(Statement::new("Nothing to judge", "What was read holds no calls."));
     } else if summary.findings.is_empty() {
-        let mut statement = Statement::new("No findings", all_clear(rank_count, summary));
+        let mut statement = Statement::new(
+            if has_base { "No other findings" } else { "No findings" },
+            all_clear(rank_count, summary),
+        );
         statement.is_good = true;
         page.add_remark(statement);
     }

@@ -9,6 +9,7 @@ mod calls;
 mod marks;
 mod strip;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proftool_analysis::Summary;
@@ -91,7 +92,9 @@ impl<'a> TimelinePass<'a> {
         sketches.sort_by_key(|sketch| {
             let location = &self.definitions[sketch.location];
             let kind = LocationKind::ALL.iter().position(|&kind| kind == location.kind);
-            (location.rank.is_none(), location.rank, kind)
+            // Threads have an order of their own, and the numbers of streams say little.
+            let calls = if location.kind == LocationKind::Stream { sketch.calls.count() } else { 0 };
+            (location.rank.is_none(), location.rank, kind, Reverse(calls))
         });
         let locations: Vec<_> = sketches.iter().map(|sketch| sketch.location).collect();
         let marks = self.marks(&locations, summary, axis);
