@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use crate::finding::{Position, Search};
-use crate::{Cause, Dtype, Error, Finding, Place, Problem, Progress, Run, Stats, Tensor};
+use crate::run::{Slot, Value};
+use crate::{Cause, Dtype, Error, Finding, Origin, Place, Problem, Progress, Run, Stats, Tensor};
 
 /// What is known of one tensor.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,11 +20,13 @@ pub struct Summary {
     pub stats: Stats,
     /// The value of an argument that is no number, such as a padding mode.
     pub text: Option<String>,
+    /// Of the elements, if a dump recorded one in their place.
+    pub(crate) checksum: Option<Box<str>>,
 }
 
 impl Summary {
     pub(crate) fn of(tensor: &Tensor, stats: Stats) -> Self {
-        Self { dtype: Some(tensor.dtype), shape: tensor.shape.clone(), stats, text: None }
+        Self { dtype: Some(tensor.dtype), shape: tensor.shape.clone(), stats, ..Self::default() }
     }
 }
 
@@ -74,8 +77,21 @@ impl Run {
             return Err(Cause::NoTensors.unless_unread(&problems, &self.path));
         }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &tensors[row].place };
-        let first =
-            |is_bad: fn(&Stats) -> bool| search.first(&|row| Some(is_bad(&tensors[row].summary.stats)));
+        let first = |is_bad: fn(&Stats) -> bool| {
+            let mut finding = search.first(&|row| Some(is_bad(&tensors[row].summary.stats)))?;
+            // Scalars have no rows here, but one may have been asked for, as in `masked_fill(mask, -inf)`.
+            let Position { step, operator, .. } = positions[finding.row];
+            let is_bad_argument = |slot: &Slot| match (&slot.value, slot.feed) {
+                (Value::Scalar(scalar), Some(_)) => scalar.stats().is_ok_and(|stats| is_bad(&stats)),
+                _ => false,
+            };
+            if finding.origin == Origin::Made
+                && self.steps[step].operators[operator].slots.iter().any(is_bad_argument)
+            {
+                finding.origin = Origin::Argument;
+            }
+            Some(finding)
+        };
         let (first_inf, first_nan) = (first(Stats::has_inf), first(Stats::has_nan));
         Ok(Survey { tensors, first_inf, first_nan, problems })
     }

@@ -205,3 +205,61 @@ fn msprobe_tensors_are_found_beside_a_moved_index() {
     save(scratch.path(), "step0/rank4/dump_tensor_data/out", &[1f32, 2.0]);
     assert_has(&stats()["tensors"][0], json!({"rank": 4, "op": "Mint.log.0.forward", "max": 2.0}));
 }
+
+#[test]
+fn a_recorded_checksum_shows_a_change_that_keeps_the_statistics() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [base, new] = ["1f", "2e"].map(|md5| {
+        let tensor =
+            |dtype| json!({"type": "torch.Tensor", "dtype": dtype, "shape": [2], "Max": 1, "md5": md5});
+        let call = json!({"output": [tensor("torch.float32"), tensor("torch.int64")]});
+        write(
+            scratch.path(),
+            &format!("{md5}/dump.json"),
+            json!({"data": {"Torch.sort.0.forward": call}}).to_string(),
+        )
+    });
+    let result = diff(1, &base, &new);
+    assert_eq!([0, 1].map(|row| &result["tensors"][row]["verdict"]), ["close", "different"]);
+    assert_contains(
+        &proftool!("tensor", "diff", base, new, "--rtol=0").stdout,
+        &["2 different", "checksums"],
+    );
+}
+
+#[test]
+fn an_inf_that_a_call_was_asked_for_is_in_its_argument() {
+    let scratch = tempfile::tempdir().unwrap();
+    let tensor = |min| json!({"type": "torch.Tensor", "shape": [2], "Max": 1, "Min": min});
+    let call =
+        json!({"input_args": [tensor("0"), {"type": "float", "value": "-inf"}], "output": [tensor("-inf")]});
+    let path = write(
+        scratch.path(),
+        "dump.json",
+        json!({"data": {"Tensor.masked_fill.0.forward": call}}).to_string(),
+    );
+    let result = ending_with(1, proftool!("tensor", "check", path, "--format=json"));
+    assert_has(&result["first_inf"], json!({"tensor": "output.0", "origin": "argument"}));
+}
+
+#[test]
+fn a_narrow_table_keeps_the_operators_own_name() {
+    let scratch = tempfile::tempdir().unwrap();
+    old_graph_dump(scratch.path(), 1, 1.0, &[("Neg", -1.0)]);
+    let mut stats = proftool_tests::command(&[]);
+    stats.args(["tensor", "stats"]).arg(scratch.path()).env("COLUMNS", "100");
+    assert_contains(&proftool_tests::run(&mut stats).success(), &["…/Neg-op1:output.0"]);
+}
+
+#[test]
+fn an_index_that_another_tool_saved_again_loses_nothing_in_silence() {
+    let scratch = tempfile::tempdir().unwrap();
+    let call = |shape| json!({"output": [{"type": "torch.Tensor", "shape": shape, "Max": 1}]});
+    let mut calls: std::collections::BTreeMap<_, _> =
+        ('a'..='h').map(|name| (format!("Torch.{name}.0.forward"), call(json!([2.0, "3"])))).collect();
+    calls.insert("Torch.z.0.forward".into(), call(json!([-1])));
+    let path = write(scratch.path(), "dump.json", json!({"data": calls}).to_string());
+    let stats = proftool!("tensor", "stats", path, "--format=json");
+    assert_contains(&stats.stderr, &["keys have been sorted", "Torch.z.0.forward: the shape of output.0"]);
+    assert_eq!(stats.json()["tensors"][7]["shape"], json!([2, 3]));
+}

@@ -134,6 +134,8 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
     }
     let dtypes = [base, new].map(|side| side.dtype.unwrap_or(Dtype::Float32));
     let is_other_shape = base.shape != new.shape && (base.stats.count, new.stats.count) != (1, 1);
+    let checksums = base.checksum.as_ref().zip(new.checksum.as_ref()).filter(|_| base.dtype == new.dtype);
+    let has_other_bits = checksums.is_some_and(|(base, new)| base != new);
     let (base, new) = (&base.stats, &new.stats);
     if is_other_shape {
         return (Verdict::Shape, None);
@@ -147,6 +149,9 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
     }
     differs |=
         base.has_inf() != new.has_inf() || disagree(|stats| stats.pos_inf) || disagree(|stats| stats.neg_inf);
+    let agrees_on_finite = !differs;
+    // Other bits may be mere rounding, unless none is allowed.
+    differs |= has_other_bits && tolerance.relative(dtypes) == 0.0 && tolerance.absolute(dtypes, 0.0) == 0.0;
     let root = (base.count.max(1) as f64).sqrt();
     let measures = |stats: &Stats| {
         [stats.min, stats.max, stats.mean, stats.l2.map(|norm| norm / root)]
@@ -156,7 +161,7 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
     let peak = base[0].unwrap_or(0.0).abs().max(base[1].unwrap_or(0.0).abs());
     let is_masked = base[0] == new[0] && base[0].is_some_and(|least| least <= -MASK);
     let magnitude = if is_masked { base[1].unwrap_or(0.0).abs() } else { base[3].unwrap_or(peak) };
-    let (mut error, mut is_equal) = (0.0, true);
+    let (mut error, mut is_equal) = (0.0, !has_other_bits);
     for (at, (base, new)) in
         base.into_iter().zip(new).enumerate().filter_map(|(at, (base, new))| Some((at, base.zip(new)?)))
     {
@@ -169,5 +174,5 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
         is_equal &= distance == 0.0;
         error = f64::max(error, distance / base.abs().max(new.abs()).max(magnitude));
     }
-    (judge(differs, is_equal), Some(error))
+    (judge(differs, is_equal), agrees_on_finite.then_some(error))
 }

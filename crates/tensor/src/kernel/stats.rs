@@ -38,16 +38,14 @@ pub struct Stats {
 impl Stats {
     /// Whether any element is NaN.
     pub fn has_nan(&self) -> bool {
-        self.nan.map_or_else(
-            || [self.min, self.max, self.l2].into_iter().flatten().any(f64::is_nan),
-            |count| count > 0,
-        )
+        self.nan.is_some_and(|count| count > 0)
+            || [self.min, self.max, self.l2].into_iter().flatten().any(f64::is_nan)
     }
 
     /// Whether any element is infinite.
     pub fn has_inf(&self) -> bool {
-        self.inf()
-            .map_or_else(|| self.min.into_iter().chain(self.max).any(f64::is_infinite), |count| count > 0)
+        self.inf().is_some_and(|count| count > 0)
+            || self.min.into_iter().chain(self.max).any(f64::is_infinite)
     }
 
     /// Infinities of either sign.

@@ -283,7 +283,12 @@ pub(crate) fn details(row: &Row, fault: Fault) -> Vec<String> {
         let measures = |Summary { stats, .. }: &Summary| {
             [stats.min, stats.max, stats.mean, stats.l2].map(|measure| measure.map_or("-".into(), number))
         };
-        lines.push(against("Min, max, mean and norm are", &|side| measures(side).join(", ")));
+        lines.push(match base.stats == new.stats {
+            true => "The statistics agree, but the checksums do not.".into(),
+            false => against("Min, max, mean and norm are", &|side| measures(side).join(", ")),
+        });
+        lines
+            .push("Statistics miss some changes, such as a permutation, so the cause may be earlier.".into());
     }
     if base.dtype != new.dtype {
         lines.push(against("The type is", &|side| side.dtype.map_or("unknown", |dtype| dtype.name()).into()));

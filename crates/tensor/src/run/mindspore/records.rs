@@ -44,11 +44,15 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
             None => {}
         }
     }
-    let is_number = |(name, _): &&Loose| {
-        Path::new(name).file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().all(u8::is_ascii_digit))
+    let is_number = |path: &Path| {
+        path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().all(u8::is_ascii_digit))
     };
-    let is_dump = !records.is_empty() || folder.has(MAPPING_FILE);
-    if let count @ 1.. = loose.iter().filter(|_| is_dump).filter(is_number).count() {
+    // Outside a dump, a long name need not be an operator's, and a number is a name like any other.
+    let is_lost = |(name, path): &&Loose| match records.is_empty() {
+        true => folder.has(MAPPING_FILE) && is_number(name.as_ref()),
+        false => is_number(path),
+    };
+    if let count @ 1.. = loose.iter().filter(is_lost).count() {
         problems.push(Problem::metadata(
             &path,
             format_args!("names no operator for {count} of the numbered files, which are taken last"),
@@ -56,7 +60,11 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
     }
     if folder.has(STATISTIC_FILE) {
         let path = folder.path.join(STATISTIC_FILE);
+        let earlier_problems = problems.len();
         let mut rows = statistics::read(&path, &mut |cause| problems.push((&cause.at(&path)).into()));
+        if rows.is_empty() && problems.len() == earlier_problems {
+            problems.push(Problem::metadata(&path, "has no rows"));
+        }
         let key = |record: &Record| (file_name_of(&record.name), record.is_output, record.slot);
         let saved: FxHashSet<_> = records.iter().map(key).collect();
         rows.retain(|row| !saved.contains(&key(row)));

@@ -11,7 +11,7 @@ use crate::run::text::{SEPARATORS, lines, read_text};
 use crate::{Cause, Stats, Summary};
 
 /// The columns that are read. The first five are required, and one of the next four must show a NaN.
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 16] = [
     "Op Type",
     "Op Name",
     "IO",
@@ -27,6 +27,7 @@ const COLUMNS: [&str; 15] = [
     "Zero Count",
     "Timestamp",
     "Data Type",
+    "MD5",
 ];
 /// How many lines of titles may come before the header.
 const MAX_TITLE_LINES: usize = 100;
@@ -108,7 +109,9 @@ impl Row<'_> {
             l2: self.number("L2Norm Value")?,
             exact_range: None,
         };
-        let summary = Summary { dtype: self.text("Data Type")?.parse().ok(), shape, stats, text: None };
+        let checksum = Some(self.text("MD5")?).filter(|text| !text.is_empty()).map(Into::into);
+        let summary =
+            Summary { dtype: self.text("Data Type")?.parse().ok(), shape, stats, text: None, checksum };
         Ok(Record {
             kind: self.text("Op Type")?.into(),
             name: self.text("Op Name")?.into(),

@@ -63,7 +63,12 @@ pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &
 }
 
 fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operator>, Cause> {
-    let Index { data: Ordered(calls) } = json::read(&folder.path.join(INDEX_FILE))?;
+    let index = folder.path.join(INDEX_FILE);
+    let Index { data: Ordered(calls) } = json::read(&index)?;
+    if is_resorted(&calls) {
+        problems
+            .push(Problem::metadata(&index, "its keys have been sorted, so the order of the calls is lost"));
+    }
     let sources = sources(optional(folder, "stack.json", problems));
     let parents: FxHashMap<String, Json> = optional(folder, "construct.json", problems);
     let data = folder.path.join(DATA_FOLDER);
@@ -75,7 +80,12 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
     for (name, call) in calls {
         let kind = without_count(&name);
         let mut slots = Vec::new();
-        for (mut slot, summary) in values::slots(&call, &data) {
+        let (described, shapeless) = values::slots(&call, &data);
+        for tensor in shapeless {
+            let cause = Cause::malformed(format!("the shape of {tensor} is not a list of lengths"));
+            problems.push((&cause.in_member(&index, &name)).into());
+        }
+        for (mut slot, summary) in described {
             match (slot.feed, summary.as_ref().and_then(fingerprint)) {
                 (Some(_), Some(print)) => {
                     slot.feed = Some(
@@ -113,6 +123,12 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
         problems.push(Problem::metadata(&data, "missing, so the statistics in dump.json are used instead"));
     }
     Ok(operators)
+}
+
+/// Many calls of several kinds do not run in the order of the alphabet by chance.
+fn is_resorted(calls: &[(String, Json)]) -> bool {
+    let kinds = || calls.chunk_by(|left, right| without_count(&left.0) == without_count(&right.0)).count();
+    calls.is_sorted_by_key(|(name, _)| name) && kinds() >= 8
 }
 
 fn optional<T: DeserializeOwned + Default>(folder: &Folder, name: &str, problems: &mut Vec<Problem>) -> T {

@@ -13,14 +13,16 @@ use crate::{Dtype, Stats, Summary, Tensor};
 pub(super) type Described = (Slot, Option<Summary>);
 
 /// The slots of a call: its inputs and parameters, then its outputs. Files are looked for in `data`.
-pub(super) fn slots(call: &Json, data: &Path) -> Vec<Described> {
+///
+/// Also gives the names of the tensors whose shape cannot be read.
+pub(super) fn slots(call: &Json, data: &Path) -> (Vec<Described>, Vec<String>) {
     const INPUTS: [(&str, &str); 4] = [
         ("input_args", "input"),
         ("input", "input"),
         ("input_kwargs", "input"),
         ("parameters", "parameters"),
     ];
-    let mut found = Vec::new();
+    let mut found = (Vec::new(), Vec::new());
     for (key, name) in INPUTS {
         collect(&call[key], name.into(), Some(Feed::Unknown), data, &mut found);
     }
@@ -35,7 +37,13 @@ pub(super) fn slots(call: &Json, data: &Path) -> Vec<Described> {
     found
 }
 
-fn collect(json: &Json, mut name: String, feed: Option<Feed>, data: &Path, found: &mut Vec<Described>) {
+fn collect(
+    json: &Json,
+    mut name: String,
+    feed: Option<Feed>,
+    data: &Path,
+    found: &mut (Vec<Described>, Vec<String>),
+) {
     // Everything inside repeats the name.
     if let Some((end, _)) = name.char_indices().nth(MAX_NAME) {
         name.truncate(end);
@@ -62,9 +70,13 @@ fn collect(json: &Json, mut name: String, feed: Option<Feed>, data: &Path, found
                     || Value::Recorded(summary.clone().into()),
                     |file| Value::File(data.join(file).into()),
                 );
-                found.push((Slot { name: name.into(), feed, value }, Some(summary)));
+                found.0.push((Slot { name: name.into(), feed, value }, Some(summary)));
+            } else if ["Max", "data_name"].iter().any(|&key| fields.contains_key(key))
+                && !fields.contains_key("value")
+            {
+                found.1.push(name);
             } else if let Some(value) = scalar(fields) {
-                found.push((Slot { name: name.into(), feed: feed.map(|_| Feed::Argument), value }, None));
+                found.0.push((Slot { name: name.into(), feed: feed.map(|_| Feed::Argument), value }, None));
             }
         }
         _ => {}
@@ -76,7 +88,8 @@ fn number(json: &Json) -> Option<f64> {
 }
 
 fn summary(fields: &Map<String, Json>) -> Option<Summary> {
-    let shape: Vec<u64> = fields.get("shape")?.as_array()?.iter().map(Json::as_u64).collect::<Option<_>>()?;
+    let length = |json| number(json).filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as u64);
+    let shape: Vec<u64> = fields.get("shape")?.as_array()?.iter().map(length).collect::<Option<_>>()?;
     let [max, min, mean, l2] = ["Max", "Min", "Mean", "Norm"].map(|key| number(fields.get(key)?));
     let stats = Stats { count: element_count(&shape, 1)?, min, max, mean, l2, ..Stats::default() };
     Some(Summary {
@@ -84,6 +97,7 @@ fn summary(fields: &Map<String, Json>) -> Option<Summary> {
         shape,
         stats,
         text: None,
+        checksum: fields.get("md5").and_then(Json::as_str).map(Into::into),
     })
 }
 
