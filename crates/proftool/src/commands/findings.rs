@@ -216,7 +216,9 @@ fn slow_link(link: &Link) -> String {
 /// What to say of a run with no findings.
 pub(super) fn all_clear(rank_count: u64, Summary { waits, breakdown, .. }: &Summary) -> String {
     let verdict = match (rank_count, waits.matched_messages + waits.matched_collectives) {
-        (0 | 1, _) => "No rank is late: lateness is judged between ranks, and there are fewer than two.",
+        (0 | 1, _) => {
+            "Nothing stands out within this rank. Lateness is judged between ranks, and takes two or more."
+        }
         (_, 0) => {
             "The run is balanced, judged by each rank's work. The trace has no matched communication to show who waits."
         }
