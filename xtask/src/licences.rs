@@ -7,12 +7,22 @@ use spdx::{Expression, ParseMode};
 
 use crate::{cargo, output};
 
-const PERMISSIVE: &[&str] =
-    &["0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "CC0-1.0", "ISC", "MIT", "Unicode-3.0", "Zlib"];
+const PERMISSIVE: &[&str] = &[
+    "0BSD",
+    "Apache-2.0",
+    "BSD-2-Clause",
+    "BSD-3-Clause",
+    "CC0-1.0",
+    "ISC",
+    "MIT",
+    "NCSA",
+    "Unicode-3.0",
+    "Zlib",
+];
 
 pub(crate) fn check() -> Result<()> {
     let tree = output(&mut cargo(
-        "tree --workspace --locked --all-features --edges normal,build --prefix none --no-dedupe --format {l}|{p}",
+        "tree --workspace --locked --all-features --edges normal,build --prefix none --format {l}|{p}",
     ))?;
     let packages = BTreeSet::from_iter(tree.lines().filter_map(|line| line.split_once('|')));
     ensure!(!packages.is_empty(), "`cargo tree` listed no package");

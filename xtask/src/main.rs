@@ -74,9 +74,9 @@ fn lint() -> Result<()> {
     run(&mut cargo("clippy --workspace --locked --all-targets --test corpus --test interop -- -D warnings"))?;
     run(cargo("doc --workspace --locked --no-deps --lib").env("RUSTDOCFLAGS", "-D warnings"))?;
     run(&mut command("npm", "run --silent --prefix crates/report lint"))?;
-    run(&mut command("ruff", "check tests"))?;
-    run(&mut command("ruff", "format --check tests"))?;
-    run(&mut command("mypy", "--strict --ignore-missing-imports --cache-dir target/mypy tests"))
+    run(&mut command("ruff", "check tests xtask"))?;
+    run(&mut command("ruff", "format --check tests xtask"))?;
+    run(&mut command("mypy", "--strict --ignore-missing-imports --cache-dir target/mypy tests xtask"))
 }
 
 fn corpus(dir: &Path) -> Result<()> {

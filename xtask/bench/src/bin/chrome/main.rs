@@ -43,7 +43,7 @@ fn result(command: &mut Command) -> Result<Value> {
 }
 
 fn peer_seconds(job: &str, trace: &Path) -> Result<f64> {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/bin/chrome/peer.py");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/bin/chrome/json_peers.py");
     let printed = output(Command::new("python3").arg(script).arg(job).arg(trace))
         .context("the peer needs `pip install HolisticTraceAnalysis==0.5.0 pandas==2.2.3`")?;
     Ok(printed.lines().last().unwrap_or_default().parse()?)

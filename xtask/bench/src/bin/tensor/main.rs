@@ -45,7 +45,7 @@ fn main() -> Result<()> {
 fn numpy(job: &str) -> Command {
     let mut command = Command::new("python3");
     // OpenBLAS's threads only slow down products of this size.
-    command.args(["-c", include_str!("peer.py"), job]).env("OPENBLAS_NUM_THREADS", "1");
+    command.args(["-c", include_str!("numpy_timings.py"), job]).env("OPENBLAS_NUM_THREADS", "1");
     command
 }
 

@@ -15,7 +15,7 @@ def load(path: str) -> float:
 
 
 def breakdown(folder: str) -> float:
-    from hta.trace_analysis import TraceAnalysis  # type: ignore[import-not-found]
+    from hta.trace_analysis import TraceAnalysis
 
     start = time.perf_counter()
     table = TraceAnalysis(trace_dir=folder).get_temporal_breakdown(visualize=False)
