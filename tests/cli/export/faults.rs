@@ -52,7 +52,7 @@ fn a_signal_leaves_the_earlier_output_and_nothing_else() {
     for (signal, number, name, options) in cases {
         let convert = converting("--default-signal", &trace, &out.join(name), options);
         assert_eq!(interrupt(convert, &out, signal).wait().unwrap().signal(), Some(number), "{name}");
-        assert_eq!(entries(&out), [earlier.clone()]);
+        assert_eq!(entries(&out), [earlier.as_path()]);
     }
     assert!(fs::read(earlier).unwrap() == bytes);
 }
@@ -68,16 +68,20 @@ fn a_hangup_under_nohup_is_ignored() {
 }
 
 #[test]
-fn a_full_disk_is_an_error_that_names_the_output_and_leaves_nothing() {
+fn a_full_disk_is_an_error_that_names_the_place_and_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let (trace, out) = (crowded(folder.path(), 2, 2000), folder.path().join("out"));
     let conversions = OUTPUTS.map(|name| ("convert", name, "--min-duration=1ns"));
-    let others = [("convert", "a.parquet", "--shard=0/2"), ("report", "a.html", "--force")];
+    let others = [
+        ("convert", "copy.otf2", "--force"),
+        ("convert", "a.parquet", "--shard=0/2"),
+        ("report", "a.html", "--force"),
+    ];
     for (command, name, option) in conversions.into_iter().chain(others) {
         let mut limited = Command::new("sh");
         limited.args(["-c", "ulimit -f 1 && exec \"$@\"", "sh"]).arg(binary()).args([command, option]);
         let error = run(limited.arg(&trace).arg("-o").arg(out.join(name))).error();
-        assert_contains(&error, &[name, "cannot write it", "File too large"]);
+        assert_contains(&error, &[&out.to_string_lossy(), "File too large"]);
         assert!(!out.exists(), "{name}: {:?}", entries(&out));
     }
 }
@@ -101,4 +105,16 @@ fn paths_may_hold_spaces_and_any_bytes() {
     }
     proftool!("report", dataset, "-o", out.join(odd(".html"))).success();
     assert_contains(&fs::read_to_string(out.join(odd(".html"))).unwrap(), &["Rank 2 holds up"]);
+}
+
+#[test]
+fn a_dataset_goes_into_the_folder_that_a_link_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let [disk, link] = ["disk", "run.parquet"].map(|name| folder.path().join(name));
+    fs::create_dir(&disk).unwrap();
+    std::os::unix::fs::symlink(&disk, &link).unwrap();
+    proftool!("convert", sample(), "-o", link).success();
+    assert_contains(&proftool!("convert", sample(), "-o", link).error(), &["exists", "--force"]);
+    proftool!("convert", sample(), "-o", link, "--rank", "2", "--force").success();
+    assert!(link.is_symlink() && result("info", &disk, &[])["events"] == 105);
 }

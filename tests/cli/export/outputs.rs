@@ -83,6 +83,7 @@ fn a_trace_that_is_written_into_its_input_folder_is_a_warning() {
     convert(&sample(), ranks.path().join("0.json"));
     let cases = [
         (&ranks, "all.pftrace", false),
+        (&ranks, "all.parquet", false),
         (&ranks, "all.json", true),
         (&archive, "all.json", false),
         (&archive, "copy.otf2", true),

@@ -19,7 +19,8 @@ use crate::job::Job;
 pub(super) struct Folder<'a> {
     path: &'a Path,
     keys: &'a Keys,
-    is_shared: bool,
+    /// Whether files are moved into the folder, rather than the folder replaced.
+    is_in_place: bool,
     overwrite: bool,
     scratch: Staging,
     staging: PathBuf,
@@ -28,24 +29,29 @@ pub(super) struct Folder<'a> {
 impl<'a> Folder<'a> {
     pub(super) fn prepare(job: &'a Job<'_>, keys: &'a Keys) -> Result<Self> {
         let (path, overwrite) = (&*job.path, job.options.overwrite);
-        let (is_shared, manifests) = (job.options.selection.shard.is_some(), path.join(manifest::FOLDER));
+        let (is_shard, manifests) = (job.options.selection.shard.is_some(), path.join(manifest::FOLDER));
         // In this order, because another shard may make the folder of manifests at any moment.
         let is_taken = path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         if is_taken && !manifests.is_dir() {
             return Err(Error::NotReplaceable { path: path.into(), expected: "a dataset" }.into());
         }
-        let scratch = if is_shared {
+        if is_taken && !is_shard && !overwrite {
+            return Err(Error::Exists { path: path.into() }.into());
+        }
+        // A link, or an empty folder, may have been made to choose the disk or the striping.
+        let is_prepared = path.is_symlink() || path.file_name().is_none() || (path.is_dir() && !is_taken);
+        let is_in_place = is_shard || is_prepared;
+        let scratch = if is_in_place {
             let prefix = format!(".{}-", keys.stem());
             for abandoned in entries(&manifests).filter(|entry| name(entry).starts_with(&prefix)) {
                 fs::remove_dir_all(abandoned)?;
             }
             Staging::within(&manifests, &prefix)?
-        } else if is_taken && !overwrite {
-            return Err(Error::Exists { path: path.into() }.into());
         } else {
             Staging::beside(path)?
         };
-        let folder = Self { path, keys, is_shared, overwrite, staging: scratch.path().join("new"), scratch };
+        let folder =
+            Self { path, keys, is_in_place, overwrite, staging: scratch.path().join("new"), scratch };
         folder.check_neighbours()?;
         fs::create_dir(&folder.staging)?;
         table_folders().try_for_each(|table| fs::create_dir(folder.staging.join(table)))?;
@@ -60,7 +66,7 @@ impl<'a> Folder<'a> {
     pub(super) fn commit(self, manifest: &Manifest) -> Result<()> {
         let manifest_name = Path::new(manifest::FOLDER).join(format!("{}.json", self.keys.stem()));
         manifest.write(&self.staging.join(&manifest_name))?;
-        if !self.is_shared {
+        if !self.is_in_place {
             return Ok(self.scratch.commit(|| self.replace_all())?);
         }
         // A node that fails must not leave a manifest whose files never reached the disk.

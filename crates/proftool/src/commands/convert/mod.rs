@@ -96,11 +96,9 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         Some(archive) => copy::run(&archive, &arguments.output, arguments)?,
         None => convert(arguments, format)?,
     };
-    let is_readable = matches!(
-        format,
-        export::Format::Json | export::Format::JsonGzip | export::Format::Otf2 | export::Format::Parquet
-    );
-    if is_readable && let Some(input) = disturbed_input(&arguments.paths, &written.path) {
+    let is_found_in_folders =
+        matches!(format, export::Format::Json | export::Format::JsonGzip | export::Format::Otf2);
+    if is_found_in_folders && let Some(input) = disturbed_input(&arguments.paths, &written.path) {
         written.problems.add(OUTPUT_IN_INPUT, || input.display().to_string());
     }
     problems::warn(&written.problems);
