@@ -75,6 +75,7 @@ fn a_kineto_run_has_steps_and_no_heat_map_and_its_names_stay_text() {
         panic!("the times of a step")
     };
     assert_eq!([compute, exposed, waiting].map(number), [200_000, 500_000, 400_000]);
+    assert_eq!(page.data["trace"]["timeline"]["active"], json!([0, 8_000_000]));
     assert_eq!(page.html.matches("</script>").count(), 2);
     assert!(!page.html.contains("<img") && !page.html.contains("<!--"));
 }

@@ -45,6 +45,7 @@ interface Region {
 interface TimelineData {
   origin: string;
   duration: number;
+  active: Pair<number>;
   steps: [number: number, start: number, end: number][];
   lanes: LaneData[];
   lanesLeftOut: number;

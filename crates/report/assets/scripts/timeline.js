@@ -64,6 +64,7 @@ export class Timeline {
       this.scroller.scrollTop = topmost?.top ?? 0;
     });
     applyMenu();
+    this.zoom.show(...data.active);
     this.draw();
   }
 
@@ -72,7 +73,7 @@ export class Timeline {
     this.markedRank = rank;
     const lane = this.lanes.find((lane) => rank !== null && lane.data.rank === rank);
     if (lane) this.scroller.scrollTop = lane.top - this.scroller.clientHeight / 3;
-    this.zoom.show(...(range ?? [0, this.zoom.extent]), 0.75);
+    this.zoom.show(...(range ?? this.data.active), range ? 0.75 : 0);
   }
 
   /** @param {HTMLElement} section */

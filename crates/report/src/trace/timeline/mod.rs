@@ -30,6 +30,8 @@ pub(super) struct Timeline {
     /// The trace's time at the timeline's 0, as text: a script's numbers may not hold it.
     origin: String,
     duration: u64,
+    /// From the first event of a thread or stream to the last. Other locations may reach far beyond.
+    active: [u64; 2],
     /// The number, start and end of each step, over all ranks.
     steps: Vec<[u64; 3]>,
     lanes: Vec<Lane>,
@@ -97,6 +99,13 @@ impl<'a> TimelinePass<'a> {
             (location.rank.is_none(), location.rank, kind, Reverse(calls))
         });
         let locations: Vec<_> = sketches.iter().map(|sketch| sketch.location).collect();
+        let working =
+            sketches.iter().filter(|it| self.definitions[it.location].kind != LocationKind::Derived);
+        let spans = working.map(|Sketch { location, .. }| {
+            let (first, last) = self.allowances[location].span;
+            [first, last].map(|ns| axis.place(self.definitions[*location].rank, ns))
+        });
+        let active = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([0, axis.duration()]);
         let marks = self.marks(&locations, summary, axis);
         let lane = |(sketch, marks): (Sketch, _)| {
             let location = &self.definitions[sketch.location];
@@ -117,6 +126,7 @@ impl<'a> TimelinePass<'a> {
         (!lanes.is_empty()).then(|| Timeline {
             origin: axis.origin().to_string(),
             duration: axis.duration(),
+            active,
             steps: axis.steps(),
             lanes,
             lanes_left_out: self.left_out,
