@@ -130,6 +130,13 @@ fn events_beyond_repair() {
 }
 
 #[test]
+fn a_list_left_open_does_not_take_in_the_next_events() {
+    let trace =
+        format!(r#"{{"traceEvents": [{{"ph": "X", "name": ["b", {}], "schemaVersion": 1}}"#, span("a", 1, 1));
+    check_file(trace, "malformed_event");
+}
+
+#[test]
 fn damage_before_the_events_costs_none() {
     let trace =
         format!(r#"{{"traceName": "C:\logs\", "note": "5" disk", "traceEvents": [{}]}}"#, span("a", 1, 1));
