@@ -31,9 +31,14 @@ pub(crate) fn fuzz(Arguments { targets, seconds }: &Arguments) -> Result<()> {
     for name in targets {
         ensure!(known.contains(&&**name), "there is no target `{name}`; there are {}", known.join(", "));
     }
+    // Every input is written to a file, which is many times faster in memory.
+    let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
     for name in known.iter().filter(|&name| targets.is_empty() || targets.iter().any(|asked| asked == name)) {
         eprintln!("Fuzzing {name} for {seconds} s");
-        run(fuzzer(Path::new(name))?.env("FUZZ_TARGET", name).arg(format!("-max_total_time={seconds}")))?;
+        run(fuzzer(Path::new(name))?
+            .env("FUZZ_TARGET", name)
+            .env("TMPDIR", scratch.path())
+            .arg(format!("-max_total_time={seconds}")))?;
     }
     Ok(())
 }
@@ -50,9 +55,5 @@ fn fuzzer(folder: &Path) -> Result<Command> {
     command.args(["--target-dir", "target/fuzz"]).arg(&corpus).arg("--").args(LIMITS);
     command.args(["-print_final_stats=1", &format!("-artifact_prefix={}/", folder.display())]);
     command.env("FUZZ_CORPUS", corpus).env("CARGO_PROFILE_RELEASE_LTO", "off");
-    // Every input is written to a file, which is many times faster in memory.
-    if Path::new("/dev/shm").is_dir() {
-        command.env("TMPDIR", "/dev/shm");
-    }
     Ok(command)
 }

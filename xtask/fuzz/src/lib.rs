@@ -2,6 +2,8 @@
 //!
 //! A target damages one file of a sample at a time. The first byte of an input picks the file, and the
 //! rest is its content. The quick mutation tests run the same targets without libFuzzer.
+//!
+//! An input that fails is saved as `target/fuzz/TARGET/crash-…`. Keep a small form of it as a test.
 
 mod targets;
 
@@ -23,7 +25,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 pub struct Target {
     /// Its name in `cargo xtask fuzz`.
     pub name: &'static str,
-    /// New samples go last, because a kept input knows its sample by position.
+    /// New samples go last, because an input in a corpus knows its sample by position.
     samples: fn() -> Vec<Sample>,
     read: fn(&Scene) -> Outcome,
 }
@@ -109,12 +111,12 @@ impl Fixture {
 }
 
 /// A path under `tests/data`.
-pub fn data(path: &str) -> PathBuf {
+fn data(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/data").join(path)
 }
 
 /// The files in a folder and below it, in the order of their paths.
-pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).expect("a folder of samples");
     let mut paths: Vec<_> = entries.map(|entry| entry.expect("a sample").path()).collect();
     paths.sort();

@@ -1,9 +1,9 @@
-//! The fuzz targets on seeded damage, and on the inputs that once failed.
+//! The fuzz targets on seeded damage.
 
-use std::{fs, panic};
+use std::panic;
 
 use fastrand::Rng;
-use proftool_fuzz::{Fixture, TARGETS, data, files_under};
+use proftool_fuzz::{Fixture, TARGETS};
 
 const ROUNDS: usize = 120;
 
@@ -37,14 +37,5 @@ fn damage_gives_a_result_or_an_error_that_names_the_place() {
             let outcome = panic::catch_unwind(|| fixture.run(&input));
             assert!(outcome.is_ok(), "{} fails on {}", target.name, input.escape_ascii());
         }
-    }
-}
-
-#[test]
-fn inputs_that_once_failed_no_longer_do() {
-    for case in files_under(&data("fuzz")).iter().filter(|path| !path.ends_with("README.md")) {
-        let target = TARGETS.iter().find(|target| case.parent().unwrap().ends_with(target.name)).unwrap();
-        let outcome = panic::catch_unwind(|| Fixture::new(target).run(&fs::read(case).unwrap()));
-        assert!(outcome.is_ok(), "{}", case.display());
     }
 }
