@@ -203,6 +203,7 @@ fn region_kind(record: &def::Region, name: &str) -> RegionKind {
             | RegionRole::THREAD_WAIT,
         ) => RegionKind::Wait,
         _ if is_device_wait => RegionKind::Wait,
+        (_, RegionRole::DATA_TRANSFER) => RegionKind::Memory,
         _ => RegionKind::Work,
     }
 }
