@@ -10,6 +10,7 @@ mod faults;
 mod figures;
 #[cfg(target_os = "linux")]
 mod limits;
+mod manual;
 mod misplaced;
 mod opening;
 mod otf2;
@@ -17,5 +18,6 @@ mod output;
 mod planted;
 mod report;
 mod stack;
+mod stored;
 mod tensor;
 mod text;

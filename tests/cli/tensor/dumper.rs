@@ -1,9 +1,5 @@
 //! Runs that the library dumps, read back by the commands.
 
-#[allow(dead_code, reason = "its `main` is not called")]
-#[path = "../../../crates/tensor/examples/faulty_run.rs"]
-mod example;
-
 use std::path::Path;
 
 use proftool_tensor::{Config, DumpError, Dumper, TensorView};
@@ -11,6 +7,7 @@ use proftool_tests::{assert_contains, problem_kinds, proftool};
 use serde_json::{Value, json};
 
 use super::answers::{assert_has, diff, ending_with};
+use super::example;
 
 /// An operator's name, and what it does to a number.
 type Layer<'a> = (&'a str, fn(f32) -> f32);

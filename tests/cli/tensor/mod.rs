@@ -3,6 +3,9 @@
 mod answers;
 mod damage;
 mod dumper;
+#[allow(dead_code, reason = "its `main` is not called")]
+#[path = "../../../crates/tensor/examples/faulty_run.rs"]
+pub(crate) mod example;
 mod files;
 mod layouts;
 #[cfg(target_os = "linux")]

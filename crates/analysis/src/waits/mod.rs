@@ -213,6 +213,9 @@ pub fn waits(
     Ok(outcome.map(|(_, waits, _), _| waits))
 }
 
+/// The output of a pass, the waits, and the list of each wait.
+type WithWaits<T> = (T, Waits, Vec<Wait>);
+
 /// Runs `pass` over the selection and finds the waits, in one read if the selection is everything.
 /// With `keeps_log` it also lists each wait.
 pub(crate) fn run_with_waits<P: Pass>(
@@ -222,7 +225,7 @@ pub(crate) fn run_with_waits<P: Pass>(
     spill: &Spill,
     keeps_log: bool,
     progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Outcome<(P::Output, Waits, Vec<Wait>)>, Error> {
+) -> Result<Outcome<WithWaits<P::Output>>, Error> {
     let (definitions, everything) = (source.definitions(), Selection::default());
     let call_pass = || CallPass::new(definitions, spill);
     let mut outcome = run(source, selection, &(pass, (*selection == everything).then(call_pass)), progress)?;
