@@ -103,7 +103,8 @@ pub(crate) fn scaling(anchor: &Path, tenfold: &Path) -> Result<()> {
     let (mut small, mut large) = (profile(anchor)?, profile(tenfold)?);
     let [once, ten_times] =
         race(ROUNDS, [&mut || wall_seconds(&mut small), &mut || wall_seconds(&mut large)])?;
-    let (memory, tenfold_memory) = (peak_mib(&small)?, peak_mib(&large)?);
+    // So small a peak varies by a tenth or more from run to run.
+    let [memory, tenfold_memory] = race(ROUNDS, [&mut || peak_mib(&small), &mut || peak_mib(&large)])?;
     report("profile, peak memory", memory, "MiB", Target::AtMost(128.0), "");
     let detail = format!("{:.0} ms against {:.0} ms", 1e3 * ten_times, 1e3 * once);
     report("ten times the events, time", ten_times / once, "x", Target::AtMost(11.0), &detail);
