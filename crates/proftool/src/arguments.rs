@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
@@ -169,11 +170,13 @@ impl ScopeArgs {
 }
 
 fn rank_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    rising_range(text).ok_or("expected a rank or a rising range of ranks, as in 3 or 4-7")
+}
+
+/// `3` or `4-7`.
+pub(crate) fn rising_range<T: FromStr + Ord>(text: &str) -> Option<RangeInclusive<T>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match (first.trim().parse(), last.trim().parse()) {
-        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
-        _ => Err("expected a rank or a rising range of ranks, as in 3 or 4-7"),
-    }
+    Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
 }
 
 pub(crate) fn time_ns(text: &str) -> Result<i64, &'static str> {

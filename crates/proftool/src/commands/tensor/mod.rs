@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use proftool_tensor::{Dtype, Options, Problem, ProblemKind, Run};
 
-use crate::arguments::ThreadArgs;
+use crate::arguments::{ThreadArgs, rising_range};
 use crate::output::{Format, notify, units};
 
 const WARNINGS_SHOWN: usize = 20;
@@ -79,10 +79,7 @@ pub(super) fn hinted_type(text: &str) -> Result<Dtype, &'static str> {
 }
 
 fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
-    let mut ends = text.splitn(2, '-').map(|end| end.trim().parse().ok());
-    let first = ends.next().flatten();
-    let range = first.zip(ends.next().unwrap_or(first)).map(|(first, last)| first..=last);
-    range.filter(|range| !range.is_empty()).ok_or("expected a number or a rising range, as in 3 or 4-7")
+    rising_range(text).ok_or("expected a number or a rising range, as in 3 or 4-7")
 }
 
 pub(super) fn warn(problems: &[Problem]) {
