@@ -74,8 +74,9 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Find
         let Some(rank) = own.rank.filter(|_| known.iter().all(|finding| finding.rank != own.rank)) else {
             continue;
         };
-        let Some((excess, cost_ns)) = excess(row, own, &peers_of(evidence, rank)) else { continue };
-        let extra = |time| extra_on_peers(evidence, rank, time).filter(|&ns| ns > cost_ns / 2);
+        let peers = peers_of(evidence, rank);
+        let Some((excess, cost_ns)) = excess(row, own, &peers) else { continue };
+        let extra = |time| extra_on_peers(evidence, rank, &peers, time).filter(|&ns| ns > cost_ns / 2);
         let extra_communication_ns = extra(|communication_ns, _| communication_ns);
         // Processes that are not peers run different code, and comparing that would say nothing.
         if evidence.is_material(cost_ns, MIN_IMBALANCE)
@@ -92,13 +93,18 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Find
 }
 
 /// By how much a rank's median peer exceeds it in a `time` that follows from their communication and waiting.
-fn extra_on_peers(evidence: &Evidence<'_>, rank: u32, time: fn(u64, u64) -> u64) -> Option<u64> {
+fn extra_on_peers(
+    evidence: &Evidence<'_>,
+    rank: u32,
+    peers: &[u32],
+    time: fn(u64, u64) -> u64,
+) -> Option<u64> {
     let rows = &evidence.summary.breakdown.ranks;
     let time_of = |rank| {
         let row = &rows[rows.binary_search_by_key(&rank, |row| row.rank).ok()?];
         Some(time(row.total.communication_ns, evidence.waiting_ns(rank)))
     };
-    median(peers_of(evidence, rank).into_iter().filter_map(time_of))?.checked_sub(time_of(rank)?)
+    median(peers.iter().copied().filter_map(time_of))?.checked_sub(time_of(rank)?)
 }
 
 /// Names the rank whose threads wait longest, since ranks wait side by side.
