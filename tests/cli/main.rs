@@ -16,6 +16,7 @@ mod opening;
 mod otf2;
 mod output;
 mod planted;
+mod released;
 mod report;
 mod stack;
 mod stored;
