@@ -15,6 +15,7 @@ mod misplaced;
 mod opening;
 mod otf2;
 mod output;
+mod pipes;
 mod planted;
 mod released;
 mod report;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -129,7 +129,10 @@ impl Manifest {
 
     /// Reads a manifest, unless it is damaged or of a later version.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let text = fs::read(path).map_err(|cause| Error::new(path, cause))?;
+        let mut text = Vec::new();
+        proftool_input::file(path)
+            .and_then(|mut file| file.read_to_end(&mut text))
+            .map_err(|cause| Error::new(path, cause))?;
         let damaged = |cause: &dyn Display| {
             Error::new(path, format!("the manifest is damaged: {cause}; convert its shard again"))
         };

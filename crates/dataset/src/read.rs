@@ -55,7 +55,7 @@ impl TableFile {
         Ok(TableReader {
             footer: footer.as_ref().map_err(|cause| Error::new(&self.path, cause))?,
             path: &self.path,
-            file: Arc::new(File::open(&self.path).map_err(|cause| Error::new(&self.path, cause))?),
+            file: Arc::new(proftool_input::file(&self.path).map_err(|cause| Error::new(&self.path, cause))?),
             unread: range,
             group_end: 0,
             readers: Vec::new(),
@@ -66,7 +66,8 @@ impl TableFile {
     }
 
     fn read_footer(&self) -> Result<ParquetMetaData, Box<dyn std::error::Error>> {
-        let mut reader = BufReader::with_capacity(128 << 10, CrcReader::new(File::open(&self.path)?));
+        let mut reader =
+            BufReader::with_capacity(128 << 10, CrcReader::new(proftool_input::file(&self.path)?));
         io::copy(&mut reader, &mut io::sink())?;
         if reader.get_ref().crc().sum() != self.entry.crc32 {
             return Err("its bytes have changed since it was written".into());

@@ -208,7 +208,7 @@ pub(crate) fn is_anchor(path: &Path) -> bool {
 
 fn read_start(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)
+    proftool_input::stream(path)
         .and_then(|file| file.take(limit as u64).read_to_end(&mut bytes))
         .map_err(Error::io(path))?;
     Ok(bytes)

@@ -1,6 +1,5 @@
 //! Opens a file that may be compressed.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -18,7 +17,8 @@ pub(crate) type Input<'a> = Box<dyn Read + Send + 'a>;
 /// Gives a file's content, unpacked if it is gzip, and as UTF-8 if a byte order mark says that it is
 /// UTF-16. The mark of UTF-8 is kept. `advance` hears of the bytes that are read from the file.
 pub(crate) fn open<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> io::Result<Input<'a>> {
-    let mut file = BufReader::with_capacity(32 << 10, Counted { file: File::open(path)?, count: 0, advance });
+    let counted = Counted { file: proftool_input::stream(path)?, count: 0, advance };
+    let mut file = BufReader::with_capacity(32 << 10, counted);
     let bytes: Input<'a> = match file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
         true => Box::new(Unpacked { decoder: MultiGzDecoder::new(file), count: 0 }),
         false => Box::new(file),
@@ -27,7 +27,7 @@ pub(crate) fn open<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> io::Re
 }
 
 struct Counted<'a> {
-    file: File,
+    file: proftool_input::Stream,
     count: u64,
     advance: &'a (dyn Fn(u64) + Sync),
 }

@@ -68,7 +68,7 @@ enum State {
 
 impl Stream {
     pub(crate) fn open(path: PathBuf, chunk_size: u64, access: Access) -> Result<Self> {
-        let file = File::open(&path).map_err(Error::io(&path))?;
+        let file = proftool_input::file(&path).map_err(Error::io(&path))?;
         let file_size = file.metadata().map_err(Error::io(&path))?.len();
         Ok(Self {
             window: Vec::new(),
@@ -230,7 +230,7 @@ impl Stream {
     }
 
     fn read_window_from(&mut self, start: usize) -> io::Result<()> {
-        let mut file = self.file.take().map_or_else(|| File::open(&self.path), Ok)?;
+        let mut file = self.file.take().map_or_else(|| proftool_input::file(&self.path), Ok)?;
         file.seek(SeekFrom::Start(self.window_offset + start as u64))?;
         file.read_exact(&mut self.window[start..])?;
         self.file = self.access.keep_open.then_some(file);

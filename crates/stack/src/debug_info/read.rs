@@ -1,5 +1,4 @@
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,10 +54,10 @@ fn locate(path: &Path) -> Result<PathBuf, OpenError> {
 
 fn read_limited(path: &Path) -> Result<Vec<u8>, OpenError> {
     let io_error = |cause| OpenError::Io { path: path.into(), cause };
-    let file = File::open(path).map_err(io_error)?;
+    let file = proftool_input::stream(path).map_err(io_error)?;
     let mut bytes = Vec::new();
     // A pipe has no length to check beforehand.
-    let fits = file.metadata().map_err(io_error)?.len() <= MAX_FILE_BYTES
+    let fits = path.metadata().map_err(io_error)?.len() <= MAX_FILE_BYTES
         && file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(io_error)? as u64 <= MAX_FILE_BYTES;
     if fits { Ok(bytes) } else { Err(OpenError::TooLarge { path: path.into(), limit: MAX_FILE_BYTES }) }
 }

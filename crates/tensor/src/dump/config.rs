@@ -99,12 +99,11 @@ impl Config {
             return Ok(None);
         };
         let path = Path::new(&path);
-        Self::from_json(&std::fs::read_to_string(path).map_err(DumpError::io(path))?).map(Some).map_err(
-            |error| match error {
-                DumpError::Config(cause) => DumpError::Config(format!("{}: {cause}", path.display())),
-                other => other,
-            },
-        )
+        let text = proftool_input::stream(path).and_then(std::io::read_to_string);
+        Self::from_json(&text.map_err(DumpError::io(path))?).map(Some).map_err(|error| match error {
+            DumpError::Config(cause) => DumpError::Config(format!("{}: {cause}", path.display())),
+            other => other,
+        })
     }
 
     /// Reads MindSpore's JSON. An empty `path` means `$MS_DIAGNOSTIC_DATA_PATH/debug_dump`.

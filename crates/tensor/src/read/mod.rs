@@ -61,7 +61,8 @@ pub(crate) fn has_tensor_extension(name: &str) -> bool {
 /// Whether a file starts as a tensor file does. Any zip archive would, so those need their ending too.
 pub(crate) fn is_tensor_file(path: &Path) -> bool {
     let mut start = Vec::new();
-    let is_read = File::open(path).and_then(|file| file.take(SIGNATURE).read_to_end(&mut start)).is_ok();
+    let is_read =
+        proftool_input::file(path).and_then(|file| file.take(SIGNATURE).read_to_end(&mut start)).is_ok();
     match format(&start) {
         Some(Format::Zip) => has_tensor_extension(&path.to_string_lossy()),
         other => is_read && other.is_some(),
@@ -71,12 +72,11 @@ pub(crate) fn is_tensor_file(path: &Path) -> bool {
 /// Reads the header of a file in any format. `hints` name the types that an npy header cannot.
 pub(crate) fn open(path: &Arc<Path>, hints: &[Dtype]) -> Result<Members, Error> {
     let read = || {
-        let file = File::open(path)?;
-        let about = file.metadata()?;
+        let about = path.metadata()?;
         if !about.is_file() {
             return Err(Cause::NotAFile);
         }
-        let members = list(path, file, about.len(), hints)?;
+        let members = list(path, File::open(path)?, about.len(), hints)?;
         check_expansion(&members, about.len())?;
         Ok(members)
     };
