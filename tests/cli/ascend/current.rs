@@ -181,3 +181,16 @@ fn a_rank_of_the_cluster_table_is_not_lost_to_its_letter_case() {
     let scratch = folder(&[("cluster_step_trace_time.csv", table.as_bytes())]);
     assert_eq!(breakdown(scratch.path()), planted(&[4, 6]));
 }
+
+#[test]
+fn start_times_cut_to_15_digits_are_a_warning() {
+    let problems = |starts: [&str; 4]| {
+        let rows = starts.map(|start| format!("Add,17642468770000{start},5\n")).concat();
+        let scratch = folder(&[("copy.csv", format!("Name,Start Time(us),Duration(us)\n{rows}").as_bytes())]);
+        problem_kinds(&json("info", &scratch.path().join("copy.csv"))).join(" ")
+    };
+    assert_eq!(problems(["10", "20", "40", "70"]), "rounded_times");
+    assert_eq!(problems(["10.000", "20.000", "40.000", "70.000"]), "rounded_times");
+    assert_eq!(problems(["10", "20", "41", "70"]), "");
+    assert_eq!(problems(["10", "20", "40", "70.020"]), "");
+}

@@ -1,5 +1,6 @@
 mod aicpu;
 mod current;
+mod formulas;
 mod hccl;
 mod job;
 mod raw;

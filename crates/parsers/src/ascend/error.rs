@@ -41,9 +41,23 @@ pub enum Error {
     /// The events cannot be put in order.
     #[error(transparent)]
     Sort(#[from] proftool_trace::Error),
+
+    /// A database cannot be unpacked or sorted in the temporary folder.
+    #[error("{}: cannot keep a temporary file there: {cause}; point TMPDIR at a folder with room", folder.display())]
+    Temporary { folder: PathBuf, cause: io::Error },
 }
 
 impl Error {
+    /// Whether the temporary folder is at fault. No input may be passed over as unreadable for that.
+    pub(super) fn is_of_temporary_folder(&self) -> bool {
+        matches!(self, Self::Temporary { .. } | Self::Sort(_) | Self::Timeline(crate::chrome::Error::Sort(_)))
+    }
+
+    #[cfg(feature = "sqlite")]
+    pub(super) fn temporary(cause: io::Error) -> Self {
+        Self::Temporary { folder: std::env::temp_dir(), cause }
+    }
+
     pub(super) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
     }

@@ -23,6 +23,7 @@ pub mod aicpu;
 mod compatible;
 mod error;
 mod files;
+mod formulas;
 pub mod hccl;
 pub mod job;
 mod number;

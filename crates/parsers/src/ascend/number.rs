@@ -37,6 +37,37 @@ pub(super) fn scaled(text: &[u8], power: i32, decimal_mark: u8) -> Result<i64, F
     value.filter(|&value| value <= MAX_NS).ok_or(Fault::NotANumber)
 }
 
+/// The significant digits that a spreadsheet keeps. It writes zeros for the others.
+const SPREADSHEET_DIGITS: u32 = 15;
+/// A true number ends in a zero one time in ten, so this many do by chance in one table of 10,000.
+const ROUNDED_AS_PROOF: u64 = 4;
+
+/// A tally of the numbers with more whole digits than a spreadsheet keeps, such as microseconds since 1970.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LongNumbers {
+    count: u64,
+    has_later_digit: bool,
+}
+
+impl LongNumbers {
+    /// Adds a number that was [`scaled`] by `power`.
+    pub(super) fn with(self, value: i64, power: i32) -> Self {
+        if self.has_later_digit {
+            return self;
+        }
+        let later_digits =
+            value.checked_ilog10().map_or(0, |log| (log + 1).saturating_sub(SPREADSHEET_DIGITS));
+        match later_digits as i32 > power.max(0) {
+            true => Self { count: self.count + 1, has_later_digit: value % 10_i64.pow(later_digits) != 0 },
+            false => self,
+        }
+    }
+
+    pub(super) fn are_rounded(self) -> bool {
+        self.count >= ROUNDED_AS_PROOF && !self.has_later_digit
+    }
+}
+
 /// Microseconds as nanoseconds. The parts are scaled apart, as a time since the epoch fills the mantissa.
 pub(super) fn ns_of_us(us: f64) -> i64 {
     let whole = (us as i64).clamp(0, MAX_NS / 1000 - 1);

@@ -1,14 +1,15 @@
 //! CSV tables, read by column name, as the profiler writes them or a spreadsheet saves them again.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::path::Path;
 
 use csv::ByteRecord;
-use proftool_trace::Problems;
+use proftool_trace::{ProblemKind, Problems};
 
-use super::number::{self, Fault};
+use super::number::{self, Fault, LongNumbers};
 use super::slices::CUT_RECORD;
 use super::{Error, files};
 use crate::input;
@@ -17,6 +18,12 @@ use crate::input;
 const HEAD_BYTES: u64 = 4 << 20;
 const HEAD_LINES: usize = 20;
 const MAX_ROW_BYTES: u64 = 8 << 20;
+
+const ROUNDED_TIMES: ProblemKind = ProblemKind::minor(
+    "rounded_times",
+    "a table's times have only the 15 digits that a spreadsheet keeps, so tasks are shifted, and their overlap and the totals are off",
+    "use the table as the profiler wrote it",
+);
 
 type Input = io::Take<io::Chain<io::Cursor<Vec<u8>>, input::Input<'static>>>;
 
@@ -28,6 +35,7 @@ pub(super) struct Sheet<'a> {
     row: ByteRecord,
     lines_above: u64,
     decimal_mark: u8,
+    long_numbers: Cell<LongNumbers>,
 }
 
 fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
@@ -73,7 +81,15 @@ impl<'a> Sheet<'a> {
         let reader = reader(head.chain(rest).take(0), delimiter);
         // Where a comma marks decimals, a spreadsheet puts semicolons between cells.
         let decimal_mark = if delimiter == b';' { b',' } else { b'.' };
-        let mut sheet = Self { path, reader, header, row: ByteRecord::new(), lines_above, decimal_mark };
+        let mut sheet = Self {
+            path,
+            reader,
+            header,
+            row: ByteRecord::new(),
+            lines_above,
+            decimal_mark,
+            long_numbers: Cell::default(),
+        };
         sheet.read_row()?;
         Ok(Some(sheet))
     }
@@ -105,6 +121,9 @@ impl<'a> Sheet<'a> {
             }
             problems.add(CUT_RECORD, || short.to_string());
         }
+        if self.long_numbers.take().are_rounded() {
+            problems.add(ROUNDED_TIMES, || self.path.display().to_string());
+        }
         Ok(false)
     }
 
@@ -135,7 +154,9 @@ impl<'a> Sheet<'a> {
             return Ok(None);
         }
         let mark = if cell.contains(&b'.') { b'.' } else { self.decimal_mark };
-        number::scaled(cell, power, mark).map(Some).map_err(|fault| self.bad_number(column, fault))
+        let value = number::scaled(cell, power, mark).map_err(|fault| self.bad_number(column, fault))?;
+        self.long_numbers.update(|seen| seen.with(value, power));
+        Ok(Some(value))
     }
 
     pub(super) fn number(&self, column: usize, power: i32) -> Result<i64, Error> {

@@ -158,7 +158,10 @@ fn copy(input: &mut impl Read, length: u64) -> io::Result<Bytes<'static>> {
     };
     let copy = to_file().map_err(|error| {
         let folder = std::env::temp_dir();
-        io::Error::other(format!("cannot copy its strided elements to {}: {error}", folder.display()))
+        io::Error::other(format!(
+            "cannot copy its strided elements to {} (TMPDIR): {error}",
+            folder.display()
+        ))
     })?;
     // SAFETY: the file has no name and its only handle is dropped here, so nothing can change it.
     Ok(Bytes::Copied(Box::new(unsafe { Mmap::map(&copy) }?)))

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 pub(super) use self::log::Log;
 use super::compatible::aicpu::Writer;
 use super::outputs::{Out, Outputs, refuse_among};
-use super::{Error, Layout, TaskMap, files, slices};
+use super::{Error, Layout, TaskMap, files, formulas, slices};
 
 /// What the name of a slice contains. The final dot keeps the `AICPUMI` files out.
 pub(super) const MARKERS: [&str; 2] = ["DATA_PREPROCESS.AICPU.", "DATA_PREPROCESS.dev.AICPU."];
@@ -153,12 +153,14 @@ pub(super) fn stage_table(
 fn write_rows(log: &Log<'_>, table: &mut Writer, out: &mut Out<'_>, path: &Path) -> Result<Summary, Error> {
     let mut totals = Totals::default();
     table.begin(out).map_err(Error::io(path))?;
-    let problems = log.scan(|blocks| {
+    let mut problems = log.scan(|blocks| {
         let add = || blocks.iter().flatten().for_each(|task| totals.add(task));
         rayon::join(|| table.rows(&blocks, out), add).0.map_err(Error::io(path))
     })?;
     table.end(out).map_err(Error::io(path))?;
-    Ok(Summary { file: Some(path.into()), operators: totals.into_sorted(), problems })
+    let operators = totals.into_sorted();
+    formulas::report(operators.iter().map(|operator| &*operator.name), path, &mut problems);
+    Ok(Summary { file: Some(path.into()), operators, problems })
 }
 
 #[derive(Default)]

@@ -19,7 +19,7 @@ pub use self::run::Transport;
 use self::step_table::StepTable;
 use super::compatible::hccl as compatible;
 use super::outputs::{Outputs, refuse_among};
-use super::{Error, files, trace};
+use super::{Error, files, formulas, trace};
 
 /// The runs of one operator whose figures are in memory together.
 const RUNS_AT_ONCE: usize = 4096;
@@ -172,6 +172,7 @@ pub(super) fn stage_table(
     let path = table_path(output_folder, options.rank);
     outputs.add(&path, |out| table.write(out))?;
     table.report_faults(&report.steps, &path, &mut report.problems);
+    formulas::report(report.operators.iter().map(|operator| &*operator.name), &path, &mut report.problems);
     report.file = Some(path);
     Ok(report)
 }

@@ -16,7 +16,7 @@ use super::compatible::job as tables;
 use super::hccl::step_table::StepTable;
 use super::outputs::{Out, Outputs, refuse_among};
 use super::slices::{self, Slices};
-use super::{Error, Layout, aicpu, files, hccl, trace};
+use super::{Error, Layout, aicpu, files, formulas, hccl, trace};
 
 /// What the names of a job's logs contain.
 pub(super) const MARKERS: [&str; 6] = [
@@ -179,6 +179,12 @@ impl Writer<'_> {
         if framework.nodes.is_empty() {
             return Ok(());
         }
+        let texts = framework.nodes.iter().flat_map(|node| {
+            let tensors = node.tensors.iter().flat_map(|it| [&it.role, &it.format, &it.data_type, &it.shape]);
+            [&node.name, &node.kind].into_iter().chain(tensors)
+        });
+        let tasks = framework.task_map.entries().iter().map(|(_, name)| &**name);
+        formulas::report(texts.map(String::as_str).chain(tasks), self.folder, &mut self.problems);
         self.add("framework_raw_#.csv", |out| tables::write_nodes(out, framework))?;
         self.add("task_id_full_op_name.json", |out| tables::write_task_map(out, &framework.task_map))
     }

@@ -84,7 +84,7 @@ fn read_ranks<T: Sync>(
                 reported_times.extend(rank.reported_times);
                 transfers.extend(rank.transfers);
             }
-            Err(error) if is_all_lost || matches!(error, Error::Sort(_)) => return Err(error),
+            Err(error) if is_all_lost || error.is_of_temporary_folder() => return Err(error),
             Err(error) => problems.add(UNREADABLE_FILE, || error.to_string()),
         }
     }

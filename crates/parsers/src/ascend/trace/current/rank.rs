@@ -105,7 +105,9 @@ fn read_timeline(
         Ok(contents) if !contents.has_device_work => return Ok((store, Timeline::HostOnly)),
         Ok(_) if has_other && is_cut(&store.problems) => problems.append(store.problems),
         Ok(_) => return Ok((store, Timeline::Whole)),
-        Err(error) if has_other => problems.add(UNREADABLE_FILE, || error.to_string()),
+        Err(error) if has_other && !matches!(error, chrome::Error::Sort(_)) => {
+            problems.add(UNREADABLE_FILE, || error.to_string())
+        }
         Err(error) => return Err(error.into()),
     }
     Ok((Store::new(budget), Timeline::Absent))
@@ -132,7 +134,9 @@ fn read_kernels(
     if let Some(path) = database(export) {
         match Database::open(path) {
             Ok(database) => return database.add_events(device, needs_host),
-            Err(error) if kernel_tables(export).is_empty() => return Err(error),
+            Err(error) if kernel_tables(export).is_empty() || error.is_of_temporary_folder() => {
+                return Err(error);
+            }
             Err(error) => optional(Err(error), &mut device.store.problems),
         }
     }

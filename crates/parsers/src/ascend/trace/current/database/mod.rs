@@ -3,14 +3,15 @@
 mod analysis;
 mod events;
 
-use std::fmt::Write;
+use std::fmt::Write as _;
 use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::{env, io};
 
 use proftool_staging::Staging;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, OpenFlags, Row, ffi};
 
 use crate::ascend::number::MAX_NS;
 use crate::ascend::{Error, files};
@@ -68,6 +69,7 @@ impl<'a> Database<'a> {
         };
         run().map_err(|cause| {
             let cause = match cause {
+                cause if is_failed_write(&cause) => return Error::temporary(io::Error::other(cause)),
                 rusqlite::Error::SqlInputError { msg, .. } => msg,
                 cause => cause.to_string(),
             };
@@ -80,11 +82,21 @@ impl<'a> Database<'a> {
 }
 
 fn unpack(path: &Path) -> Result<Staging, Error> {
-    let temporary = env::temp_dir();
-    let folder = Staging::within(&temporary, "proftool-").map_err(Error::io(&temporary))?;
-    let mut file = File::create(folder.path().join(UNPACKED)).map_err(Error::io(&temporary))?;
-    io::copy(&mut files::open(path)?, &mut file).map_err(Error::io(path))?;
+    let folder = Staging::within(&env::temp_dir(), "proftool-").map_err(Error::temporary)?;
+    let mut copy = File::create(folder.path().join(UNPACKED)).map_err(Error::temporary)?;
+    // `io::copy` would not tell which side failed.
+    let (mut packed, mut buffer) = (files::open(path)?, vec![0; 64 << 10]);
+    while let count @ 1.. = packed.read(&mut buffer).map_err(Error::io(path))? {
+        copy.write_all(&buffer[..count]).map_err(Error::temporary)?;
+    }
     Ok(folder)
+}
+
+/// The database is only read, so SQLite writes nothing but the temporary files of a large sort.
+fn is_failed_write(error: &rusqlite::Error) -> bool {
+    error
+        .sqlite_error()
+        .is_some_and(|error| matches!(error.extended_code, ffi::SQLITE_FULL | ffi::SQLITE_IOERR_WRITE))
 }
 
 // Writers differ in the types of their columns: times are text in one table and integers in the next.
