@@ -96,3 +96,28 @@ fn no_cell_of_a_csv_is_a_formula() {
         }
     }
 }
+
+#[test]
+fn a_spreadsheet_that_splits_at_semicolons_finds_no_formula() {
+    let outputs = outputs("a;=HYPERLINK(1);\"@b", "csv");
+    assert!(outputs[2].1.contains("\n\"a;'=HYPERLINK(1);'\"\"@b\","), "{}", outputs[2].1);
+    for (words, stdout, _) in outputs {
+        let is_formula = |cell: &str| cell.trim_start_matches('"').starts_with(['=', '@']);
+        assert!(!stdout.split(';').any(is_formula), "{words}: {stdout}");
+    }
+}
+
+#[test]
+fn otf2_print_spells_out_what_would_reorder_a_line() {
+    // Unicode's Bidi_Control characters, and its separators of lines and paragraphs.
+    let marks = "\u{61c}\u{200e}\u{200f}\u{202a}\u{202b}\u{202c}\u{202d}\u{202e}\u{2066}\u{2067}\u{2068}\u{2069}\u{2028}\u{2029}";
+    let folder = tempfile::tempdir().unwrap();
+    write_run(&folder.path().join("run"), &format!("é{marks}"));
+    let output = |words: &str| run(command(&[]).args(words.split(' ')).current_dir(&folder)).success();
+    output("convert run -o copy.otf2");
+    for words in ["otf2 print copy.otf2", "otf2 print -G copy.otf2", "profile copy.otf2"] {
+        let text = output(words);
+        assert!(text.contains(&format!("é{}", marks.escape_default())), "{words}: {text}");
+        assert!(!text.contains(|c| marks.contains(c)), "{words}");
+    }
+}

@@ -68,10 +68,11 @@ impl Line<'_> {
     }
 }
 
-/// Appends text from an archive. It is kept byte for byte, as scripts expect, except for the control
-/// characters that would act on a terminal.
+/// Appends text from an archive. It is kept byte for byte, as scripts expect, except for the
+/// characters that would act on a terminal, or reorder or break its lines.
 pub(super) fn push_escaped(out: &mut Vec<u8>, text: &[u8]) {
-    let is_active = |c: char| c.is_control() && !matches!(c, '\t' | '\n');
+    let reorders = |c| matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let is_active = |c: char| c.is_control() && !matches!(c, '\t' | '\n') || reorders(c);
     for chunk in text.utf8_chunks() {
         for c in chunk.valid().chars() {
             match is_active(c) {

@@ -100,10 +100,21 @@ impl<'a> From<Option<Cell<'a>>> for Cell<'a> {
     }
 }
 
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+/// Text as a cell of CSV, with its quotes, and an apostrophe before what a spreadsheet would run as a formula.
+///
+/// In many countries a spreadsheet splits at semicolons. It then heeds the quotes of the first column only,
+/// so what follows a semicolon is treated as a cell too.
 pub(super) fn spreadsheet_text(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    format!("{}{}", if is_formula { "'" } else { "" }, terminal::escape(text))
+    let defused = |part: &str| {
+        let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+        format!(
+            "{}{}",
+            if start.starts_with(['=', '+', '-', '@']) { "'" } else { "" },
+            terminal::escape(part)
+        )
+    };
+    let text = Vec::from_iter(text.split(';').map(defused)).join(";");
+    if text.contains([',', ';', '"']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
 fn bar(share: f64) -> String {

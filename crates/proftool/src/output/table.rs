@@ -85,7 +85,8 @@ impl<'a, T> Table<'a, T> {
 
     pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let columns = || self.columns.iter().filter(|column| column.in_csv);
-        let mut writer = csv::Writer::from_writer(out);
+        // Cells come with their quotes, since csv would put none around a semicolon.
+        let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Never).from_writer(out);
         // The conversion that csv offers hides the kind of error, and with it a closed pipe.
         let unwrap_io = |error: csv::Error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,

@@ -15,7 +15,8 @@ pub(crate) fn width() -> Option<usize> {
 
 /// Whether a character moves the cursor, changes colours or reorders text.
 pub(super) fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Spells out the characters that would act on a terminal.
