@@ -181,3 +181,29 @@ fn a_full_disk_leaves_no_table_and_the_old_anchor() {
         .map(|folder| (folder.read_dir().unwrap().count(), fs::read(folder.join("traces.otf2")).unwrap()));
     assert_eq!(new, old);
 }
+
+#[test]
+fn a_hundred_thousand_threads() {
+    let trace = data("otf2/planted-imbalance");
+    let result = limited("ulimit -t 30", &["profile", "--threads", "100000"], &trace);
+    assert_contains(&result.stderr, &["--threads 100000 is more than"]);
+    assert_eq!(result.success(), limited("true", &["profile"], &trace).success());
+}
+
+#[test]
+fn a_full_temporary_folder_is_blamed_and_not_the_database() {
+    let mut packed = GzEncoder::new(Vec::new(), Compression::fast());
+    packed.write_all(&[&b"SQLite format 3\0"[..], &[0; 1 << 20]].concat()).unwrap();
+    let (run, temporary) = (scratch_copy(&data("ascend/ranks")), tempfile::tempdir().unwrap());
+    let database = run.path().join("host_0_ascend_pt/ASCEND_PROFILER_OUTPUT/ascend_pytorch_profiler_4.db.gz");
+    fs::write(&database, packed.finish().unwrap()).unwrap();
+    fs::remove_file(database.with_file_name("kernel_details.csv")).unwrap();
+    let folder = temporary.path().to_str().unwrap();
+    // In a run of several ranks, that rank must not be left out as unreadable either.
+    for input in [&database, run.path()] {
+        let limits = format!("trap '' XFSZ && ulimit -f 8 && export TMPDIR='{folder}'");
+        let error = limited(&limits, &["summary"], input).error();
+        assert_contains(&error, &[folder, "TMPDIR"]);
+        assert!(!error.contains(".db.gz"), "{error}");
+    }
+}

@@ -58,6 +58,10 @@ impl TopArgs {
     }
 }
 
+/// The limit where there are fewer cores than this. Threads beyond the cores can hide a slow file system, but
+/// each idle one searches all the others for work, so thousands never finish.
+const MAX_THREADS: usize = 256;
+
 /// The size of the thread pool.
 #[derive(Args)]
 pub(crate) struct ThreadArgs {
@@ -73,7 +77,13 @@ impl ThreadArgs {
         if IS_APPLIED.swap(true, Ordering::Relaxed) {
             return Ok(());
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get));
+        let asked = self.threads.map_or(0, NonZeroUsize::get);
+        let most = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).max(MAX_THREADS);
+        if asked > most {
+            let note = format_args!("--threads {asked} is more than this machine can use; running {most}");
+            crate::output::notify("note", note);
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(asked.min(most));
         pool.build_global().context("cannot start the worker threads; try fewer with --threads")
     }
 }
