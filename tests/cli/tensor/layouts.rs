@@ -263,3 +263,26 @@ fn an_index_that_another_tool_saved_again_loses_nothing_in_silence() {
     assert_contains(&stats.stderr, &["keys have been sorted", "Torch.z.0.forward: the shape of output.0"]);
     assert_eq!(stats.json()["tensors"][7]["shape"], json!([2, 3]));
 }
+
+#[test]
+fn the_columns_of_mapping_csv_may_be_anywhere() {
+    let long = "Cast.Default_a,b_Cast-op0.0.0.17.output.0.DefaultFormat.Float32.npy";
+    let stored = proftool_tests::data("dumps/stored-0.1/rank_0/Net/0/0/4392623364149291738.npy");
+    let stats = |mapping: String| {
+        let dump = tempfile::tempdir().unwrap();
+        proftool_tests::copy_tree(&stored, &dump.path().join("rank_0/Net/0/0/12.npy"));
+        std::fs::write(dump.path().join("rank_0/Net/0/0/mapping.csv"), mapping).unwrap();
+        proftool!("tensor", "stats", dump.path(), "--format=json").json()
+    };
+    for mapping in [
+        format!("12.npy,{long}\n"),
+        format!("{long},12.npy\n"),
+        format!("12.npy,{long},checked\n"),
+        format!("0,12.npy,v1.2,{long}\n"),
+        format!("Note;Long;File\r\n\"Done.\";\"{long}\";12.npy\r\n"),
+    ] {
+        let result = stats(mapping.clone());
+        assert_eq!(result["tensors"][0]["op"], "Default_a,b_Cast-op0", "{mapping}");
+    }
+    assert!(stats("12.npy,Cast.cut\n".into())["problems"].to_string().contains("names no operator"));
+}

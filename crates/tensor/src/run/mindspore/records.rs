@@ -44,9 +44,6 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
             None => {}
         }
     }
-    let is_number = |path: &Path| {
-        path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().all(u8::is_ascii_digit))
-    };
     // Outside a dump, a long name need not be an operator's, and a number is a name like any other.
     let is_lost = |(name, path): &&Loose| match records.is_empty() {
         true => folder.has(MAPPING_FILE) && is_number(name.as_ref()),
@@ -73,11 +70,34 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
     (records, loose)
 }
 
-/// A line of `mapping.csv`. It has no quoting, so the long name may hold commas.
+/// A line of `mapping.csv`. The file has no header, so its two columns are known by what they hold, wherever
+/// they are. It has no quoting either, so the long name may hold commas and span several cells.
 fn short_and_long_name(line: &str) -> Option<(&str, &str)> {
     let is_padding = |c: char| c.is_whitespace() || c == '"' || SEPARATORS.contains(&c);
-    let (short, long) = line.trim_matches(is_padding).split_once(SEPARATORS)?;
-    Some((short.trim_matches(is_padding), long.trim_start_matches(is_padding)))
+    let starts = std::iter::once(0).chain(line.match_indices(SEPARATORS).map(|(at, _)| at + 1));
+    let cells: Vec<_> = starts.zip(line.split(SEPARATORS)).map(|(at, cell)| at..at + cell.len()).collect();
+    let text = |first: usize, last: usize| line[cells[first].start..cells[last].end].trim_matches(is_padding);
+    let files = || (0..cells.len()).filter(|&at| has_tensor_extension(text(at, at)));
+    let short = files().find(|&at| is_number(text(at, at).as_ref())).or_else(|| files().next())?;
+    let last = files().find(|&at| at != short)?;
+    let earliest = if short < last { short + 1 } else { 0 };
+    let first = (earliest..=last)
+        .rfind(|&at| line[cells[at].clone()].trim_start().starts_with('"'))
+        .filter(|&at| at == last || !line[cells[at].clone()].trim_end().ends_with('"'))
+        .or_else(|| (earliest..=last).find(|&at| starts_with_operator_type(text(at, at))))
+        .unwrap_or(earliest);
+    Some((text(short, short), text(first, last)))
+}
+
+/// Whether a name starts as in `Conv2D.`.
+fn starts_with_operator_type(name: &str) -> bool {
+    name.split_once('.').is_some_and(|(kind, _)| {
+        kind.starts_with(char::is_uppercase) && kind.chars().all(|c| c.is_alphanumeric() || c == '_')
+    })
+}
+
+fn is_number(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().all(u8::is_ascii_digit))
 }
 
 /// Reads `<type>.<name>.<task>.<stream>.<time>.<input|output>.<slot>.<format>[.<dtype>].npy` from both ends.
