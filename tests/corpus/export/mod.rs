@@ -20,7 +20,9 @@ pub(crate) fn samples(folder: &str, scratch: &Path) -> Vec<PathBuf> {
         run(Command::new("tar").arg("-xf").arg(packed).arg("-C").arg(&target)).success();
         target
     };
-    entries.filter(|path| path.is_dir()).filter(is_trace).map(unpacked).collect()
+    let samples: Vec<_> = entries.filter(|path| path.is_dir()).filter(is_trace).map(unpacked).collect();
+    assert!(!samples.is_empty(), "{} holds no samples", corpus(folder).display());
+    samples
 }
 
 /// The name, calls and times of each region.

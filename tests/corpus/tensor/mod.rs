@@ -133,12 +133,11 @@ fn metrics_are_those_of_msprobes_graph_comparison() {
     let mut figures = 0;
     for table in ["diverge_iteration0", "diverge_iteration1", "nan_iteration0", "nan_iteration1"] {
         for row in rows(&format!("mindspore-2.10/msprobe_compare/{table}.csv")) {
+            // msprobe leaves the cell blank for a tensor that only the other run has.
             let open = |column: &str| {
-                Tensor::open(
-                    dumps("mindspore-2.10").join(row[column].strip_prefix("/opt/example/out/")?),
-                    &Options::default(),
-                )
-                .ok()
+                let path = Some(row[column].trim()).filter(|path| !path.is_empty())?;
+                let path = dumps("mindspore-2.10").join(path.strip_prefix("/opt/example/out/").unwrap());
+                Some(Tensor::open(path, &Options::default()).unwrap())
             };
             let Some((new, base)) = open("NPU Name").zip(open("Bench Name")) else { continue };
             let ours = new.compare(&base, Tolerance::default()).unwrap().map_or([None; 6], |it| {
