@@ -2,6 +2,7 @@
 
 mod ascend;
 mod chrome;
+mod dataset;
 mod otf2;
 mod stack;
 mod tensor;
@@ -30,6 +31,8 @@ pub const TARGETS: &[Target] = &[
     tensor::GRAPH_TEXT,
     tensor::DUMP_TABLES,
     stack::DEBUG_INFO,
+    dataset::MANIFEST,
+    dataset::TABLES,
 ];
 
 /// Opens a trace. Whatever opens must give a summary, a call tree and a critical path.
