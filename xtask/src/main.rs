@@ -3,6 +3,7 @@
 mod fuzz;
 mod licences;
 mod package;
+mod semver;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,6 +19,8 @@ enum Task {
     Test,
     /// Formatting, clippy, rustdoc, licences, and the linters and type checkers of the Python and JavaScript
     Lint,
+    /// The libraries' public items against those of the last release, with cargo-semver-checks
+    Semver,
     /// Real files against their known answers
     Corpus {
         /// The folder of sample data [default: ../shared/data]
@@ -48,6 +51,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test => run(&mut cargo("test --workspace --locked")),
         Task::Lint => lint(),
+        Task::Semver => semver::check(),
         Task::Corpus { dir } => corpus(&dir.unwrap_or_else(|| root().join("../shared/data"))),
         Task::Interop { large: Some(peer) } => {
             run(cargo("test --workspace --locked --test interop -- --ignored").arg(peer))
