@@ -41,13 +41,16 @@ fn a_cut_reopens_and_closes_what_crosses_it() {
     )
     .json();
     // Rank 2 is in `main` and `compute`. Rank 1 is in `main`, `MPI_Allreduce` and its collective.
-    assert_eq!((&report["events"], problem_kinds(&report)), (&10.into(), vec!["dropped_overviews"]));
+    assert_eq!(
+        (&report["events"], problem_kinds(&report)),
+        (&10.into(), vec!["dropped_overviews", "ranks_left_out"])
+    );
     let profile = proftool!("profile", cut, "--format", "json").json();
     for (name, rank) in [("compute", 2), ("MPI_Allreduce", 1)] {
         let row = named(&profile["regions"], name);
         assert_eq!((&row["exclusive_ns"], &row["max_rank"]), (&80_000_000.into(), &rank.into()));
     }
-    assert!(problem_kinds(&profile).is_empty());
+    assert_eq!(problem_kinds(&profile), ["ranks_left_out"]);
     assert_eq!(Archive::open(&cut).unwrap().markers().unwrap().len(), 2);
 }
 
@@ -87,7 +90,10 @@ fn the_trace_of_a_killed_job_is_copied_into_a_whole_archive() {
     );
     proftool!("otf2", "print", "--silent", copy).success();
     let info = proftool!("info", copy, "--format", "json").json();
-    assert_eq!((&info["events"], problem_kinds(&info)), (&(2 * 115 + 2).into(), vec!["enter_without_leave"]));
+    assert_eq!(
+        (&info["events"], problem_kinds(&info)),
+        (&(2 * 115 + 2).into(), vec!["damaged_input", "enter_without_leave"])
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::Crc;
+pub use proftool_annex::StoredProblem as Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -88,23 +89,6 @@ pub struct FileEntry {
     pub bytes: u64,
     /// The CRC-32 of its bytes, as gzip computes it.
     pub crc32: u32,
-}
-
-/// One kind of damage in the input.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Problem {
-    /// Its name.
-    pub kind: String,
-    /// What it does to the figures.
-    pub meaning: String,
-    /// What the user can do about it.
-    pub remedy: String,
-    /// Whether it weakens a verdict on the run.
-    pub is_grave: bool,
-    /// How often it was met.
-    pub count: u64,
-    /// Where, for the first cases.
-    pub places: Vec<String>,
 }
 
 impl FileEntry {

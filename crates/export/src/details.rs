@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use proftool_trace::{Collective, RegionId};
+use proftool_trace::{Collective, Link, RegionId};
 
 use crate::error::Result;
 use crate::item::{Attribute, Item, ItemWriter};
@@ -11,6 +11,8 @@ use crate::item::{Attribute, Item, ItemWriter};
 #[derive(Default)]
 pub(crate) struct Details {
     pub(crate) attributes: Vec<Attribute>,
+    /// The links of an enter, each with its time.
+    pub(crate) links: Vec<(i64, Link)>,
     /// Its messages or links, which are numbered together from the start of the location.
     pub(crate) ends: Range<u64>,
 }
@@ -71,6 +73,7 @@ impl<'a, W: JoinedWriter> Joiner<'a, W> {
         let Self { writer, details, .. } = self;
         writer.write(time, item, details)?;
         details.attributes.clear();
+        details.links.clear();
         details.ends.start = details.ends.end;
         self.collectives
             .drain(..)
@@ -96,7 +99,10 @@ impl<W: JoinedWriter> ItemWriter for Joiner<'_, W> {
         match (item, self.waiting) {
             (Item::Enter(region), _) => return self.enter(time, region),
             (Item::Attribute(attribute), Some(_)) => self.details.attributes.push(attribute),
-            (Item::Link(_), Some((.., false))) => self.details.ends.end += 1,
+            (Item::Link(link), Some((.., false))) => {
+                self.details.links.push((time, link));
+                self.details.ends.end += 1;
+            }
             (Item::Collective(collective), Some((since, ..))) if time == since => {
                 self.collectives.push(collective)
             }

@@ -19,7 +19,7 @@ use crate::{Error, Format, Options, Report};
 pub(crate) type Selected = (LocationId, RangeInclusive<i64>);
 
 pub(crate) struct Job<'a> {
-    source: &'a dyn Source,
+    pub(crate) source: &'a dyn Source,
     pub(crate) definitions: &'a Definitions,
     pub(crate) path: PathBuf,
     pub(crate) options: &'a Options,
@@ -83,37 +83,15 @@ impl<'a> Job<'a> {
     }
 
     /// Like [`read`](Self::read), with each enter and instant joined to its details.
-    pub(crate) fn read_joined(&self, selected: &Selected, writer: &mut impl JoinedWriter) -> Result<Report> {
+    pub(crate) fn read_joined(
+        &self,
+        selected: &Selected,
+        writer: &mut impl JoinedWriter,
+    ) -> Result<(Report, LocationCoverage)> {
         let mut joiner = Joiner::new(writer);
-        let (report, _) = self.read(selected, Wants::ALL, &mut joiner)?;
+        let read = self.read(selected, Wants::ALL, &mut joiner)?;
         joiner.flush()?;
-        Ok(report)
-    }
-
-    /// The time of the first event of any selected location, whatever stretch of time is selected.
-    pub(crate) fn first_time(&self) -> Result<i64> {
-        enum Stop {
-            At(i64),
-            Failed(proftool_trace::Error),
-        }
-        impl From<proftool_trace::Error> for Stop {
-            fn from(error: proftool_trace::Error) -> Self {
-                Self::Failed(error)
-            }
-        }
-        let first_of = |(location, _): &Selected| {
-            let read =
-                read_location(self.source, *location, i64::MIN..=i64::MAX, Wants::ALL, &|_| {}, |batch| {
-                    batch.events().first().map_or(Ok(()), |event| Err(Stop::At(event.time)))
-                });
-            match read {
-                Ok(_) => Ok(None),
-                Err(Stop::At(time)) => Ok(Some(time)),
-                Err(Stop::Failed(error)) => Err(error),
-            }
-        };
-        let firsts = self.selected.par_iter().map(first_of).collect::<Result<Vec<_>, _>>()?;
-        Ok(firsts.into_iter().flatten().min().unwrap_or(0))
+        Ok(read)
     }
 
     /// Runs `write` on all selected locations in parallel.

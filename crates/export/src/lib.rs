@@ -16,6 +16,7 @@
 //! The trace is streamed, with locations in parallel on the current rayon pool. The output is the same
 //! at any thread count, and appears whole or not at all. The feature `parquet` adds `Format::Parquet`.
 
+mod caveats;
 #[cfg(feature = "parquet")]
 mod dataset;
 mod details;
@@ -28,6 +29,7 @@ mod otf2;
 mod report;
 mod short_calls;
 mod stacks;
+mod starts;
 mod timeline;
 
 use std::path::{Path, PathBuf};

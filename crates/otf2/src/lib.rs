@@ -62,7 +62,7 @@ mod write;
 pub use anchor::{Anchor, Version};
 pub use codec::ByteOrder;
 pub use constants::*;
-pub use copy::{CopyOptions, CopyReport};
+pub use copy::{CopyLosses, CopyOptions, CopyReport};
 pub use error::{Error, Result};
 pub use ids::*;
 pub use layout::find_anchor;

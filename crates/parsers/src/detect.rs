@@ -64,7 +64,7 @@ pub fn open(
     let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
     if let [path] = paths[..] {
         match Archive::open(path) {
-            Ok(archive) => return Ok(Box::new(Otf2Source::new(archive)?)),
+            Ok(archive) => return Ok(Box::new(Otf2Source::new(archive, options.wants)?)),
             Err(proftool_otf2::Error::NotAnArchive { .. }) => {}
             Err(error) => return Err(error.into()),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::{Definitions, Error, LocationId, Shard};
+use crate::{Definitions, Error, LocationId, Shard, Step};
 
 /// The ranks and the stretch of time to read. The default is everything.
 ///
@@ -27,6 +27,14 @@ impl Selection {
     /// Whether it takes in a row of a table that has no times, but a rank and perhaps a step.
     pub fn includes(&self, rank: u32, step: Option<u64>) -> bool {
         self.has_rank(Some(rank)) && (self.step.is_none() || self.step == step)
+    }
+
+    /// Whether it takes in a step, whatever stretch of time is selected.
+    pub fn includes_step(&self, step: &Step) -> bool {
+        match step.rank {
+            Some(rank) => self.includes(rank, Some(step.number)),
+            None => self.step.is_none_or(|number| number == step.number),
+        }
     }
 
     fn has_rank(&self, rank: Option<u32>) -> bool {

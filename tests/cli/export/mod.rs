@@ -7,6 +7,7 @@ mod outputs;
 mod round_trips;
 mod shards;
 mod stacks;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 

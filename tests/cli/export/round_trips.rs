@@ -77,7 +77,7 @@ fn short_calls_give_their_time_to_their_callers() {
         let profile = result("profile", &output, &[]);
         assert_eq!(profile["regions"].as_array().unwrap().len(), 4);
         assert_eq!(named(&profile["regions"], "main")["exclusive_ns"], 1000 - 30 - 40);
-        assert_eq!(problem_kinds(&profile) == ["short_calls_left_out"], name == "out.parquet");
+        assert_eq!(problem_kinds(&profile), ["short_calls_left_out"]);
     }
 }
 

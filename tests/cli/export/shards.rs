@@ -111,6 +111,10 @@ fn rank_files_are_shared_out_and_keep_their_offsets() {
         for shard in ["0/2", "1/2"] {
             proftool!("convert", ranks, "-o", dataset, "--shard", shard, "--rank", "2", "--force").success();
         }
-        assert_eq!(result("profile", &dataset, &[]), result("profile", &ranks, &["--rank", "2"]), "{case}");
+        assert_eq!(
+            result("profile", &dataset, &[])["regions"],
+            result("profile", &ranks, &["--rank", "2"])["regions"],
+            "{case}"
+        );
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use proftool_tests::verdict::assert_survives_conversion;
 use proftool_tests::{corpus, problem_kinds, proftool, run};
 use serde_json::Value;
 
@@ -64,6 +65,7 @@ fn round_trips_keep_the_profile(folder: &str, at_least: usize) {
             proftool!("convert", dataset, "-o", output).success();
             assert_eq!(figures(&result("profile", &output)), figures(&expected), "{trace:?} as {output:?}");
         }
+        assert_survives_conversion(&trace, &["summary", "waits"]);
     }
 }
 
@@ -81,4 +83,13 @@ fn chrome_traces() {
 fn ascend_runs() {
     round_trips_keep_the_profile("ascend/torch_npu", 5);
     round_trips_keep_the_profile("ascend/msprof-2023", 2);
+}
+
+#[test]
+fn planted_faults_keep_their_verdicts() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut cases = ["cases/mpi", "cases/torch"].map(|folder| samples(folder, scratch.path())).concat();
+    cases.retain(|case| !case.ends_with("programs"));
+    assert!(cases.len() >= 31);
+    cases.iter().for_each(|case| assert_survives_conversion(case, &["summary", "waits"]));
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use proftool_dataset::manifest::{FileEntry, VERSION};
 use proftool_dataset::rows::{self, words};
 use proftool_dataset::{Error, Row, TableWriter, Text};
-use proftool_trace::{CounterKind, LocationCoverage, Step};
+use proftool_trace::{CounterKind, LocationCoverage};
 
 use super::keys::Keys;
 use crate::job::Job;
@@ -87,11 +87,7 @@ fn add_names(job: &Job<'_>, keys: &Keys, files: &mut Files<'_>) -> Result<(), Er
 
 fn add_summaries(job: &Job<'_>, keys: &Keys, files: &mut Files<'_>) -> Result<(), Error> {
     let (source, selection) = (job.definitions, &job.options.selection);
-    let is_selected = |step: &&Step| match step.rank {
-        Some(rank) => selection.includes(rank, Some(step.number)),
-        None => selection.step.is_none_or(|number| number == step.number),
-    };
-    let steps = source.steps.iter().filter(is_selected);
+    let steps = source.steps.iter().filter(|step| selection.includes_step(step));
     files.add(steps.map(|step| rows::Step {
         rank: step.rank,
         step: step.number,

@@ -9,21 +9,14 @@ mod spans;
 use std::sync::{Mutex, PoisonError};
 
 use proftool_dataset::manifest::{self, Manifest};
-use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
 
-use crate::Report;
 use crate::error::Result;
 use crate::job::{Job, Selected};
+use crate::{Report, caveats};
 use folder::Folder;
 use keys::Keys;
 use part::PartWriter;
-
-const SHORT_CALLS_LEFT_OUT: ProblemKind = ProblemKind::grave(
-    "short_calls_left_out",
-    "short calls were left out of this dataset, so their time and their waiting count for their callers",
-    "convert again without --min-duration",
-);
 
 /// Enough to keep the cores of a node busy, and few enough that files are not small.
 const PARTS: u64 = 32;
@@ -53,9 +46,8 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     }
     let source = job.definitions;
     let mut problems = source.problems.clone();
-    if job.options.min_duration_ns > 0 {
-        problems.add(SHORT_CALLS_LEFT_OUT, || format!("those under {} ns", job.options.min_duration_ns));
-    }
+    problems.append(caveats::of_cuts(job));
+    report.problems.append(caveats::of_cuts(job));
     let manifest = Manifest {
         version: manifest::VERSION,
         shard: keys.shard,
@@ -66,7 +58,7 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
         has_peer_ranks: source.has_peer_ranks,
         has_own_definitions: source.holds_one_shard,
         origin_epoch_ns: source.origin_epoch_ns,
-        problems: stored(&problems),
+        problems: manifest::Problem::all(&problems),
         definitions: definitions::write(job, &keys, &covered, folder.staging())?,
         parts: listed,
     };
@@ -85,16 +77,4 @@ fn split<'a>(job: &'a Job<'_>) -> Vec<&'a [Selected]> {
     };
     let parts: Vec<_> = job.selected.split_inclusive(fills_part).collect();
     if parts.is_empty() { vec![&[]] } else { parts }
-}
-
-fn stored(problems: &Problems) -> Vec<manifest::Problem> {
-    let entries = problems.iter().map(|problem| manifest::Problem {
-        kind: problem.kind.name.into(),
-        meaning: problem.kind.meaning.into(),
-        remedy: problem.kind.remedy.into(),
-        is_grave: problem.kind.is_grave,
-        count: problem.count,
-        places: problem.places.clone(),
-    });
-    entries.collect()
 }

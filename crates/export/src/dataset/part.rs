@@ -114,7 +114,7 @@ impl<'a> PartWriter<'a> {
             let ranges = before.into_iter().zip(self.tables.row_counts());
             let ranges = ranges.map(|((table, start), (_, end))| (table.into(), start..end));
             let rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
-            let problems = super::stored(&report.problems);
+            let problems = proftool_annex::StoredProblem::all(&report.problems);
             written.part.locations.push(LocationEntry { location, rows, late_spans, problems });
             written.covered.push(covered);
             written.report = written.report.merged(report);

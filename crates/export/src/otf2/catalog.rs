@@ -1,5 +1,7 @@
 //! The definitions that events refer to, made on first use.
 
+use std::collections::BTreeMap;
+
 use proftool_otf2::{
     self as otf2, ArchiveWriter, AttributeRef, Base, CommRef, MetricMemberRef, MetricMode, MetricOccurrence,
     MetricRef, MetricType, Paradigm, ParameterRef, ParameterType, RecorderKind, RegionRef, RegionRole,
@@ -58,7 +60,8 @@ impl<'a> Catalog<'a> {
             id,
             name,
             canonical_name: name,
-            description: self.string("")?,
+            // Roles do not tell all kinds apart.
+            description: self.string(region.kind.name())?,
             source_file: self.string(region.file.as_deref().unwrap_or(""))?,
             begin_line: line,
             end_line: line,
@@ -110,6 +113,14 @@ impl<'a> Catalog<'a> {
             Value::Float(number) => otf2::Value::F64(*number),
             Value::Text(text) => otf2::Value::String(self.string(text)?),
         };
+        self.typed_attribute(name, value)
+    }
+
+    pub(super) fn typed_attribute(
+        &mut self,
+        name: &str,
+        value: otf2::Value,
+    ) -> otf2::Result<otf2::Attribute> {
         let (name, value_type) = (self.string(name)?, value.value_type());
         let next = AttributeRef(self.attributes.len() as u32);
         let id = *self.attributes.entry((name, value_type)).or_insert(next);
@@ -131,6 +142,15 @@ impl<'a> Catalog<'a> {
             self.archive.define(def::Parameter { id, name, parameter_type })?;
         }
         Ok(id)
+    }
+
+    /// For each communicator of collectives, the position of its group.
+    pub(super) fn comm_groups(&self) -> BTreeMap<u32, usize> {
+        let of_group = |(purpose, comm): (&Purpose, &CommRef)| match purpose {
+            Purpose::Collectives(group) => Some((comm.0, group.index())),
+            Purpose::Messages(_) => None,
+        };
+        self.comms.iter().filter_map(of_group).collect()
     }
 
     pub(super) fn comm(&mut self, purpose: Purpose) -> CommRef {

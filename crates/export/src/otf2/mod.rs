@@ -3,20 +3,24 @@
 //! Locations are written one after another, as names are defined on first use and their ids must not
 //! depend on timing.
 
+mod annex;
 mod catalog;
 mod events;
 mod system;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use proftool_otf2::WriteOptions;
+use proftool_annex::Annex;
+use proftool_annex::otf2::ArchiveAnnex;
+use proftool_otf2::{ArchiveWriter, WriteOptions};
 use proftool_staging::Staging;
-use proftool_trace::LocationKind;
+use proftool_trace::{LocationKind, RegionId};
 
 use crate::error::Result;
 use crate::job::Job;
-use crate::{Error, Report, file};
+use crate::{Error, Report, caveats, file};
 use catalog::Catalog;
 use system::System;
 
@@ -31,27 +35,7 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
     let staging = Staging::beside(anchor)?;
     let staged = staging.path().join(anchor.file_name().unwrap_or_default());
     let creator = format!("proftool {} from {}", env!("CARGO_PKG_VERSION"), job.definitions.format);
-    let mut archive = WriteOptions::new().creator(creator).create(&staged)?;
-    archive.clock(1_000_000_000);
-
-    // Ticks are Unix time where that is known, and never negative.
-    let tick_of_origin = job.definitions.origin_epoch_ns.unwrap_or(0).max(job.first_time()?.saturating_neg());
-    let mut system = System::new(job)?;
-    let mut catalog = Catalog::new(archive, job.definitions);
-    let mut report = Report::default();
-    for selected in &job.selected {
-        let location = &job.definitions[selected.0];
-        if location.kind == LocationKind::Derived {
-            report.leave_out("derived locations", 1);
-            continue;
-        }
-        let mut writer = catalog.archive.event_writer(system.next_location())?;
-        report =
-            report.merged(events::write(job, selected, tick_of_origin, &system, &mut catalog, &mut writer)?);
-        system.add(location, writer.finish()?);
-    }
-    system.define(job.definitions, &mut catalog)?;
-    catalog.archive.finish()?;
+    let report = fill(job, WriteOptions::new().creator(creator).create(&staged)?)?;
 
     staging.commit(|| {
         // Starting an archive clears the files of an earlier one, and no others.
@@ -59,6 +43,49 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
         move_archive(&staged, anchor)?;
         Ok(report)
     })
+}
+
+/// Writes the events and the definitions, and finishes the archive.
+fn fill(job: &Job<'_>, mut archive: ArchiveWriter) -> Result<Report> {
+    archive.clock(1_000_000_000);
+    let starts =
+        job.selected.iter().map(|selected| job.first_record(selected)).collect::<Result<Vec<_>, _>>()?;
+    // Ticks are Unix time where that is known, and never negative.
+    let earliest = starts.iter().flatten().min().map_or(0, |time| time.saturating_neg());
+    let tick_of_origin = job.definitions.origin_epoch_ns.unwrap_or(0).max(earliest);
+
+    let mut system = System::new(job)?;
+    let mut catalog = Catalog::new(archive, job.definitions);
+    // Also those that are never entered: that a program has MPI decides how its time is broken down.
+    for index in 0..job.definitions.regions().len() {
+        catalog.region(RegionId::from_index(index))?;
+    }
+    let (mut report, mut derived) = (Report::default(), BTreeSet::new());
+    for (selected, start) in job.selected.iter().zip(starts) {
+        let location = &job.definitions[selected.0];
+        let id = system.next_location();
+        let mut writer = catalog.archive.event_writer(id)?;
+        let times = events::Times { tick_of_origin, start };
+        report = report.merged(events::write(job, selected, times, &system, &mut catalog, &mut writer)?);
+        if location.kind == LocationKind::Derived {
+            report.leave_out("derived locations", 1);
+            derived.insert(id.0);
+        }
+        system.add(location, writer.finish()?);
+    }
+
+    let annex = ArchiveAnnex {
+        trace: Annex::new(job.definitions, &job.options.selection, tick_of_origin),
+        problems: caveats::conclude(job, &mut report),
+        comm_groups: catalog.comm_groups(),
+        derived,
+        first_placeholder: system.next_location().0,
+    };
+    let machine = annex::define_machine(&mut catalog)?;
+    system.define(job.definitions, &mut catalog)?;
+    annex::define(&annex, machine, &mut catalog)?;
+    catalog.archive.finish()?;
+    Ok(report)
 }
 
 /// The anchor goes last, so that an interruption leaves nothing that looks complete.

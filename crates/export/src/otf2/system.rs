@@ -67,7 +67,7 @@ impl System {
         for (id, (location, event_count)) in (0..).map(LocationRef).zip(self.locations) {
             let location_type = match location.kind {
                 LocationKind::Stream => LocationType::ACCELERATOR_STREAM,
-                LocationKind::Meter => LocationType::METRIC,
+                LocationKind::Meter | LocationKind::Derived => LocationType::METRIC,
                 _ => LocationType::CPU_THREAD,
             };
             let (name, group) = (catalog.string(&location.name)?, processes[&location.rank]);

@@ -1,11 +1,20 @@
-//! Chrome trace JSON, an event to a line.
+//! Chrome trace JSON, an event to a line, with the annex that lets proftool read it back whole.
 
 use std::io::{self, Write};
 
-use proftool_trace::Reading;
+use proftool_annex::Annex;
+use proftool_annex::json::{
+    ANNEX, Communication, EventAnnex, FileAnnex, PROBLEMS, StoredCollective, StoredLink, StoredMessage,
+    StoredRegion, StoredRequest, Turn,
+};
+use proftool_trace::{Direction, Reading};
 
+use super::ties::{Tie, Ties};
 use super::tracks::{Track, Tracks};
 use super::{Argument, Encoder, Key, Slice};
+use crate::item::Item;
+use crate::job::Job;
+use crate::{Report, caveats};
 
 /// Browsers read numbers as doubles, so larger integers are written as strings.
 const MAX_EXACT_INTEGER: u64 = (1 << 53) - 1;
@@ -22,6 +31,7 @@ pub(crate) struct Chrome<'a> {
     ended: Vec<Call>,
     ended_at: u64,
     calls: u64,
+    ties: Ties,
     spare_texts: Vec<Vec<u8>>,
 }
 
@@ -30,6 +40,10 @@ struct Call {
     start: u64,
     /// The event, up to its duration.
     text: Vec<u8>,
+    tie: Option<Tie>,
+    /// Known once it has ended.
+    turn: Option<Turn>,
+    links: Vec<(StoredLink, u64)>,
 }
 
 impl Chrome<'_> {
@@ -41,27 +55,60 @@ impl Chrome<'_> {
         microseconds(time, out);
     }
 
-    fn write_ended(&mut self, out: &mut Vec<u8>) {
+    fn write_ended(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
         self.ended.sort_unstable_by_key(|call| call.number);
-        for Call { start, mut text, .. } in self.ended.drain(..) {
+        for Call { start, mut text, turn, links, .. } in self.ended.drain(..) {
             out.append(&mut text);
             out.extend_from_slice(b",\"dur\":");
             microseconds(self.ended_at - start, out);
+            if turn.is_some() || !links.is_empty() {
+                write_annex(&EventAnnex { turn, links, ..EventAnnex::default() }, out)?;
+            }
             out.push(b'}');
             self.spare_texts.push(text);
         }
+        Ok(())
+    }
+
+    /// The annex of an instant, if it stands for something that ties locations together.
+    fn annex_of_instant(&mut self, slice: &Slice<'_>) -> Option<EventAnnex> {
+        let is = match slice.item? {
+            Item::Message(message) if message.direction == Direction::Send => {
+                Communication::Send(StoredMessage::new(message))
+            }
+            Item::Message(message) => Communication::Receive(StoredMessage::new(message)),
+            Item::Request(request) => Communication::Request(StoredRequest::new(*request)?),
+            Item::Collective(collective) => Communication::Collective(StoredCollective::new(collective)),
+            Item::Link(link) => {
+                return Some(EventAnnex {
+                    links: vec![(StoredLink::new(*link)?, 0)],
+                    ..EventAnnex::default()
+                });
+            }
+            _ => return None,
+        };
+        Some(EventAnnex {
+            is: Some(is),
+            turn: self.ties.point(slice.time, self.open.len()),
+            ..EventAnnex::default()
+        })
     }
 }
 
 impl<'a> Encoder<'a> for Chrome<'a> {
-    const FOOTER: &'static str = "\n]}\n";
+    const IS_READ_BACK: bool = true;
 
-    fn header(tracks: &Tracks<'_>, origin_epoch_ns: Option<i64>, out: &mut Vec<u8>) -> io::Result<()> {
+    fn header(job: &Job<'_>, tracks: &Tracks<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+        let origin_epoch_ns = job.definitions.origin_epoch_ns.and_then(|ns| ns.checked_add(tracks.origin));
         write!(out, r#"{{"displayTimeUnit":"ns","#)?;
         if let Some(ns) = origin_epoch_ns {
             write!(out, r#""otherData":{{"origin_epoch_ns":"{ns}"}},"#)?;
         }
-        write!(out, r#""traceEvents":["#)?;
+        let trace = Annex::new(job.definitions, &job.options.selection, tracks.origin.saturating_neg());
+        let regions = job.definitions.regions().iter().map(StoredRegion::new).collect();
+        write!(out, "\n\"{ANNEX}\":")?;
+        serde_json::to_writer(&mut *out, &FileAnnex { origin_epoch_ns, trace, regions })?;
+        write!(out, ",\n\"traceEvents\":[")?;
         for (pid, rank, name) in tracks.processes() {
             let separator = if pid == 1 { "\n" } else { ",\n" };
             let rank = rank.map(|rank| format!(r#","rank":{rank}"#)).unwrap_or_default();
@@ -72,13 +119,18 @@ impl<'a> Encoder<'a> for Chrome<'a> {
         Ok(())
     }
 
+    fn footer(job: &Job<'_>, report: &mut Report, out: &mut Vec<u8>) -> io::Result<()> {
+        write!(out, "\n],\n\"{PROBLEMS}\":")?;
+        serde_json::to_writer(&mut *out, &caveats::conclude(job, report))?;
+        writeln!(out, "}}")
+    }
+
     fn begin(track: Track<'a>, out: &mut Vec<u8>) -> io::Result<Self> {
         let ids = format!(r#","pid":{},"tid":{}"#, track.pid, track.tid);
         let start = format!(",\n{{\"ph\":\"M\"{ids},\"name\":");
         write!(out, r#"{start}"thread_name","args":{{"name":"#)?;
         string(&track.location.name, out)?;
         write!(out, r#","kind":"{}"}}}}"#, track.location.kind.name())?;
-        write!(out, r#"{start}"thread_sort_index","args":{{"sort_index":{}}}}}"#, track.tid)?;
         Ok(Self {
             track,
             ids,
@@ -86,13 +138,14 @@ impl<'a> Encoder<'a> for Chrome<'a> {
             ended: Vec::new(),
             ended_at: 0,
             calls: 0,
+            ties: Ties::default(),
             spare_texts: Vec::new(),
         })
     }
 
     fn slice(&mut self, slice: &Slice<'_>, out: &mut Vec<u8>) -> io::Result<()> {
         if self.ended.len() >= MAX_ENDED {
-            self.write_ended(out);
+            self.write_ended(out)?;
         }
         let mut text = self.spare_texts.pop().unwrap_or_default();
         self.start_event(if slice.is_instant { r#""i","s":"t""# } else { r#""X""# }, slice.time, &mut text);
@@ -104,10 +157,20 @@ impl<'a> Encoder<'a> for Chrome<'a> {
         arguments(slice.arguments, &mut text)?;
         if slice.is_instant {
             out.append(&mut text);
+            if let Some(annex) = self.annex_of_instant(slice) {
+                write_annex(&annex, out)?;
+            }
             out.push(b'}');
             self.spare_texts.push(text);
         } else {
-            self.open.push(Call { number: self.calls, start: slice.time, text });
+            let (start, mut links) = (slice.time, Vec::new());
+            for &(time, link) in slice.links {
+                links.extend(
+                    StoredLink::new(link).map(|link| (link, time.abs_diff(self.track.origin) - start)),
+                );
+            }
+            let tie = self.ties.enter(start, self.open.len());
+            self.open.push(Call { number: self.calls, start, text, tie, turn: None, links });
             self.calls += 1;
         }
         for mark in slice.marks {
@@ -124,10 +187,13 @@ impl<'a> Encoder<'a> for Chrome<'a> {
 
     fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()> {
         if time != self.ended_at {
-            self.write_ended(out);
+            self.write_ended(out)?;
         }
         self.ended_at = time;
-        self.ended.extend(self.open.pop());
+        if let Some(mut call) = self.open.pop() {
+            call.turn = self.ties.leave(time, call.start, call.tie);
+            self.ended.push(call);
+        }
         Ok(())
     }
 
@@ -143,9 +209,23 @@ impl<'a> Encoder<'a> for Chrome<'a> {
         out.write_all(b"}")
     }
 
-    fn finish(&mut self, out: &mut Vec<u8>) {
-        self.write_ended(out);
+    fn finish(&mut self, span: Option<(i64, i64)>, out: &mut Vec<u8>) -> io::Result<()> {
+        self.write_ended(out)?;
+        let Track { origin, tid, .. } = self.track;
+        let extent = span.map(|(first, last)| (first.saturating_sub(origin), last.saturating_sub(origin)));
+        write!(out, ",\n{{\"ph\":\"M\"{},", self.ids)?;
+        write!(out, r#""name":"thread_sort_index","args":{{"sort_index":{tid}}}"#)?;
+        write_annex(&EventAnnex { extent, ..EventAnnex::default() }, out)?;
+        out.write_all(b"}")
     }
+}
+
+/// Adds an annex to the event that is being written.
+fn write_annex(annex: &EventAnnex, out: &mut Vec<u8>) -> io::Result<()> {
+    for part in [",\"", ANNEX, "\":"] {
+        out.extend_from_slice(part.as_bytes());
+    }
+    Ok(serde_json::to_writer(out, annex)?)
 }
 
 fn microseconds(ns: u64, out: &mut Vec<u8>) {

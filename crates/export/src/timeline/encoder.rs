@@ -2,10 +2,13 @@
 
 use std::io;
 
-use proftool_trace::{CollectiveKind, Definitions, Direction, Reading, RegionId};
+use proftool_trace::{CollectiveKind, Definitions, Direction, Link, Reading, RegionId};
 
 use super::arrows::Mark;
 use super::tracks::{Track, Tracks};
+use crate::Report;
+use crate::item::Item;
+use crate::job::Job;
 
 /// The start of a call, or an instant.
 pub(crate) struct Slice<'a> {
@@ -14,12 +17,24 @@ pub(crate) struct Slice<'a> {
     pub(super) is_instant: bool,
     pub(super) arguments: &'a [(Key<'a>, Argument<'a>)],
     pub(super) marks: &'a [Mark],
+    /// What it stands for, unless it is a plain enter.
+    pub(super) item: Option<&'a Item>,
+    /// The links of a call, each with its time in the trace.
+    pub(super) links: &'a [(i64, Link)],
 }
 
 impl Slice<'_> {
     /// An enter with no details.
     pub(super) fn plain(time: u64, region: RegionId) -> Self {
-        Self { time, name: Name::Region(region), is_instant: false, arguments: &[], marks: &[] }
+        Self {
+            time,
+            name: Name::Region(region),
+            is_instant: false,
+            arguments: &[],
+            marks: &[],
+            item: None,
+            links: &[],
+        }
     }
 }
 
@@ -29,6 +44,7 @@ pub(super) enum Name {
     Region(RegionId),
     Message(Direction),
     Collective(CollectiveKind),
+    Request,
     Link,
     Parameter,
 }
@@ -40,6 +56,7 @@ impl Name {
             Self::Message(Direction::Send) => ("send", "message"),
             Self::Message(Direction::Receive) => ("receive", "message"),
             Self::Collective(kind) => (kind.name(), "collective"),
+            Self::Request => ("request", "request"),
             Self::Link => ("link", "link"),
             Self::Parameter => ("parameter", "parameter"),
         }
@@ -79,9 +96,14 @@ pub(super) enum Argument<'a> {
 
 /// Encodes one track.
 pub(crate) trait Encoder<'a> {
-    const FOOTER: &'static str;
+    /// Whether proftool reads the format, so that events which a viewer has no use for are written too.
+    const IS_READ_BACK: bool;
 
-    fn header(tracks: &Tracks<'_>, origin_epoch_ns: Option<i64>, out: &mut Vec<u8>) -> io::Result<()>;
+    fn header(job: &Job<'_>, tracks: &Tracks<'_>, out: &mut Vec<u8>) -> io::Result<()>;
+    /// `report` is the sum over the tracks.
+    fn footer(_job: &Job<'_>, _report: &mut Report, _out: &mut Vec<u8>) -> io::Result<()> {
+        Ok(())
+    }
     fn begin(track: Track<'a>, out: &mut Vec<u8>) -> io::Result<Self>
     where
         Self: Sized;
@@ -92,5 +114,8 @@ pub(crate) trait Encoder<'a> {
     fn leave(&mut self, time: u64, out: &mut Vec<u8>) -> io::Result<()>;
     /// The value is finite.
     fn reading(&mut self, time: u64, reading: Reading, out: &mut Vec<u8>) -> io::Result<()>;
-    fn finish(&mut self, _out: &mut Vec<u8>) {}
+    /// `span` has the times in the trace of the track's first and last record.
+    fn finish(&mut self, _span: Option<(i64, i64)>, _out: &mut Vec<u8>) -> io::Result<()> {
+        Ok(())
+    }
 }

@@ -5,6 +5,7 @@ pub(crate) mod chrome;
 mod encoder;
 pub(crate) mod perfetto;
 mod sorter;
+mod ties;
 mod tracks;
 mod turns;
 
@@ -25,18 +26,17 @@ use turns::Piece;
 const CHUNK_BYTES: usize = 128 << 10;
 
 pub(crate) fn write<'a, E: Encoder<'a>>(job: &Job<'a>, out: Output<'_>) -> Result<Report> {
-    let timeline =
-        Timeline { job, tracks: Tracks::new(job), origin: job.first_time()?, arrows: Arrows::find(job)? };
-    let mut header = Vec::new();
-    let origin_epoch_ns = job.definitions.origin_epoch_ns.and_then(|ns| ns.checked_add(timeline.origin));
-    E::header(&timeline.tracks, origin_epoch_ns, &mut header)?;
+    let timeline = Timeline { job, tracks: Tracks::new(job, job.first_time()?), arrows: Arrows::find(job)? };
+    let (mut header, mut footer) = (Vec::new(), Vec::new());
+    E::header(job, &timeline.tracks, &mut header)?;
     out.write_all(&header)?;
     let reports =
         turns::write_in_order(&job.selected, out, proftool_staging::parent(&job.path), |selected, piece| {
             timeline.write_track::<E>(selected, piece)
         })?;
-    out.write_all(E::FOOTER.as_bytes())?;
     let mut report = reports.into_iter().fold(Report::default(), Report::merged);
+    E::footer(job, &mut report, &mut footer)?;
+    out.write_all(&footer)?;
     report.problems.append(timeline.arrows.problems);
     Ok(report)
 }
@@ -44,7 +44,6 @@ pub(crate) fn write<'a, E: Encoder<'a>>(job: &Job<'a>, out: Output<'_>) -> Resul
 struct Timeline<'a, 'b> {
     job: &'b Job<'a>,
     tracks: Tracks<'a>,
-    origin: i64,
     arrows: Arrows,
 }
 
@@ -53,15 +52,15 @@ impl<'a> Timeline<'a, '_> {
         let mut out = Vec::new();
         let mut writer = TrackWriter {
             definitions: self.job.definitions,
-            origin: self.origin,
+            origin: self.tracks.origin,
             encoder: E::begin(self.tracks.of(selected.0), &mut out)?,
             marks: self.arrows.on(selected.0)?,
             out,
             piece,
             unplottable: 0,
         };
-        let mut report = self.job.read_joined(selected, &mut writer)?;
-        writer.encoder.finish(&mut writer.out);
+        let (mut report, covered) = self.job.read_joined(selected, &mut writer)?;
+        writer.encoder.finish(covered.span, &mut writer.out)?;
         writer.piece.write(&writer.out)?;
         if writer.unplottable > 0 {
             report.leave_out("readings that are NaN or infinite", writer.unplottable);
@@ -98,7 +97,8 @@ impl<'e, E: Encoder<'e>> JoinedWriter for TrackWriter<'_, '_, '_, E> {
         let Self { encoder, out, definitions, .. } = self;
         let (time, marks) = (time.abs_diff(self.origin), self.marks.of(&details.ends)?);
         let mut slice = |name, is_instant, arguments: &[_]| {
-            encoder.slice(&Slice { time, name, is_instant, arguments, marks }, out)
+            let (item, links) = (Some(item), &details.links[..]);
+            encoder.slice(&Slice { time, name, is_instant, arguments, marks, item, links }, out)
         };
         match *item {
             Item::Enter(region) | Item::Instant(region) => {
@@ -117,7 +117,8 @@ impl<'e, E: Encoder<'e>> JoinedWriter for TrackWriter<'_, '_, '_, E> {
                     &arguments[usize::from(collective.root.is_none())..],
                 )?;
             }
-            Item::Link(_) if !marks.is_empty() => slice(Name::Link, true, &[])?,
+            Item::Link(_) if E::IS_READ_BACK || !marks.is_empty() => slice(Name::Link, true, &[])?,
+            Item::Request(_) if E::IS_READ_BACK => slice(Name::Request, true, &[])?,
             Item::Attribute(ref late) => slice(Name::Parameter, true, &[argument(late)])?,
             Item::Leave(_) => encoder.leave(time, out)?,
             Item::Reading(reading) if reading.value.is_finite() => encoder.reading(time, reading, out)?,

@@ -8,6 +8,8 @@ use crate::job::Job;
 
 pub(crate) struct Tracks<'a> {
     pub(super) definitions: &'a Definitions,
+    /// The time in the trace that is written as 0.
+    pub(super) origin: i64,
     processes: BTreeMap<Option<u32>, Process>,
 }
 
@@ -20,6 +22,8 @@ struct Process {
 pub(crate) struct Track<'a> {
     pub(super) definitions: &'a Definitions,
     pub(super) location: &'a Location,
+    /// As of [`Tracks`].
+    pub(super) origin: i64,
     pub(super) pid: u32,
     /// No pid and no other tid is the same.
     pub(super) tid: u32,
@@ -28,7 +32,7 @@ pub(crate) struct Track<'a> {
 }
 
 impl<'a> Tracks<'a> {
-    pub(super) fn new(job: &Job<'a>) -> Self {
+    pub(super) fn new(job: &Job<'a>, origin: i64) -> Self {
         let mut processes = BTreeMap::<_, Process>::new();
         for location in job.selected.iter().map(|(location, _)| &job.definitions[*location]) {
             let process = processes.entry(location.rank).or_default();
@@ -36,7 +40,7 @@ impl<'a> Tracks<'a> {
         }
         // Perfetto takes pid 0 for the kernel's idle task.
         processes.values_mut().zip(1..).for_each(|(process, pid)| process.pid = pid);
-        Self { definitions: job.definitions, processes }
+        Self { definitions: job.definitions, origin, processes }
     }
 
     /// The pid, rank and name of each process.
@@ -51,6 +55,7 @@ impl<'a> Tracks<'a> {
         Track {
             definitions: self.definitions,
             location,
+            origin: self.origin,
             pid: process.pid,
             tid: (self.processes.len() + 1 + id.index()) as u32,
             has_siblings: process.locations_by_kind[location.kind.name()] > 1,

@@ -5,6 +5,7 @@
 
 mod cut;
 mod files;
+mod losses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -21,6 +22,7 @@ use crate::marker::MarkerRecord;
 use crate::{Archive, Definition, Definitions, Error, LocationRef, Result, def};
 use cut::Window;
 use files::{Copier, Edit};
+pub use losses::CopyLosses;
 
 /// What to copy, and whether to replace an archive. The default is all, and no.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +51,8 @@ pub struct CopyReport {
     pub added_events: u64,
     /// Whether snapshots or thumbnails were left out, because they describe the uncut trace.
     pub dropped_overviews: bool,
+    /// The ranks whose events were left out.
+    pub ranks_left_out: BTreeSet<u32>,
     /// What could not be read. The copy has all the rest, and is a well-formed archive.
     pub damage: Vec<Error>,
 }
@@ -189,7 +193,6 @@ impl Plan<'_> {
             (anchor.snapshot_count, anchor.thumbnail_count, anchor.trace_id) = (0, 0, fresh_trace_id());
         }
         anchor.thumbnail_count = copier.thumbnails(target, anchor.thumbnail_count)?;
-        anchor.write(target.anchor())?;
 
         let mut report = CopyReport { damage: copier.damage, dropped_overviews, ..CopyReport::default() };
         for (location, copied) in copied {
@@ -197,6 +200,12 @@ impl Plan<'_> {
             report.added_events += copied.added_events;
             report.damage.extend(copied.damage);
         }
+        let ranks = self.definitions.ranks();
+        let left_out = self.definitions.locations().filter(|location| !self.is_kept(location.id));
+        report.ranks_left_out = left_out.filter_map(|location| ranks.of(location.id)).collect();
+        CopyLosses { ranks: !report.ranks_left_out.is_empty(), damaged_parts: !report.damage.is_empty() }
+            .add_to(&mut anchor.properties)?;
+        anchor.write(target.anchor())?;
         Ok(report)
     }
 

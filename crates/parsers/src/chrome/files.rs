@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use proftool_annex::json::ANNEX;
 use proftool_trace::Problems;
 use rayon::prelude::*;
 
@@ -86,6 +87,8 @@ fn walk(path: &Path, depth: usize, seen: &mut BTreeSet<PathBuf>, files: &mut Vec
 struct Probe {
     header: Header,
     has_event: bool,
+    /// An export of figures without timestamps is a trace, though it has no events.
+    is_export: bool,
 }
 
 impl Consumer for Probe {
@@ -94,6 +97,7 @@ impl Consumer for Probe {
     }
 
     fn header(&mut self, key: &[u8], value: &[u8], offset: u64) {
+        self.is_export |= key == ANNEX.as_bytes();
         self.header.header(key, value, offset);
     }
 }
@@ -120,7 +124,7 @@ fn probe(path: &Path, is_named: bool) -> Result<Option<TraceFile>, Error> {
         document.finish(&mut probe);
         end.map_err(failure)?;
     }
-    match (probe.has_event, document.has_events && is_named) {
+    match (probe.has_event || (probe.is_export && document.has_events), document.has_events && is_named) {
         (true, _) => Ok(Some(TraceFile { path: path.into(), size, rank: probe.header.rank })),
         (_, true) => Err(Error::NoEvents { path: path.into() }),
         _ => Ok(None),

@@ -33,7 +33,7 @@ struct ProcessGroup {
 
 impl Consumer for Header {
     fn header(&mut self, key: &[u8], value: &[u8], _: u64) {
-        self.is_kineto |= key != b"baseTimeNanoseconds";
+        self.is_kineto |= matches!(key, b"distributedInfo" | b"schemaVersion");
         match key {
             b"baseTimeNanoseconds" => self.base_ns = integer(value).and_then(|base| base.try_into().ok()),
             b"distributedInfo" => {

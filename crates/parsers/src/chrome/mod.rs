@@ -1,5 +1,6 @@
 //! Chrome trace JSON, as written by PyTorch's Kineto, torch_npu, msprof, TensorFlow and others.
 
+mod annex;
 mod category;
 mod collectives;
 mod files;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use proftool_annex::Annex;
 use proftool_trace::{Problems, Shard, Source};
 use rayon::prelude::*;
 
@@ -27,7 +29,9 @@ pub(crate) use category::source_position;
 pub(crate) use collectives::size_of_type;
 pub(crate) use collectives::{hccl_operation, kind as collective_kind};
 use files::TraceFile;
-pub(crate) use problems::{DAMAGED_FILE, REPEATED_CAPTURE, TRUNCATED_FILE, UNREADABLE_FILE};
+pub(crate) use problems::{
+    DAMAGED_FILE, REPEATED_CAPTURE, TRUNCATED_FILE, UNREADABLE_ANNEX, UNREADABLE_FILE,
+};
 use ranks::{Capture, Guess};
 pub(crate) use ranks::{rank_in, report_missing};
 pub(crate) use reader::Contents;
@@ -105,7 +109,7 @@ pub(crate) fn open(
         return Err(first_error.unwrap_or(Error::NoEvents { path: file.path.clone() }));
     }
     ranks::share_base_time(&mut captures);
-    let captures = ranks::drop_repeats(captures, &mut problems);
+    let mut captures = ranks::drop_repeats(captures, &mut problems);
     if let Some(world_size) = captures.iter().filter_map(|capture| capture.contents.header.world_size).max() {
         let read = captures.iter().filter(|capture| capture.is_peer).filter_map(|capture| capture.rank);
         ranks::report_missing(read.chain(others).collect(), world_size, &mut problems);
@@ -118,10 +122,12 @@ pub(crate) fn open(
         Dialect::Ascend => Some("the Ascend profiler"),
         Dialect::TensorFlow => Some("TensorFlow"),
     });
+    let annex = Vec::from_iter(captures.iter_mut().filter_map(|capture| capture.contents.annex.take()));
     let mut run = Run::join("chrome", captures.into_iter().map(|capture| capture.part).collect());
     let definitions = &mut run.definitions;
     (definitions.has_peer_ranks, definitions.holds_one_shard) = (has_peer_ranks, shard.is_some());
     definitions.creator = creator.map(String::from);
+    annex.iter().for_each(|annex| annex.add_tables_to(definitions));
     definitions.problems.append(problems);
     Ok(Some(Box::new(run)))
 }
@@ -174,13 +180,16 @@ fn read<'a>(
     let is_one_rank = !is_alone || reader.dialect() != Dialect::Plain;
     let rank = reader.header.rank.or(is_one_rank.then_some(guess.rank));
     let contents = reader.finish(rank);
-    if contents.span.is_none() {
+    if contents.span.is_none() && !contents.annex.as_ref().is_some_and(Annex::has_tables) {
         return Err(Error::NoEvents { path: file.path.clone() });
     }
     Ok(Capture {
         path: &file.path,
         rank: rank.filter(|_| !contents.has_stated_ranks),
-        is_peer: guess.is_peer || contents.has_stated_ranks || contents.header.rank.is_some(),
+        is_peer: match &contents.annex {
+            Some(annex) => annex.has_peer_ranks,
+            None => guess.is_peer || contents.has_stated_ranks || contents.header.rank.is_some(),
+        },
         contents,
         part: store.seal()?,
     })

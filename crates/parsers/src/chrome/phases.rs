@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use proftool_trace::{Counter, CounterKind, Link, RegionKind, Value, Wants};
 
+use super::annex::annexed;
 use super::category::{Category, Meaning, Part};
 use super::collectives;
 use super::json::{Event, decode, identifier, leading_integer, members, text, unquote};
@@ -48,6 +49,7 @@ impl Reader<'_> {
         span.links = link.as_slice();
         match meaning.part {
             Part::None => {}
+            _ if self.export.is_some() => {}
             Part::Step(number) if event.phase == b'X' => self.steps.push((thread, number, start, span.end)),
             _ if !self.store.wants(Wants::MESSAGES) => {}
             Part::Collective(kind) => {
@@ -58,6 +60,11 @@ impl Reader<'_> {
             Part::Step(_) => {}
         }
         let track = self.tracks.span_track(thread, meaning.side, self.store);
+        let links;
+        if let Some(annex) = self.annex_of(event, bytes) {
+            links = self.add_later_links(track, start, &annex);
+            span = annexed(span, &annex, &links);
+        }
         with_attributes(args, self.store, |store, attributes| match event.phase {
             b'X' => store.span(track, &Span { attributes, ..span }),
             _ => store.begin(track, THREAD_STACK, &Span { attributes, ..span }),
@@ -126,6 +133,8 @@ impl Reader<'_> {
             thread = self.tracks.framework_thread(thread);
         }
         let is_launch = match event.category.of(bytes) {
+            // These arrows only picture what the annex states.
+            b"message" | b"launch" | b"flow" if self.export.is_some() => return self.count(thread, time),
             b"ac2g" | b"async" | b"async_gpu" | b"async_cpu_to_gpu" if self.has_correlations => {
                 return self.count(thread, time);
             }
@@ -155,6 +164,11 @@ impl Reader<'_> {
         let tid = if matches!(event.phase, b'n' | b'T' | b'p') { ASYNC_SPANS } else { event.tid.0 };
         let thread = self.tracks.thread(event, tid, bytes);
         let track = self.tracks.point_track(thread, self.store);
+        if let Some(annex) = self.annex_of(event, bytes) {
+            return self.add_annexed_instant(track, time, annex, event, bytes);
+        }
+        self.has_pictured_communication |= matches!(event.category.of(bytes), b"message" | b"collective")
+            && self.tracks.has_stated_kind(thread);
         let make = |name: &str, store: &mut Store| store.region(name, RegionKind::Annotation);
         let name = look_up(&mut self.instants, event, bytes, &self.place, self.store, make);
         with_attributes(event.args.of(bytes), self.store, |store, attributes| {

@@ -63,6 +63,11 @@ kinds! {
         "events are at time 0, far from all others, and are left out as having lost their time",
         "record again with another version of the profiler"
     );
+    UNREADABLE_ANNEX = grave(
+        "unreadable_annex",
+        "what `proftool convert` added for reading its output back cannot be read, so waits and blame may be wrong",
+        "convert the original trace again, with the version of proftool that is to read it"
+    );
     MISSING_RANKS = minor(
         "missing_ranks",
         "ranks of the job have no trace here, so a rank that holds the others up may be among them",

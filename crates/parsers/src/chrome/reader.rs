@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use proftool_annex::Annex;
+use proftool_annex::json::{ANNEX, FileAnnex, PROBLEMS};
 use proftool_trace::{CounterId, ProblemKind, RegionId, Step};
 use rustc_hash::FxHashMap;
 
 use super::Error;
+use super::annex::Export;
 use super::category::{Category, Meaning};
 use super::header::Header;
 use super::json::{self, Consumer, Event};
@@ -33,13 +36,19 @@ pub(super) struct Reader<'a> {
     /// Whether spans have had correlation ids, which the flows of launches only repeat.
     pub(super) has_correlations: bool,
     pub(super) place: Place,
-    times: Times,
+    pub(super) times: Times,
+    pub(super) has_events: bool,
+    pub(super) export: Option<Export>,
+    /// The annex of an export, if it came after events that needed it.
+    pub(super) late_annex: Option<FileAnnex>,
+    /// Whether there were instants as `proftool convert` writes for messages and collectives, without an annex.
+    pub(super) has_pictured_communication: bool,
 }
 
 /// The file that is being read, and the offset of the bytes at hand.
 #[derive(Default)]
 pub(super) struct Place {
-    file: String,
+    pub(super) file: String,
     offset: u64,
 }
 
@@ -49,7 +58,7 @@ impl Place {
         self.report_at(store, kind, self.offset + u64::from(event.at));
     }
 
-    fn report_at(&self, store: &mut Store, kind: ProblemKind, offset: u64) {
+    pub(super) fn report_at(&self, store: &mut Store, kind: ProblemKind, offset: u64) {
         store.problems.add(kind, || format!("{} at byte {offset}", self.file));
     }
 }
@@ -63,11 +72,13 @@ pub(crate) struct Contents {
     pub(super) span: Option<(i64, i64)>,
     pub(super) has_stated_ranks: bool,
     pub(super) header: Header,
+    /// What it states, if `proftool convert` wrote it.
+    pub(super) annex: Option<Annex>,
 }
 
 /// The times of the events, with those at time 0 apart.
 #[derive(Default)]
-struct Times {
+pub(super) struct Times {
     span: Option<(i64, i64)>,
     at_zero: u64,
     empty_spans_at_zero: u64,
@@ -76,7 +87,7 @@ struct Times {
 
 impl Times {
     #[inline]
-    fn add(&mut self, start: i64, end: Option<i64>) {
+    pub(super) fn add(&mut self, start: i64, end: Option<i64>) {
         let last = end.unwrap_or(start);
         if start == 0 {
             self.at_zero += 1;
@@ -107,9 +118,11 @@ impl<'a> Reader<'a> {
         let mut reader = Self::new(store, Tracks::default());
         paths.iter().try_for_each(|path| reader.read_file(path, advance))?;
         // Writers name a process before its spans. A file that was sorted or merged may not.
-        if reader.tracks.were_named_late() {
+        let late_annex = reader.late_annex.take();
+        if reader.tracks.were_named_late() || late_annex.is_some() {
             reader.store.clear();
             reader = Self::new(reader.store, reader.tracks.without_events());
+            late_annex.into_iter().for_each(|annex| reader.begin_export(annex));
             paths.iter().try_for_each(|path| reader.read_file(path, &|_| {}))?;
         }
         Ok(reader)
@@ -127,6 +140,10 @@ impl<'a> Reader<'a> {
             has_correlations: false,
             place: Place::default(),
             times: Times::default(),
+            has_events: false,
+            export: None,
+            late_annex: None,
+            has_pictured_communication: false,
         }
     }
 
@@ -152,7 +169,7 @@ impl<'a> Reader<'a> {
         let has = |category| self.meanings.contains_key(&category);
         let is_kineto = self.header.is_kineto || has(Category::Operator) || self.has_correlations;
         match self.tracks.dialect() {
-            _ if self.tracks.has_stated_ranks() => Dialect::Plain,
+            _ if self.states_ranks() => Dialect::Plain,
             Some(dialect) => dialect,
             None if has(Category::Hccl) || has(Category::Cann) => Dialect::Ascend,
             None if is_kineto => Dialect::Kineto,
@@ -160,10 +177,18 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// In an export, a process that states no rank has none.
+    fn states_ranks(&self) -> bool {
+        self.export.is_some() || self.tracks.has_stated_ranks()
+    }
+
     /// Settles what had to wait for the end. Without a `rank`, each process is given its own.
     pub(super) fn finish(mut self, rank: Option<u32>) -> Contents {
-        let (dialect, has_stated_ranks) = (self.dialect(), self.tracks.has_stated_ranks());
-        self.tracks.assign_ranks(rank);
+        let (dialect, has_stated_ranks) = (self.dialect(), self.states_ranks());
+        if !has_stated_ranks {
+            self.tracks.assign_ranks(rank);
+        }
+        self.report_missing_annex();
         let has_hccl_process = self.meanings.contains_key(&Category::Hccl);
         let has_device_work = self.tracks.finish(dialect, has_hccl_process, self.store);
         self.header.complete(self.store.groups_mut());
@@ -175,7 +200,7 @@ impl<'a> Reader<'a> {
         self.store.offset_ns = self.header.base_ns.filter(is_relative).unwrap_or(0);
 
         let Times { mut span, at_zero, last_end_from_zero, .. } = self.times;
-        if self.times.is_zero_untimed() {
+        if self.export.is_none() && self.times.is_zero_untimed() {
             self.store.is_zero_untimed = true;
             self.steps.retain(|&(_, _, start, _)| start != 0);
             self.store.problems.add(EVENTS_AT_TIME_ZERO, || format!("{at_zero} in {}", self.place.file));
@@ -191,7 +216,8 @@ impl<'a> Reader<'a> {
         let steps =
             steps.into_iter().map(|((rank, number), (start, end))| Step { number, rank, span: start..=end });
         self.store.steps.extend(steps);
-        Contents { has_device_work, dialect, span, has_stated_ranks, header: self.header }
+        let annex = self.export.map(|export| export.annex);
+        Contents { has_device_work, dialect, span, has_stated_ranks, header: self.header, annex }
     }
 
     #[inline]
@@ -221,6 +247,9 @@ impl<'a> Reader<'a> {
 
     fn add_metadata(&mut self, event: &Event, bytes: &[u8]) {
         self.store.untimed_records += 1;
+        if let Some(annex) = self.annex_of(event, bytes) {
+            self.add_extent(&annex, event, bytes);
+        }
         for (key, value) in json::members(event.args.of(bytes)) {
             let value = json::decode(json::unquote(value), |kind| self.place.report(self.store, kind, event));
             self.tracks.describe(event, bytes, key, &value);
@@ -231,10 +260,14 @@ impl<'a> Reader<'a> {
 impl Consumer for Reader<'_> {
     fn events(&mut self, events: &[Event], bytes: &[u8], offset: u64) {
         self.place.offset = offset;
+        self.has_events |= !events.is_empty();
         events.iter().for_each(|event| self.add(event, bytes));
     }
 
     fn header(&mut self, key: &[u8], value: &[u8], offset: u64) {
+        if [ANNEX, PROBLEMS].map(str::as_bytes).contains(&key) {
+            return self.add_file_annex(key, value, offset);
+        }
         self.header.header(key, value, offset);
     }
 

@@ -214,11 +214,8 @@ impl Tracks {
         })
     }
 
-    /// Gives each process a rank: the one that it states, else `file_rank`, else a number of its own.
+    /// Gives each process a rank: `file_rank`, or else a number of its own.
     pub(super) fn assign_ranks(&mut self, file_rank: Option<u32>) {
-        if self.has_stated_ranks() {
-            return;
-        }
         let mut is_used = vec![false; self.processes.len()];
         for thread in &self.threads {
             is_used[thread.process] |=

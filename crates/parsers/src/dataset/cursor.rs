@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use proftool_annex::StoredProblem;
 use proftool_dataset::rows::{self, Span, words};
 use proftool_dataset::{Error, Row, TableReader};
 use proftool_trace::{
@@ -11,7 +12,6 @@ use proftool_trace::{
 };
 
 use super::definitions::named;
-use super::shards;
 use super::source::Stored;
 
 /// The id of the next row of a table that has no more.
@@ -80,7 +80,7 @@ impl<'a> Replay<'a> {
         replay.add_table::<rows::Link>(wants.contains(Wants::LINKS))?;
         replay.add_table::<rows::Instant>(wants.contains(Wants::DETAILS))?;
         replay.add_table::<rows::Attribute>(wants.contains(Wants::DETAILS))?;
-        sink.stored_problems(shards::problems(&stored.entry.problems));
+        sink.stored_problems(StoredProblem::restore(&stored.entry.problems));
         stored.row.start_ns.into_iter().for_each(|first| replay.calls.seek(first, sink));
         Ok(replay)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use proftool_annex::{MAX_NS, StoredProblem};
 use proftool_dataset::Text;
 use proftool_dataset::rows::{self, words};
 use proftool_trace::{
@@ -11,7 +12,7 @@ use proftool_trace::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Error;
-use super::shards::{self, Shard};
+use super::shards::Shard;
 
 /// How to get from the names and ids in the tables to the trace's.
 #[derive(Default)]
@@ -27,7 +28,6 @@ impl Ids {
     /// Limited as a clock's times are, so that any two have a difference.
     #[inline]
     pub(super) fn time(&self, stored: i64) -> i64 {
-        const MAX_NS: i64 = (1 << 62) - 1;
         stored.saturating_sub(self.origin).clamp(-MAX_NS, MAX_NS)
     }
 }
@@ -48,7 +48,7 @@ pub(super) fn read(shards: &[Shard], first_time: Option<i64>) -> Result<(Definit
         // Every shard meets what is wrong with the input as a whole.
         let mut problems = shard.manifest.problems.clone();
         problems.retain(|problem| reported.insert((problem.kind.clone(), problem.places.clone())));
-        definitions.problems.append(shards::problems(&problems));
+        definitions.problems.append(StoredProblem::restore(&problems));
         for row in shard
             .rows::<rows::Step>()?
             .into_iter()
@@ -65,7 +65,7 @@ pub(super) fn read(shards: &[Shard], first_time: Option<i64>) -> Result<(Definit
 
 /// The one of `all` that has this name.
 pub(super) fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &Text) -> Option<T> {
-    all.iter().copied().find(|&candidate| name_of(candidate).as_bytes() == name.as_bytes())
+    proftool_annex::named(all, name_of, name.as_bytes())
 }
 
 fn add_names(shard: &Shard, definitions: &mut Definitions, ids: &mut Ids) -> Result<(), Error> {

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use proftool_dataset::manifest::{self, FileEntry, Manifest};
 use proftool_dataset::{Row, TableFile};
-use proftool_trace::{ProblemKind, Problems};
 
 use super::Error;
 
@@ -82,24 +80,4 @@ fn check_complete(root: &Path, present: BTreeSet<u32>, count: u32) -> Result<(),
     let missing = count - present.len() as u32;
     let first = (0..count).filter(|shard| !present.contains(shard)).take(MISSING_SHOWN).collect();
     if missing == 0 { Ok(()) } else { Err(Error::MissingShards { path: root.into(), first, missing, count }) }
-}
-
-/// The problems that the conversion met.
-pub(super) fn problems(stored: &[manifest::Problem]) -> Problems {
-    let mut problems = Problems::default();
-    for problem in stored {
-        let make = if problem.is_grave { ProblemKind::grave } else { ProblemKind::minor };
-        let kind = make(keep(&problem.kind), keep(&problem.meaning), keep(&problem.remedy));
-        problems.add_many(kind, problem.count, problem.places.iter().cloned());
-    }
-    problems
-}
-
-/// The texts of a kind of problem live as long as the program, so each is kept once.
-fn keep(text: &str) -> &'static str {
-    static KEPT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    let text = kept.get(text).copied().unwrap_or_else(|| String::leak(text.into()));
-    kept.insert(text);
-    text
 }

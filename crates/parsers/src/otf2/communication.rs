@@ -1,6 +1,6 @@
 //! Turns OTF2's messages, requests and collectives into the trace model's.
 
-use proftool_otf2::{CollectiveOp, CommRef, Event, LocationRef};
+use proftool_otf2::{Attribute, CollectiveOp, CommRef, Event, LocationRef};
 use proftool_trace::{Collective, CollectiveKind, Direction, GroupId, Message, RegionId, Request, Sink};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +45,7 @@ impl<'a> Communication<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, event: &Event<'_>, sink: &mut Sink<'_>) {
+    pub(super) fn add(&mut self, event: &Event<'_>, attributes: &[Attribute], sink: &mut Sink<'_>) {
         use Direction::{Receive, Send};
         let (direction, (rank, comm, tag), bytes, request) = match *event {
             Event::MpiSend { receiver, comm, tag, length } => (Send, (receiver, comm, tag), length, None),
@@ -62,14 +62,14 @@ impl<'a> Communication<'a> {
             Event::MpiImrecv { request, length } => {
                 (Receive, self.posted.remove(&request).unwrap_or(UNKNOWN_ENVELOPE), length, Some(request))
             }
-            _ => return self.add_other(event, sink),
+            _ => return self.add_other(event, attributes, sink),
         };
         let mut message = Message::new(direction, self.world_rank(comm, rank), comm.0, tag, known(bytes));
         message.request = request;
         sink.message(message);
     }
 
-    fn add_other(&mut self, event: &Event<'_>, sink: &mut Sink<'_>) {
+    fn add_other(&mut self, event: &Event<'_>, attributes: &[Attribute], sink: &mut Sink<'_>) {
         match *event {
             Event::MpiProbe { sender, comm, tag, message } => {
                 _ = self.probed.insert(message, (sender, comm, tag))
@@ -85,10 +85,10 @@ impl<'a> Communication<'a> {
                 sink.request(Request::CollectivePosted(request))
             }
             Event::MpiCollectiveEnd { operation, comm, root, sent, .. } => {
-                sink.collective(self.collective(operation, comm, root, sent));
+                sink.collective(self.collective(operation, comm, root, sent, attributes));
             }
             Event::NonBlockingCollectiveComplete { operation, comm, root, sent, request, .. } => {
-                let mut collective = self.collective(operation, comm, root, sent);
+                let mut collective = self.collective(operation, comm, root, sent, attributes);
                 collective.request = Some(request);
                 sink.collective(collective);
             }
@@ -98,9 +98,17 @@ impl<'a> Communication<'a> {
         }
     }
 
-    fn collective(&mut self, operation: CollectiveOp, comm: CommRef, root: u32, sent: u64) -> Collective {
+    fn collective(
+        &mut self,
+        operation: CollectiveOp,
+        comm: CommRef,
+        root: u32,
+        sent: u64,
+        attributes: &[Attribute],
+    ) -> Collective {
         let mut collective = Collective::new(kind_of(operation), self.source.translation.group(comm));
         (collective.root, collective.bytes) = (self.world_rank(comm, root), known(sent));
+        collective.key = self.source.translation.annex.as_ref().and_then(|annex| annex.key(attributes));
         collective
     }
 

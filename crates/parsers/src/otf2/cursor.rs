@@ -8,6 +8,7 @@ use proftool_trace::{Cursor, Error, Flow, RegionId, Sink, Wants};
 use super::communication::Communication;
 use super::lookup::Lookup;
 use super::{Otf2Source, details, problems};
+use crate::chrome::UNREADABLE_ANNEX;
 
 /// About one batch. Counting records is cheaper than asking the sink after each.
 const RECORDS_PER_FILL: u64 = 1024;
@@ -56,7 +57,7 @@ impl Cursor for Otf2Cursor<'_> {
                             );
                         }
                     }
-                    ref other => translator.add(other, sink),
+                    ref other => translator.add(other, record.attributes, sink),
                 }
                 count += 1;
                 if count == RECORDS_PER_FILL { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -113,7 +114,7 @@ impl Translator<'_> {
     }
 
     #[inline(never)]
-    fn add(&mut self, event: &Event<'_>, sink: &mut Sink<'_>) {
+    fn add(&mut self, event: &Event<'_>, attributes: &[otf2::Attribute], sink: &mut Sink<'_>) {
         let contexts = &self.source.translation.contexts;
         match *event {
             Event::CallingContextEnter { .. } | Event::CallingContextLeave { .. }
@@ -140,12 +141,32 @@ impl Translator<'_> {
             }
             Event::ParameterString { .. }
             | Event::ParameterInt { .. }
-            | Event::ParameterUnsignedInt { .. }
-                if sink.wants().contains(Wants::DETAILS) =>
+            | Event::ParameterUnsignedInt { .. } => self.add_parameter(event, attributes, sink),
+            _ if sink.wants().contains(Wants::MESSAGES) => self.communication.add(event, attributes, sink),
+            _ => {}
+        }
+    }
+
+    /// In an export, a parameter can stand for an event that OTF2 has no record for.
+    fn add_parameter(&self, event: &Event<'_>, attributes: &[otf2::Attribute], sink: &mut Sink<'_>) {
+        let wants = sink.wants();
+        match (&self.source.translation.annex, *event) {
+            (Some(annex), Event::ParameterUnsignedInt { parameter, value })
+                if let Some(link) = annex.link(parameter, value) =>
             {
-                details::add_parameter(self.source, event, sink);
+                if !wants.contains(Wants::LINKS) {
+                    return;
+                }
+                sink.link(link);
             }
-            _ if sink.wants().contains(Wants::MESSAGES) => self.communication.add(event, sink),
+            (Some(annex), Event::ParameterString { parameter, value }) if annex.is_collective(parameter) => {
+                match annex.collective(&self.source.records.string(value).unwrap_or_default(), attributes) {
+                    Some(collective) if wants.contains(Wants::MESSAGES) => sink.collective(collective),
+                    Some(_) => {}
+                    None => sink.problem_here(UNREADABLE_ANNEX, || "a collective".into()),
+                }
+            }
+            _ if wants.contains(Wants::DETAILS) => details::add_parameter(self.source, event, sink),
             _ => {}
         }
     }

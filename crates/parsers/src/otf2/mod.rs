@@ -1,5 +1,6 @@
 //! An OTF2 archive as a trace.
 
+mod annex;
 mod communication;
 mod cursor;
 mod details;
@@ -9,7 +10,7 @@ mod problems;
 mod translate;
 
 use proftool_otf2::{self as otf2, Archive};
-use proftool_trace::{Cursor, Definitions, Error, Flow, LocationId, Sink, Source};
+use proftool_trace::{Cursor, Definitions, Error, Flow, LocationId, Sink, Source, Wants};
 
 use cursor::Otf2Cursor;
 use translate::Translation;
@@ -21,7 +22,7 @@ pub(crate) struct Otf2Source {
 }
 
 impl Otf2Source {
-    pub(crate) fn new(archive: Archive) -> otf2::Result<Self> {
+    pub(crate) fn new(archive: Archive, wants: Wants) -> otf2::Result<Self> {
         let mut damage = Vec::new();
         let records: otf2::Definitions = archive
             .definition_records()?
@@ -32,10 +33,15 @@ impl Otf2Source {
         }
         limits::check(&archive, &records)?;
         let mut translation = Translation::new(&archive, &records);
+        // A profile needs nothing of what such an export lacks.
+        if translation.annex.is_none() && wants.contains(Wants::MESSAGES) {
+            annex::report_losses(&mut translation.definitions);
+        }
         let found = &mut translation.definitions.problems;
         for error in damage {
             found.add(problems::DAMAGED_DEFINITIONS, || error.to_string());
         }
+        annex::report_copy_losses(&archive, found);
         problems::check_files(&archive, &records, found);
         problems::check_duplicates(&records, found);
         Ok(Self { archive, records, translation })

@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU64;
 
+use proftool_annex::otf2::ArchiveAnnex;
+use proftool_annex::{StoredProblem, named};
 use proftool_otf2::{
     self as otf2, Archive, Base, CommRef, Definition, LocationType, MetricMode, MetricOccurrence, MetricRef,
     Paradigm, RegionRole, StringRef, def,
@@ -12,8 +14,10 @@ use proftool_trace::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::annex::{self, AnnexIds};
 use super::lookup::Lookup;
 use super::problems::MISSING_CLOCK;
+use crate::chrome::UNREADABLE_ANNEX;
 use crate::demangle::demangle;
 
 const NANOSECONDS: NonZeroU64 = NonZeroU64::new(1_000_000_000).unwrap();
@@ -34,6 +38,8 @@ pub(super) struct Translation {
     pub(super) thread_barriers: FxHashSet<RegionId>,
     pub(super) attribute_names: Lookup<StringRef>,
     pub(super) parameter_names: Lookup<StringRef>,
+    /// If `proftool convert` wrote the archive.
+    pub(super) annex: Option<AnnexIds>,
     groups: Lookup<GroupId>,
     undefined_group: GroupId,
 }
@@ -50,13 +56,23 @@ impl Translation {
         if rate.is_none() {
             definitions.problems.add(MISSING_CLOCK, || archive.path().display().to_string());
         }
-        let clock =
-            Clock::new(rate.unwrap_or(NANOSECONDS), records.clock().map_or(0, |clock| clock.global_offset));
+        let origin = records.clock().map_or(0, |clock| clock.global_offset);
+        let clock = Clock::new(rate.unwrap_or(NANOSECONDS), origin);
+        let annex = annex::read(records).transpose().unwrap_or_else(|cause| {
+            definitions.problems.add(UNREADABLE_ANNEX, || format!("{}: {cause}", archive.path().display()));
+            None
+        });
 
         let mut locations: Vec<_> = records.locations().cloned().collect();
+        locations
+            .retain(|location| annex.as_ref().is_none_or(|annex| location.id.0 < annex.first_placeholder));
         locations.sort_by_key(|location| ranks.of(location.id).unwrap_or(u32::MAX));
         for record in &locations {
-            definitions.add_location(location(archive, records, record, ranks.of(record.id)));
+            let mut location = location(archive, records, record, ranks.of(record.id));
+            if annex.as_ref().is_some_and(|annex| annex.derived.contains(&record.id.0)) {
+                location.kind = LocationKind::Derived;
+            }
+            definitions.add_location(location);
         }
 
         let mut translation = Self {
@@ -73,27 +89,52 @@ impl Translation {
             thread_barriers: FxHashSet::default(),
             attribute_names: Lookup::default(),
             parameter_names: Lookup::default(),
+            annex: None,
             groups: Lookup::default(),
         };
         translation.add_regions(records);
         translation.add_metrics(records);
-        translation.add_groups_and_names(records);
+        translation.add_names(records);
+        match annex {
+            Some(annex) => translation.add_annex(records, &annex, origin),
+            None => translation.add_groups(records),
+        }
         translation
+    }
+
+    /// Its times are ticks of a nanosecond, and `origin` is the tick of the trace's time 0.
+    fn add_annex(&mut self, records: &otf2::Definitions, annex: &ArchiveAnnex, origin: u64) {
+        let definitions = &mut self.definitions;
+        definitions.has_peer_ranks = annex.trace.has_peer_ranks;
+        definitions.steps.extend(annex.trace.steps(0i64.saturating_sub_unsigned(origin)));
+        annex.trace.add_tables_to(definitions);
+        definitions.problems.append(StoredProblem::restore(&annex.problems));
+        let groups = Vec::from_iter(annex.trace.groups().map(|group| definitions.add_group(group)));
+        for (&comm, &position) in &annex.comm_groups {
+            self.groups.insert(comm, groups.get(position).copied().unwrap_or(self.undefined_group));
+        }
+        self.annex = Some(AnnexIds::new(records, groups));
     }
 
     pub(super) fn group(&self, comm: CommRef) -> GroupId {
         self.groups.get(comm.0).copied().unwrap_or(self.undefined_group)
     }
 
-    fn add_groups_and_names(&mut self, records: &otf2::Definitions) {
+    fn add_groups(&mut self, records: &otf2::Definitions) {
+        for definition in records.all() {
+            if let Definition::Comm(def::Comm { id, name, .. })
+            | Definition::InterComm(def::InterComm { id, name, .. }) = *definition
+            {
+                let name = non_empty(records, name).unwrap_or_else(|| format!("communicator {}", id.0));
+                let ranks = records.members(id).into_iter().filter_map(|member| self.ranks.of(member));
+                self.groups.insert(id.0, self.definitions.add_group(group(name, ranks.collect())));
+            }
+        }
+    }
+
+    fn add_names(&mut self, records: &otf2::Definitions) {
         for definition in records.all() {
             match *definition {
-                Definition::Comm(def::Comm { id, name, .. })
-                | Definition::InterComm(def::InterComm { id, name, .. }) => {
-                    let name = non_empty(records, name).unwrap_or_else(|| format!("communicator {}", id.0));
-                    let ranks = records.members(id).into_iter().filter_map(|member| self.ranks.of(member));
-                    self.groups.insert(id.0, self.definitions.add_group(group(name, ranks.collect())));
-                }
                 Definition::Attribute(def::Attribute { id, name, .. }) => {
                     self.attribute_names.insert(id.0, name)
                 }
@@ -176,11 +217,13 @@ fn location(
     location
 }
 
-fn region(records: &otf2::Definitions, record: &def::Region, keeps_name: bool) -> Region {
+fn region(records: &otf2::Definitions, record: &def::Region, is_export: bool) -> Region {
     let name = non_empty(records, record.name).or_else(|| non_empty(records, record.canonical_name));
-    let name = name.map(|name| if keeps_name { name } else { demangle(&name) });
+    let name = name.map(|name| if is_export { name } else { demangle(&name) });
     let name = name.unwrap_or_else(|| format!("<region {}>", record.id.0));
-    let kind = region_kind(record, &name);
+    let stated = records.string(record.description).filter(|_| is_export);
+    let stated = stated.and_then(|kind| named(RegionKind::ALL, RegionKind::name, kind.as_bytes()));
+    let kind = stated.unwrap_or_else(|| region_kind(record, &name));
     let mut region = Region::new(name, kind);
     region.file = non_empty(records, record.source_file);
     region.line = Some(record.begin_line).filter(|line| (1..u32::MAX).contains(line));

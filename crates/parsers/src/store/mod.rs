@@ -14,6 +14,9 @@
 //! 3. [Seal](Store::seal) each store as soon as it is full, which frees its share of the budget.
 //! 4. [Join](Run::join) the parts, and set what else is known in [`Run::definitions`].
 //!
+//! Messages, requests and collectives are points, and belong to the innermost span at their time. An input
+//! that knows the order of events with one time says so with a [`Turn`].
+//!
 //! Add everything, wanted or not: the store drops the side tables that no pass wants, and still counts
 //! their records. Ask [`Store::wants`] only to save the work of preparing them.
 
@@ -29,8 +32,8 @@ mod tests;
 use std::sync::Arc;
 
 use proftool_trace::{
-    Collective, Counter, CounterId, Group, GroupId, Link, Location, Problems, Region, RegionId, RegionKind,
-    Step, Value, Wants,
+    Collective, Counter, CounterId, Group, GroupId, Link, Location, Message, Problems, Region, RegionId,
+    RegionKind, Request, Step, Value, Wants,
 };
 use rustc_hash::FxHashMap;
 
@@ -45,11 +48,25 @@ use sorter::Sorter;
 pub(crate) struct TrackId(u32);
 
 /// A thread, stream or meter of the input. It becomes one location, one more for each extra lane, or
-/// none if it stays empty.
+/// none if it stays empty and is not to be kept.
 #[derive(Clone, Debug)]
 pub(crate) struct Track {
     pub(crate) location: Location,
     pub(crate) nesting: Nesting,
+    /// For a thread that is known to exist, and to have done nothing.
+    pub(crate) is_kept_if_empty: bool,
+}
+
+/// The place of a span or a point among those of its track that start at the same time.
+///
+/// Without one, longer spans come first and points last, each inside the one before. So a point at the
+/// time when one call ends and the next begins is taken to be in the next.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Turn {
+    /// Those with a turn come after those without, in the order of these numbers.
+    pub(crate) number: u16,
+    /// The spans that are open around it. Deeper ones that end at this time have ended before it.
+    pub(crate) depth: u32,
 }
 
 /// What it means that one span of a track lies within another.
@@ -72,6 +89,8 @@ pub(crate) struct Span<'a> {
     pub(crate) end: i64,
     /// Of spans with the same times, that of less depth is outside, and else the one added first.
     pub(crate) depth: u16,
+    /// Replaces `depth`. A span that is added as a beginning and an end has none.
+    pub(crate) turn: Option<Turn>,
     /// The collective that this span takes part in.
     pub(crate) collective: Option<Collective>,
     /// The collective that this host span asks for. It completes the `collective` of the device work
@@ -84,7 +103,17 @@ pub(crate) struct Span<'a> {
 
 impl Span<'_> {
     pub(crate) fn new(region: RegionId, start: i64, end: i64) -> Self {
-        Self { region, start, end, depth: 0, collective: None, requests: None, links: &[], attributes: &[] }
+        Self {
+            region,
+            start,
+            end,
+            depth: 0,
+            turn: None,
+            collective: None,
+            requests: None,
+            links: &[],
+            attributes: &[],
+        }
     }
 }
 
@@ -94,6 +123,8 @@ pub(crate) struct Store {
     pub(crate) problems: Problems,
     /// The steps, on the input's clock. Sealing extends each over the device work launched in it.
     pub(crate) steps: Vec<Step>,
+    /// Steps that take in their device work already, and stay as they are.
+    pub(crate) settled_steps: Vec<Step>,
     /// What is added to every time of this store to put it on the clock of the others.
     pub(crate) offset_ns: i64,
     /// Records that have no time, such as metadata. They count for the first location.
@@ -110,6 +141,7 @@ pub(crate) struct Store {
     counters: Vec<Counter>,
     groups: Vec<Group>,
     group_ids: FxHashMap<(String, Vec<u32>), GroupId>,
+    group_numbers: FxHashMap<GroupId, u64>,
 }
 
 impl Store {
@@ -117,6 +149,7 @@ impl Store {
         Self {
             problems: Problems::default(),
             steps: Vec::new(),
+            settled_steps: Vec::new(),
             offset_ns: 0,
             untimed_records: 0,
             is_zero_untimed: false,
@@ -129,6 +162,7 @@ impl Store {
             counters: Vec::new(),
             groups: Vec::new(),
             group_ids: FxHashMap::default(),
+            group_numbers: FxHashMap::default(),
         }
     }
 
@@ -144,7 +178,7 @@ impl Store {
 
     /// Adds a track. Tracks are never merged, so the caller keeps the id.
     pub(crate) fn add_track(&mut self, location: Location, nesting: Nesting) -> TrackId {
-        self.tracks.push(Track { location, nesting });
+        self.tracks.push(Track { location, nesting, is_kept_if_empty: false });
         TrackId(self.tracks.len() as u32 - 1)
     }
 
@@ -185,6 +219,15 @@ impl Store {
         })
     }
 
+    /// Adds a group that the input tells from others by a number, as two communicators can have the same
+    /// name and ranks. Joining merges groups by all three.
+    pub(crate) fn numbered_group(&mut self, number: u64, group: Group) -> GroupId {
+        let id = GroupId::from_index(self.groups.len());
+        self.groups.push(group);
+        self.group_numbers.insert(id, number);
+        id
+    }
+
     /// The groups, indexed by [`GroupId::index`].
     pub(crate) fn groups_mut(&mut self) -> &mut [Group] {
         &mut self.groups
@@ -194,8 +237,43 @@ impl Store {
     pub(crate) fn span(&mut self, track: TrackId, span: &Span<'_>) {
         let Span { start, depth, .. } = *span;
         let (id, end) = (span.region.index() as u32, span.end.max(start));
-        let (head, wants) = (Head { start, end, id, depth, what: What::Span }, self.budget.wants);
-        self.sorter.push(track.0, head, |extras| write_extras(span, wants, extras));
+        let head = Head { start, end, id, depth, what: What::Span, has_turn: false }.with_turn(span.turn);
+        let wants = self.budget.wants;
+        self.sorter.push(track.0, head, |extras| {
+            span.turn.into_iter().for_each(|turn| Extra::Depth(turn.depth).write(extras));
+            write_extras(span, wants, extras);
+        });
+    }
+
+    /// Adds one end of a message.
+    pub(crate) fn message(&mut self, track: TrackId, time: i64, turn: Option<Turn>, message: Message) {
+        self.communication(track, time, turn, Extra::Message(message));
+    }
+
+    /// Adds a stage of a non-blocking operation.
+    pub(crate) fn request(&mut self, track: TrackId, time: i64, turn: Option<Turn>, request: Request) {
+        self.communication(track, time, turn, Extra::Request(request));
+    }
+
+    /// Adds a part in a collective that the input gives apart from its span, as when a request completes.
+    pub(crate) fn collective(
+        &mut self,
+        track: TrackId,
+        time: i64,
+        turn: Option<Turn>,
+        collective: Collective,
+    ) {
+        self.communication(track, time, turn, Extra::Collective(collective));
+    }
+
+    fn communication(&mut self, track: TrackId, time: i64, turn: Option<Turn>, extra: Extra<'_>) {
+        if !self.wants(Wants::MESSAGES) {
+            return self.count(track, time);
+        }
+        self.sorter.push(track.0, Head::point(time, What::Communication, 0).with_turn(turn), |extras| {
+            turn.into_iter().for_each(|turn| Extra::Depth(turn.depth).write(extras));
+            extra.write(extras);
+        });
     }
 
     /// Adds something that took no time.

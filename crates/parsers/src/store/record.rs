@@ -3,11 +3,16 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use proftool_trace::{Block, Collective, CollectiveKind, CounterId, Error, GroupId, Link, Spill, Value};
+use proftool_trace::{
+    Block, Collective, CollectiveKind, CounterId, Direction, Error, GroupId, Link, Message, Request, Spill,
+    Value,
+};
+
+use super::Turn;
 
 /// A merge holds one block of each run, and a track one of each lane.
 const BLOCK_SIZE: usize = 32 << 10;
-const HEAD_SIZE: usize = 27;
+const HEAD_SIZE: usize = 28;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum What {
@@ -17,6 +22,8 @@ pub(super) enum What {
     Point,
     /// A point that has yet to be bound to a span.
     Link,
+    /// A message, a request or a collective. It goes to the lane of the span around it.
+    Communication,
 }
 
 /// The part of a record that has a fixed size.
@@ -27,19 +34,26 @@ pub(super) struct Head {
     pub(super) id: u32,
     pub(super) depth: u16,
     pub(super) what: What,
+    /// Whether `depth` is the number of a [`Turn`], whose own depth is then the first extra.
+    pub(super) has_turn: bool,
 }
 
-/// Sorts a span before those inside it.
+/// Sorts a span before those inside it, and the records with a turn after the others of their time.
 pub(super) type Order = (i64, Reverse<i64>, u16);
 
 impl Head {
     pub(super) fn point(time: i64, what: What, id: u32) -> Self {
-        Self { start: time, end: time, id, depth: u16::MAX, what }
+        Self { start: time, end: time, id, depth: u16::MAX, what, has_turn: false }
+    }
+
+    #[inline]
+    pub(super) fn with_turn(self, turn: Option<Turn>) -> Self {
+        turn.map_or(self, |turn| Self { depth: turn.number, has_turn: true, ..self })
     }
 
     #[inline]
     pub(super) fn order(&self) -> Order {
-        (self.start, Reverse(self.end), self.depth)
+        (self.start, Reverse(if self.has_turn { i64::MIN } else { self.end }), self.depth)
     }
 
     /// The start, as a person would look for it in the input.
@@ -61,6 +75,10 @@ pub(super) enum Extra<'a> {
     Link(Link),
     Collective(Collective),
     Requests(Collective),
+    Message(Message),
+    Request(Request),
+    /// The calls that are open around a record that has a turn.
+    Depth(u32),
     Reading(CounterId, f64),
     Attribute(&'a str, Value<'a>),
 }
@@ -82,6 +100,13 @@ impl<'a> Extra<'a> {
             Self::Collective(collective) => put(4, &collective_words(collective), ""),
             Self::Requests(collective) => put(5, &collective_words(collective), ""),
             Self::Reading(counter, value) => put(6, &[counter.index() as u64, value.to_bits()], ""),
+            Self::Message(message) => put(8, &message_words(message), ""),
+            Self::Request(Request::ReceivePosted(id)) => put(9, &[id], ""),
+            Self::Request(Request::CollectivePosted(id)) => put(10, &[id], ""),
+            Self::Request(Request::SendCompleted(id)) => put(11, &[id], ""),
+            Self::Request(Request::Cancelled(id)) => put(12, &[id], ""),
+            Self::Request(_) => {}
+            Self::Depth(depth) => put(13, &[depth.into()], ""),
             Self::Attribute(name, value) => {
                 put(7, &[name.len() as u64], name);
                 match value {
@@ -111,6 +136,12 @@ impl<'a> Extra<'a> {
             4 => Self::Collective(read_collective(first, bytes)?),
             5 => Self::Requests(read_collective(first, bytes)?),
             6 => Self::Reading(CounterId::from_index(first as usize), f64::from_bits(word(bytes)?)),
+            8 => Self::Message(read_message(first, bytes)?),
+            9 => Self::Request(Request::ReceivePosted(first)),
+            10 => Self::Request(Request::CollectivePosted(first)),
+            11 => Self::Request(Request::SendCompleted(first)),
+            12 => Self::Request(Request::Cancelled(first)),
+            13 => Self::Depth(first as u32),
             _ => Self::Attribute(
                 text(bytes, first)?,
                 match (take(bytes)?, word(bytes)?) {
@@ -123,10 +154,11 @@ impl<'a> Extra<'a> {
     }
 }
 
-fn collective_words(collective: Collective) -> [u64; 6] {
-    let Collective { kind, group, root, bytes, key, .. } = collective;
+fn collective_words(collective: Collective) -> [u64; 8] {
+    let Collective { kind, group, root, bytes, key, request, .. } = collective;
     let root = root.map_or(u64::MAX, u64::from);
-    [kind as u64, group.index() as u64, root, bytes, key.is_some().into(), key.unwrap_or(0)]
+    let ([has_key, key], [has_request, request]) = (optional_words(key), optional_words(request));
+    [kind as u64, group.index() as u64, root, bytes, has_key, key, has_request, request]
 }
 
 fn read_collective(kind: u64, bytes: &mut &[u8]) -> Option<Collective> {
@@ -134,8 +166,31 @@ fn read_collective(kind: u64, bytes: &mut &[u8]) -> Option<Collective> {
     let mut collective = Collective::new(*CollectiveKind::ALL.get(kind as usize)?, group);
     collective.root = word(bytes)?.try_into().ok();
     collective.bytes = word(bytes)?;
-    collective.key = (word(bytes)? == 1).then_some(word(bytes)?);
+    (collective.key, collective.request) = (read_optional(bytes)?, read_optional(bytes)?);
     Some(collective)
+}
+
+fn message_words(message: Message) -> [u64; 7] {
+    let Message { direction, peer, communicator, tag, bytes, request, .. } = message;
+    let (is_send, peer) = (direction == Direction::Send, peer.map_or(u64::MAX, u64::from));
+    let [has_request, request] = optional_words(request);
+    [is_send.into(), peer, communicator.into(), tag.into(), bytes, has_request, request]
+}
+
+fn read_message(is_send: u64, bytes: &mut &[u8]) -> Option<Message> {
+    let direction = if is_send == 1 { Direction::Send } else { Direction::Receive };
+    let peer = word(bytes)?.try_into().ok();
+    let mut message = Message::new(direction, peer, word(bytes)? as u32, word(bytes)? as u32, word(bytes)?);
+    message.request = read_optional(bytes)?;
+    Some(message)
+}
+
+fn optional_words(value: Option<u64>) -> [u64; 2] {
+    [value.is_some().into(), value.unwrap_or(0)]
+}
+
+fn read_optional(bytes: &mut &[u8]) -> Option<Option<u64>> {
+    Some((word(bytes)? == 1).then_some(word(bytes)?))
 }
 
 #[inline]
@@ -168,7 +223,8 @@ impl Writer {
         bytes[16..20].copy_from_slice(&head.id.to_le_bytes());
         bytes[20..22].copy_from_slice(&head.depth.to_le_bytes());
         bytes[22] = head.what as u8;
-        bytes[23..].copy_from_slice(&(extras.len() as u32).to_le_bytes());
+        bytes[23] = head.has_turn.into();
+        bytes[24..].copy_from_slice(&(extras.len() as u32).to_le_bytes());
         self.pending.extend_from_slice(&bytes);
         self.pending.extend_from_slice(extras);
         if self.pending.len() >= BLOCK_SIZE { self.flush(spill) } else { Ok(()) }
@@ -223,7 +279,9 @@ impl<'a> Reader<'a> {
             end: word(bytes)? as i64,
             id: u32::from_le_bytes(take(bytes)?),
             depth: u16::from_le_bytes(take(bytes)?),
-            what: [What::Span, What::Instant, What::Point, What::Link][usize::from(take::<1>(bytes)?[0])],
+            what: [What::Span, What::Instant, What::Point, What::Link, What::Communication]
+                [usize::from(take::<1>(bytes)?[0])],
+            has_turn: take(bytes)? == [1],
         };
         let first = self.extras.end + HEAD_SIZE;
         self.extras = first..first + u32::from_le_bytes(take(bytes)?) as usize;

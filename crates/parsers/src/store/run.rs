@@ -45,9 +45,9 @@ impl Joined {
 impl Run {
     /// Times count from the first event of any part, and locations are in the order of rank and kind.
     pub(crate) fn join(format: &'static str, parts: Vec<Part>) -> Self {
-        let firsts = parts
-            .iter()
-            .flat_map(|part| part.lanes.iter().map(|lane| lane.first.saturating_add(part.offset_ns)));
+        let firsts = parts.iter().flat_map(|part| {
+            part.lanes.iter().filter_map(|lane| Some(lane.first?.saturating_add(part.offset_ns)))
+        });
         let first = firsts.min().unwrap_or(0);
         let mut definitions = Definitions::new(format);
         definitions.origin_epoch_ns = Some(first).filter(|&first| first >= EARLIEST_EPOCH_NS);
@@ -70,8 +70,9 @@ impl Run {
                 let key = (counter.name.clone(), counter.unit.clone());
                 *counters.entry(key).or_insert_with(|| definitions.add_counter(counter))
             }));
-            let groups = Vec::from_iter(part.groups.into_iter().map(|group| {
-                let key = (group.name.clone(), group.ranks.clone());
+            let groups = Vec::from_iter(part.groups.into_iter().enumerate().map(|(index, group)| {
+                let number = part.group_numbers.get(&GroupId::from_index(index)).copied();
+                let key = (group.name.clone(), group.ranks.clone(), number);
                 *groups.entry(key).or_insert_with(|| definitions.add_group(group))
             }));
             joined.push(Joined {
@@ -122,8 +123,8 @@ struct LaneCursor<'a> {
 
 impl Cursor for LaneCursor<'_> {
     fn fill(&mut self, sink: &mut Sink<'_>) -> Result<Flow, Error> {
-        if self.records == 0 {
-            let first = self.lane.first.saturating_add(self.part.shift_ns);
+        if let (0, Some(first)) = (self.records, self.lane.first) {
+            let first = first.saturating_add(self.part.shift_ns);
             (0..self.lane.untimed_records).for_each(|_| sink.record(first));
         }
         for _ in 0..RECORDS_PER_FILL {
@@ -132,6 +133,9 @@ impl Cursor for LaneCursor<'_> {
                 return Ok(Flow::Finished);
             };
             self.leave_while(sink, |end| head.is_after(end));
+            if head.has_turn {
+                self.leave_before_turn(&head, sink);
+            }
             self.add(&head, sink);
         }
         self.records += RECORDS_PER_FILL;
@@ -142,11 +146,22 @@ impl Cursor for LaneCursor<'_> {
 
 impl LaneCursor<'_> {
     #[inline]
-    fn leave_while(&mut self, sink: &mut Sink<'_>, is_over: impl Fn(i64) -> bool) {
+    fn leave_while(&mut self, sink: &mut Sink<'_>, mut is_over: impl FnMut(i64) -> bool) {
         while let Some((region, end)) = self.open.pop_if(|(_, end)| is_over(*end)) {
             sink.seek(end.saturating_add(self.part.shift_ns));
             sink.leave(region);
         }
+    }
+
+    /// Ends the spans that end at the record's very time, and are deeper than its turn says.
+    fn leave_before_turn(&mut self, head: &Head, sink: &mut Sink<'_>) {
+        let Some(Extra::Depth(depth)) = Extra::all(self.reader.extras()).next() else { return };
+        let mut excess = self.open.len().saturating_sub(depth as usize);
+        self.leave_while(sink, |end| {
+            let is_over = excess > 0 && end <= head.start;
+            excess -= usize::from(is_over);
+            is_over
+        });
     }
 
     #[inline]
@@ -178,6 +193,8 @@ impl LaneCursor<'_> {
                         requested.map_or(own, |&requested| complete(own, part.translate(requested))),
                     );
                 }
+                Extra::Message(message) if wants.contains(Wants::MESSAGES) => sink.message(message),
+                Extra::Request(request) if wants.contains(Wants::MESSAGES) => sink.request(request),
                 Extra::Reading(counter, value) => sink.reading(part.counters[counter.index()], value),
                 Extra::Attribute(name, value) if wants.contains(Wants::DETAILS) => {
                     sink.attribute(name, value)

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use proftool_trace::{
-    Block, Collective, CollectiveKind, Counter, Error, Group, Link, Location, LocationKind, ProblemKind,
-    Problems, Region, RegionKind, Step, Wants,
+    Block, Collective, CollectiveKind, Counter, Error, Group, GroupId, Link, Location, LocationKind,
+    ProblemKind, Problems, Region, RegionKind, Step, Wants,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -29,6 +29,7 @@ pub(crate) struct Part {
     pub(super) regions: Vec<Region>,
     pub(super) counters: Vec<Counter>,
     pub(super) groups: Vec<Group>,
+    pub(super) group_numbers: FxHashMap<GroupId, u64>,
     pub(super) steps: Vec<Step>,
     pub(super) problems: Problems,
     /// As of the store.
@@ -40,7 +41,8 @@ pub(crate) struct Part {
 /// The records of one location, in order.
 pub(super) struct Lane {
     pub(super) location: Location,
-    pub(super) first: i64,
+    /// `None` for a track that is kept though it is empty.
+    pub(super) first: Option<i64>,
     pub(super) blocks: Vec<Block>,
     pub(super) untimed_records: u64,
 }
@@ -49,7 +51,8 @@ impl Store {
     /// Sorts the tracks and deals them to lanes. It fails only if a temporary file does.
     pub(crate) fn seal(mut self) -> Result<Part, Error> {
         self.pair_halves()?;
-        let buckets = self.sorter.finish()?;
+        let mut buckets = self.sorter.finish()?;
+        buckets.resize_with(self.tracks.len(), Bucket::default);
         let launches = Mutex::new(Sorter::new(&self.budget));
         self.steps.sort_by_key(|step| (step.rank, *step.span.start()));
         let lay_out = |(bucket, track)| Layout::new(&self, track, &launches).run(bucket);
@@ -60,7 +63,9 @@ impl Store {
             .map(lay_out)
             .collect::<Result<_, _>>()?;
 
-        let Self { budget, regions, counters, groups, mut steps, mut problems, offset_ns, .. } = self;
+        let Self {
+            budget, regions, counters, groups, group_numbers, mut steps, mut problems, offset_ns, ..
+        } = self;
         let (mut lanes, mut requests, mut untimed) = (Vec::new(), FxHashMap::default(), self.untimed_records);
         for track in tracks {
             lanes.extend(track.lanes);
@@ -68,14 +73,28 @@ impl Store {
             problems.append(track.problems);
             untimed += track.untimed_records;
         }
-        if let Some(lane) = lanes.iter_mut().min_by_key(|lane| lane.location.kind as u8) {
+        if let Some(lane) =
+            lanes.iter_mut().filter(|lane| lane.first.is_some()).min_by_key(|lane| lane.location.kind as u8)
+        {
             lane.untimed_records = untimed;
         }
         let mut launches = launches.into_inner().unwrap_or_else(PoisonError::into_inner);
         for bucket in launches.finish()? {
             extend_steps(bucket, &budget, &mut steps)?;
         }
-        Ok(Part { budget, lanes, regions, counters, groups, steps, problems, offset_ns, requests })
+        steps.extend(self.settled_steps);
+        Ok(Part {
+            budget,
+            lanes,
+            regions,
+            counters,
+            groups,
+            group_numbers,
+            steps,
+            problems,
+            offset_ns,
+            requests,
+        })
     }
 }
 
@@ -153,6 +172,10 @@ impl<'a> Layout<'a> {
         let budget = &self.store.budget;
         bucket.drain(budget, |head, extras| self.add(head, extras))?;
         self.hand_over_launches();
+        if self.writers.is_empty() && self.track.is_kept_if_empty {
+            let location = self.track.location.clone();
+            self.result.lanes.push(Lane { location, first: None, blocks: Vec::new(), untimed_records: 0 });
+        }
         for (index, (writer, first, size)) in self.writers.into_iter().enumerate() {
             let mut location = self.track.location.clone();
             location.size = size;
@@ -160,7 +183,7 @@ impl<'a> Layout<'a> {
                 location.name = format!("{} (lane {})", location.name, index + 1);
             }
             let blocks = writer.finish(&budget.sealed)?;
-            self.result.lanes.push(Lane { location, first, blocks, untimed_records: 0 });
+            self.result.lanes.push(Lane { location, first: Some(first), blocks, untimed_records: 0 });
         }
         Ok(self.result)
     }
@@ -174,6 +197,10 @@ impl<'a> Layout<'a> {
         match head.what {
             What::Span => self.add_span(head, extras),
             What::Instant | What::Point => self.write(0, head, extras),
+            What::Communication => {
+                let lane = self.lanes.at(head).map_or(0, |(lane, _)| lane);
+                self.write(lane, head, extras)
+            }
             What::Link => {
                 if let Some((lane, Open { start, end, .. })) = self.lanes.at(head) {
                     self.follow_links(start, end, extras);
@@ -189,7 +216,7 @@ impl<'a> Layout<'a> {
 
     #[inline]
     fn add_span(&mut self, head: &Head, extras: &[u8]) -> Result<(), Error> {
-        let (region, Track { location, nesting }) = (&self.store.regions[head.id as usize], self.track);
+        let (region, Track { location, nesting, .. }) = (&self.store.regions[head.id as usize], self.track);
         let is_call = *nesting == Nesting::Calls || (*nesting == Nesting::Concurrent && head.depth > 0);
         let (lane, is_moved) = self.lanes.place(head, is_call, region.kind == RegionKind::Frame);
         if is_moved && *nesting != Nesting::Concurrent && location.kind != LocationKind::Derived {

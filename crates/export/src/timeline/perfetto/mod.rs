@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracks::{Track, Tracks};
 use super::{Argument, Encoder, Key, Name, Slice};
+use crate::job::Job;
 use proto::*;
 use wire::{Template, fixed, nested, number};
 
@@ -173,9 +174,9 @@ impl Perfetto<'_> {
 }
 
 impl<'a> Encoder<'a> for Perfetto<'a> {
-    const FOOTER: &'static str = "";
+    const IS_READ_BACK: bool = false;
 
-    fn header(tracks: &Tracks<'_>, _: Option<i64>, out: &mut Vec<u8>) -> io::Result<()> {
+    fn header(_: &Job<'_>, tracks: &Tracks<'_>, out: &mut Vec<u8>) -> io::Result<()> {
         for (pid, _, process_name) in tracks.processes() {
             let process = Some(ProcessDescriptor { pid, process_name });
             describe(TrackDescriptor { uuid: pid.into(), process, ..Default::default() }, 1, 0, out);
@@ -230,7 +231,7 @@ impl<'a> Encoder<'a> for Perfetto<'a> {
     }
 
     fn reading(&mut self, time: u64, reading: Reading, out: &mut Vec<u8>) -> io::Result<()> {
-        let Track { definitions, location, pid, tid, has_siblings } = self.track;
+        let Track { definitions, location, pid, tid, has_siblings, .. } = self.track;
         let uuid = (reading.counter.index() as u64 + 1) << 32 | u64::from(tid);
         if self.counters.insert(reading.counter) {
             let counter = &definitions[reading.counter];

@@ -1,6 +1,7 @@
 //! Follows a file from its first byte to its last: what is around the events, and the seams between
 //! chunks.
 
+use proftool_annex::json::{ANNEX, PROBLEMS};
 use proftool_trace::ProblemKind;
 
 use super::event::{Batch, Event, MAX_VALUE_SIZE};
@@ -10,7 +11,8 @@ use crate::chrome::problems::{
 };
 
 /// The members of the outer object that a [`Consumer`] gets. The others are skipped, whatever their size.
-const HEADER_KEYS: [&[u8]; 3] = [b"baseTimeNanoseconds", b"distributedInfo", b"schemaVersion"];
+const HEADER_KEYS: [&[u8]; 5] =
+    [ANNEX.as_bytes(), PROBLEMS.as_bytes(), b"baseTimeNanoseconds", b"distributedInfo", b"schemaVersion"];
 
 /// Takes what a file holds, in the order of the file. Offsets count from its first byte, unpacked.
 pub(in crate::chrome) trait Consumer: Send {

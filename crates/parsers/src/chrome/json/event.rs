@@ -1,5 +1,6 @@
 //! Reads a run of events. It needs nothing from earlier bytes, so runs are read side by side.
 
+use proftool_annex::json::ANNEX;
 use proftool_trace::ProblemKind;
 
 use super::number::{Time, digits, identifier};
@@ -38,6 +39,8 @@ pub(in crate::chrome) struct Event {
     pub(in crate::chrome) category: Field,
     pub(in crate::chrome) id: Field,
     pub(in crate::chrome) args: Field,
+    /// What `proftool convert` states of it.
+    pub(in crate::chrome) annex: Field,
     /// The [identifier] of the process, and its text.
     pub(in crate::chrome) pid: (u64, Field),
     pub(in crate::chrome) tid: (u64, Field),
@@ -66,6 +69,7 @@ impl Builder {
             b"cat" => self.event.category = field,
             b"id" | b"id2" => self.event.id = field,
             b"args" => self.event.args = field,
+            key if key == ANNEX.as_bytes() => self.event.annex = field,
             b"pid" => self.event.pid = (identifier(content), field),
             b"tid" => self.event.tid = (identifier(content), field),
             b"ts" => self.time = Time::parse(content),

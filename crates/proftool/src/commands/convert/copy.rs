@@ -3,17 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use proftool_annex::{DAMAGED_INPUT, RANKS_LEFT_OUT};
 use proftool_otf2::{Archive, CopyOptions, CopyReport, Error};
 use proftool_trace::{ProblemKind, Problems};
 
 use super::{Arguments, Written};
 use crate::output::progress;
 
-const DAMAGED_INPUT: ProblemKind = ProblemKind::grave(
-    "damaged_input",
-    "parts of the input are missing or cannot be read, and are not in the copy",
-    "run `proftool check` on the input",
-);
 const DROPPED_OVERVIEWS: ProblemKind = ProblemKind::minor(
     "dropped_overviews",
     "snapshots and thumbnails describe the whole trace, and are left out of a cut",
@@ -63,6 +59,9 @@ fn problems_of(source: &Archive, report: &CopyReport) -> Problems {
     let mut problems = Problems::default();
     for damage in &report.damage {
         problems.add(DAMAGED_INPUT, || damage.to_string());
+    }
+    for rank in &report.ranks_left_out {
+        problems.add(RANKS_LEFT_OUT, || format!("rank {rank}"));
     }
     if report.dropped_overviews {
         problems.add(DROPPED_OVERVIEWS, || source.path().display().to_string());
