@@ -19,6 +19,8 @@ mod pipes;
 mod planted;
 mod released;
 mod report;
+#[cfg(unix)]
+mod safety;
 mod stack;
 mod stored;
 mod tensor;

@@ -6,6 +6,7 @@
 mod column;
 mod error;
 pub mod manifest;
+pub mod names;
 mod read;
 pub mod rows;
 mod write;

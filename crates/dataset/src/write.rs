@@ -90,7 +90,9 @@ impl<R: Row> TableWriter<R> {
     pub fn finish(&mut self) -> Result<FileEntry, Error> {
         let mut close = || {
             let file = self.write_group()?.into_inner()?;
-            Ok((file.get_ref().metadata()?.len(), file.crc().sum()))
+            let (bytes, crc32) = (file.get_ref().metadata()?.len(), file.crc().sum());
+            proftool_staging::close(file.into_inner())?;
+            Ok((bytes, crc32))
         };
         let (bytes, crc32) = close().map_err(|cause| Error::parquet(&self.path, cause))?;
         Ok(FileEntry { bytes, crc32, ..self.entry.clone() })

@@ -32,6 +32,28 @@ pub enum Error {
     #[error("{}: cannot write it: {cause}", path.display())]
     #[non_exhaustive]
     Write { path: PathBuf, cause: io::Error },
+
+    /// The output would replace one of the [inputs](crate::Options::inputs), or be read as part of it.
+    #[error(
+        "{}: writing there would replace the input {} or add to it; choose a place outside it",
+        path.display(),
+        input.display()
+    )]
+    #[non_exhaustive]
+    InInput { path: PathBuf, input: PathBuf },
+}
+
+#[doc(hidden)]
+impl From<proftool_staging::Error> for Error {
+    fn from(error: proftool_staging::Error) -> Self {
+        use proftool_staging::Error as Refusal;
+        match error {
+            Refusal::Exists { path } => Self::Exists { path },
+            Refusal::NotReplaceable { path, expected } => Self::NotReplaceable { path, expected },
+            Refusal::InInput { path, input } => Self::InInput { path, input },
+            Refusal::Io { path, cause } => Self::Write { path, cause },
+        }
+    }
 }
 
 /// An error on its way up to where the output's path is known. It is small, as every event can fail.
@@ -55,6 +77,12 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Known(Box::new(error))
+    }
+}
+
+impl From<proftool_staging::Error> for Failure {
+    fn from(error: proftool_staging::Error) -> Self {
+        Error::from(error).into()
     }
 }
 

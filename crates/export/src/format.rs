@@ -61,6 +61,11 @@ impl Format {
         if self.holds_calls_alone() { Wants::REGIONS } else { Wants::ALL }
     }
 
+    /// Whether it is one file, and so can be written to a stream.
+    pub fn is_one_file(self) -> bool {
+        self.holds_calls_alone() || matches!(self, Self::Perfetto | Self::Json | Self::JsonGzip)
+    }
+
     pub(crate) fn holds_calls_alone(self) -> bool {
         matches!(self, Self::Folded | Self::FlameGraph | Self::Pprof)
     }

@@ -22,6 +22,8 @@ pub(crate) struct Job<'a> {
     pub(crate) source: &'a dyn Source,
     pub(crate) definitions: &'a Definitions,
     pub(crate) path: PathBuf,
+    /// Where temporary files go: beside the output, whose disk has room for a trace.
+    pub(crate) scratch_folder: PathBuf,
     pub(crate) options: &'a Options,
     pub(crate) selected: Vec<Selected>,
     progress: &'a (dyn Fn(u64, u64) + Sync),
@@ -42,7 +44,18 @@ impl<'a> Job<'a> {
         let reads = if matches!(format, Format::Perfetto | Format::Json | Format::JsonGzip) { 2 } else { 1 };
         let total = reads * selected.iter().map(|(location, _)| definitions[*location].size).sum::<u64>();
         let path = format.output_path(path);
-        Ok(Self { source, definitions, path, options, selected, progress, done: AtomicU64::new(0), total })
+        let scratch_folder = proftool_staging::parent(&path).into();
+        Ok(Self {
+            source,
+            definitions,
+            path,
+            scratch_folder,
+            options,
+            selected,
+            progress,
+            done: AtomicU64::new(0),
+            total,
+        })
     }
 
     /// Hands the items of a location to `writer`, less the short calls.

@@ -32,12 +32,13 @@ mod stacks;
 mod starts;
 mod timeline;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use proftool_otf2::staged::{self, ArchiveOutput};
 use proftool_trace::{Selection, Source};
 
 pub use error::Error;
-use file::{gzip, write_file};
 pub use format::Format;
 use job::Job;
 pub use report::Report;
@@ -51,9 +52,11 @@ pub struct Options {
     /// Leaves out the calls that are shorter. Their time goes to their callers, and the messages,
     /// collectives, readings and instants inside them stay.
     pub min_duration_ns: u64,
-    /// Whether to replace what is at the path, once the new output is complete.
+    /// Whether to replace the file at the path, or the files of an earlier archive or dataset, once the new
+    /// output is complete. Other files in their folders stay.
     pub overwrite: bool,
-    /// What the trace was opened from. Shards with different inputs refuse to share a dataset.
+    /// What the trace was opened from. The output never changes these, and shards with different inputs
+    /// refuse to share a dataset.
     pub inputs: Vec<PathBuf>,
 }
 
@@ -65,18 +68,39 @@ pub fn export(
     options: &Options,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Report, Error> {
-    use timeline::{chrome::Chrome, perfetto::Perfetto};
     let job = &Job::new(source, format, path, options, progress)?;
     let written = match format {
-        Format::Perfetto => write_file(job, |out| timeline::write::<Perfetto<'_>>(job, out)),
-        Format::Json => write_file(job, |out| timeline::write::<Chrome<'_>>(job, out)),
-        Format::JsonGzip => write_file(job, gzip(|out| timeline::write::<Chrome<'_>>(job, out))),
         Format::Otf2 => otf2::write(job),
         #[cfg(feature = "parquet")]
         Format::Parquet => dataset::write(job),
-        Format::Folded => write_file(job, |out| stacks::write(job, out, stacks::folded::write)),
-        Format::FlameGraph => write_file(job, |out| stacks::write(job, out, stacks::flame::write)),
-        Format::Pprof => write_file(job, gzip(|out| stacks::write(job, out, stacks::pprof::write))),
+        _ => file::place(format, &job.path, options, &staged::inputs(&options.inputs))
+            .write(|out| file::write(job, format, out)),
     };
     Ok(written.map_err(|failure| failure.at(path))?.conclude(job, format))
+}
+
+/// Like [`export`], into a stream such as standard output. The format must be [one file](Format::is_one_file).
+/// Errors and the report name the path `-`.
+pub fn export_to_stream(
+    source: &dyn Source,
+    format: Format,
+    out: &mut (dyn Write + Send),
+    options: &Options,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Report, Error> {
+    let mut job = Job::new(source, format, "-".as_ref(), options, progress)?;
+    job.scratch_folder = std::env::temp_dir();
+    Ok(file::write(&job, format, out).map_err(|failure| failure.at(&job.path))?.conclude(&job, format))
+}
+
+/// Refuses a path that [`export`] would refuse, so that a large trace need not be opened first.
+pub fn check_output(format: Format, path: &Path, options: &Options) -> Result<(), Error> {
+    let path = &format.output_path(path);
+    match format {
+        Format::Otf2 => _ = ArchiveOutput::new(path, &options.inputs, options.overwrite)?,
+        #[cfg(feature = "parquet")]
+        Format::Parquet => dataset::check_place(path, options, &staged::inputs(&options.inputs))?,
+        _ => _ = file::place(format, path, options, &staged::inputs(&options.inputs)).check()?,
+    }
+    Ok(())
 }

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
+
+use proftool_staging::{FileOutput, Inputs, Replace, Role, StagedFile};
 
 use crate::codec::{Decoder, Encoder, Field, tag};
 use crate::{ByteOrder, Compression, Error, Properties, Result, Substrate, Text};
@@ -154,7 +156,7 @@ impl Anchor {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.encode()?);
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let replace = |file: &mut BufWriter<File>| {
+        let write = |file: &mut StagedFile| {
             file.write_all(&bytes)?;
             let Ok(old) = fs::metadata(&target) else { return Ok(()) };
             // Renaming would replace even a file that may not be written.
@@ -163,7 +165,9 @@ impl Anchor {
             file.get_ref().set_permissions(old.permissions())?;
             file.get_ref().sync_all()
         };
-        proftool_staging::write_file(&target, replace).map_err(Error::io(path))
+        let inputs = &Inputs::default();
+        FileOutput { path: &target, inputs, role: Role::Data, replace: Replace::Any }
+            .write(|file| write(file).map_err(Error::io(path)))
     }
 
     pub(crate) fn encode(&self) -> Result<Vec<u8>> {

@@ -67,8 +67,8 @@ pub enum Error {
     #[error("{}: exists already", path.display())]
     ArchiveExists { path: PathBuf },
 
-    /// A copy would replace its own source.
-    #[error("{}: is the archive that is being copied; choose another name", path.display())]
+    /// A copy would replace its own source, or land inside it.
+    #[error("{}: is the archive that is being copied, or inside it; choose another name", path.display())]
     CopyOntoSource { path: PathBuf },
 
     /// An event is earlier than the one before it. Nothing was written, and the writer can go on.
@@ -121,6 +121,11 @@ pub enum Error {
     /// libotf2's `PROPERTY_VALUE_INVALID`.
     #[error("the property {name:?} is {value:?}, which is neither true nor false")]
     PropertyValueInvalid { name: String, value: String },
+
+    /// A file or a folder that is no part of an archive is in the way of a copy.
+    #[error("{}: it exists and is not {expected}, so it is never replaced; choose another name", path.display())]
+    #[non_exhaustive]
+    NotReplaceable { path: PathBuf, expected: &'static str },
 }
 
 impl Error {
@@ -131,6 +136,19 @@ impl Error {
 
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
         move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+}
+
+#[doc(hidden)]
+impl From<proftool_staging::Error> for Error {
+    fn from(error: proftool_staging::Error) -> Self {
+        use proftool_staging::Error as Refusal;
+        match error {
+            Refusal::Exists { path } => Self::ArchiveExists { path },
+            Refusal::NotReplaceable { path, expected } => Self::NotReplaceable { path, expected },
+            Refusal::InInput { path, .. } => Self::CopyOntoSource { path },
+            Refusal::Io { path, cause } => Self::Io { path, cause },
+        }
     }
 }
 

@@ -65,11 +65,14 @@ impl Layout {
 
     /// The files of the archive that exist, the anchor first. Others in its folders are not listed.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let thumbnails = (0..).map(|index| self.thumbnail(index)).take_while(|file| file.exists());
-        let global =
-            [self.anchor(), self.definitions(), self.markers()].into_iter().filter(|file| file.exists());
         let local = entries(&self.0).filter(|file| is_location_file(file) && location_of(file).is_some());
-        global.chain(thumbnails).chain(local).collect()
+        self.global_files().filter(|file| file.exists()).chain(local).collect()
+    }
+
+    /// The files beside the folder, the anchor first. Of thumbnails, only those that exist are listed.
+    pub(crate) fn global_files(&self) -> impl Iterator<Item = PathBuf> {
+        let thumbnails = (0..).map(|index| self.thumbnail(index)).take_while(|file| file.exists());
+        [self.anchor(), self.definitions(), self.markers()].into_iter().chain(thumbnails)
     }
 
     /// Fails if any file of the archive exists.

@@ -56,6 +56,8 @@ mod print;
 mod properties;
 mod read;
 mod record;
+#[doc(hidden)]
+pub mod staged;
 mod value;
 mod write;
 

@@ -7,7 +7,6 @@ mod output;
 #[cfg(unix)]
 mod signals;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -35,12 +34,12 @@ fn main() -> ExitCode {
     if let Err(error) = signals::watch() {
         output::notify("warning", format_args!("an interruption may leave temporary files: {error}"));
     }
-    let mut out = output::stdout();
-    let result = command.run(&mut out);
-    let flushed = out.flush();
-    match result.and_then(|status| Ok(flushed.map(|()| status)?)) {
+    let mut out = output::Stdout::new(command.only_streams());
+    let result = command.run(out.writer());
+    let (has_stopped, finished) = (out.has_stopped(), out.finish());
+    match result.and_then(|status| Ok(finished.map(|()| status)?)) {
         Ok(status) => status,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(_) if has_stopped => ExitCode::SUCCESS,
         Err(error) => {
             output::notify("error", format_args!("{error:#}"));
             if let Some(note) = misplaced::explain(&error) {
@@ -49,11 +48,4 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error
-        .chain()
-        .filter_map(|cause| cause.downcast_ref::<io::Error>())
-        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,16 +1,19 @@
-//! Ctrl-C, a batch system's SIGTERM and a closed terminal leave no unfinished output behind.
+//! Ctrl-C, a batch system's signals and a closed terminal leave no unfinished output behind.
 
 use std::mem::MaybeUninit;
 use std::{io, ptr, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
+
+/// What people and batch systems send, and what ends a process unless it is caught.
+const ENDING: [libc::c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
 
 /// Starts the thread that cleans up. The signal then ends the process as it would have, so that a shell's
 /// loop stops too.
 pub(crate) fn watch() -> io::Result<()> {
-    let ending = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
+    let ending = ENDING.into_iter().filter(|&signal| !is_ignored(signal));
     // When SIGXFSZ is caught, a write past `ulimit -f` fails like one to a full disk.
     let mut signals = Signals::new(ending.chain([SIGXFSZ]))?;
     thread::Builder::new().spawn(move || {

@@ -124,6 +124,11 @@ impl<'a> Page<'a> {
         self.problems.sort_by_key(|problem| !problem.kind.is_grave);
     }
 
+    /// Whether a file that starts with these bytes is a page of any release.
+    pub fn is_start_of_one(head: &[u8]) -> bool {
+        String::from_utf8_lossy(head).contains(r#"<meta name="generator" content="proftool "#)
+    }
+
     /// Writes the page, in many small pieces: give it a buffered writer.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let marked: Vec<_> = self.cards.iter().filter_map(|card| card.focus.tensor).collect();

@@ -43,3 +43,8 @@ fn breakdown(path: &Path) -> Vec<[u64; 4]> {
     let ranks = json("breakdown", path)["ranks"].as_array().unwrap().clone();
     ranks.iter().map(|rank| keys.map(|key| rank[key].as_u64().unwrap())).collect()
 }
+
+/// The raw files of a job that has an AICPU log.
+pub(crate) fn bundled_job() -> std::path::PathBuf {
+    proftool_tests::data("ascend/job")
+}

@@ -32,7 +32,9 @@ fn interrupt(mut convert: Command, watched: &Path, signal: &str) -> Child {
 }
 
 fn converting(signals: &str, trace: &Path, output: &Path, options: &[&str]) -> Command {
-    let mut command = Command::new("env");
+    // SIGQUIT and SIGXCPU would dump a core.
+    let mut command = Command::new("sh");
+    command.args(["-c", "ulimit -c 0 && exec env \"$@\"", "sh"]);
     command.arg(signals).arg(binary()).arg("convert").arg(trace).arg("-o").arg(output).args(options);
     command
 }
@@ -43,7 +45,11 @@ fn a_signal_leaves_the_earlier_output_and_nothing_else() {
     let (trace, out) = (crowded(folder.path(), 8, 100_000), folder.path().join("out"));
     let earlier = convert(&sample(), out.join("earlier.json"));
     let bytes = fs::read(&earlier).unwrap();
-    let cases: [(_, _, _, &[_]); 4] = [
+    let cases: [(_, _, _, &[_]); 8] = [
+        ("QUIT", 3, "a.json", &[]),
+        ("USR1", 10, "a.json", &[]),
+        ("USR2", 12, "a.otf2", &["--min-duration", "1ns"]),
+        ("XCPU", 24, "a.parquet", &[]),
         ("INT", 2, "earlier.json", &["--force"]),
         ("HUP", 1, "new/a.otf2", &["--min-duration", "1ns"]),
         ("TERM", 15, "a.parquet", &[]),
@@ -84,6 +90,44 @@ fn a_full_disk_is_an_error_that_names_the_place_and_leaves_nothing() {
         assert_contains(&error, &[&out.to_string_lossy(), "File too large"]);
         assert!(!out.exists(), "{name}: {:?}", entries(&out));
     }
+}
+
+/// Makes `close` report a full quota for each file that was written, as NFS does.
+const QUOTA_AT_CLOSE: &str = r#"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int close(int file) {
+    struct stat about;
+    int was_written = fstat(file, &about) == 0 && S_ISREG(about.st_mode) && about.st_size > 0
+        && (fcntl(file, F_GETFL) & O_ACCMODE) == O_WRONLY;
+    int result = syscall(SYS_close, file);
+    if (!was_written) return result;
+    errno = EDQUOT;
+    return -1;
+}"#;
+
+#[test]
+fn a_quota_that_shows_only_at_close_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, library, out] = ["quota.c", "quota.so", "out"].map(|name| folder.path().join(name));
+    fs::write(&source, QUOTA_AT_CLOSE).unwrap();
+    run(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source])).success();
+    let limited = |command| {
+        let mut limited = Command::new(binary());
+        limited.env("LD_PRELOAD", &library).arg(command).arg(sample());
+        limited
+    };
+    let conversions = OUTPUTS.map(|name| ("convert", name, "--min-duration=1ns"));
+    let others = [("convert", "copy.otf2", "--force"), ("report", "a.html", "--force")];
+    for (command, name, option) in conversions.into_iter().chain(others) {
+        assert_contains(&run(limited(command).arg(option).arg("-o").arg(out.join(name))).error(), &["quota"]);
+        assert!(!out.exists(), "{name}: {:?}", entries(&out));
+    }
+    let redirected = run(limited("summary").stdout(fs::File::create(&out).unwrap()));
+    assert_contains(&redirected.error(), &["standard output", "quota"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use proftool_tests::{assert_contains, edit, problem_kinds, proftool, scratch_copy};
+use proftool_tests::{assert_contains, edit, proftool, scratch_copy};
 
 use super::{convert, result};
 use crate::planted::sample;
@@ -75,22 +75,4 @@ fn the_files_of_an_archive_with_a_renamed_anchor_are_not_replaced() {
     fs::rename(&anchor, &renamed).unwrap();
     let refusal = proftool!("convert", renamed, "-o", anchor, "--min-duration", "1ms", "--force");
     assert_contains(&refusal.error(), &["would replace the input"]);
-}
-
-#[test]
-fn a_trace_that_is_written_into_its_input_folder_is_a_warning() {
-    let (archive, ranks) = (scratch_copy(&sample()), tempfile::tempdir().unwrap());
-    convert(&sample(), ranks.path().join("0.json"));
-    let cases = [
-        (&ranks, "all.pftrace", false),
-        (&ranks, "all.parquet", false),
-        (&ranks, "all.json", true),
-        (&archive, "all.json", false),
-        (&archive, "copy.otf2", true),
-    ];
-    for (input, name, disturbs) in cases {
-        let written =
-            proftool!("convert", input.path(), "-o", input.path().join(name), "--format", "json").json();
-        assert_eq!(problem_kinds(&written).contains(&"output_in_input"), disturbs, "{name}");
-    }
 }

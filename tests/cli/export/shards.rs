@@ -66,6 +66,36 @@ fn tasks_that_start_together_take_their_shards_from_the_launcher() {
 }
 
 #[test]
+fn a_slurm_job_that_cannot_write_all_shards_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let (trace, dataset) = (sample(), folder.path().join("run.parquet"));
+    let job = |variables: &str| {
+        let mut job = command(&["convert".as_ref(), trace.as_ref(), "-o".as_ref(), dataset.as_ref()]);
+        job.args(["--shard", "auto", "--force"])
+            .env_clear()
+            .env("SLURM_JOB_ID", "7")
+            .env("SLURM_PROCID", "0");
+        run(job.envs(variables.split(' ').filter_map(|pair| pair.split_once('='))))
+    };
+    assert_contains(&job("SLURM_NTASKS=4").error(), &["1 of 4 shards", "srun"]);
+    assert!(!dataset.exists());
+
+    let array = |id, first, count| {
+        let variables = [("ID", id), ("MIN", first), ("MAX", first + count - 1), ("COUNT", count)];
+        job(&variables
+            .map(|(name, value)| format!("SLURM_NTASKS=1 SLURM_ARRAY_TASK_{name}={value}"))
+            .join(" "))
+    };
+    for id in [0, 1, 3] {
+        array(id, 0, 4).success();
+    }
+    let resubmitted = array(2, 2, 1).error();
+    assert!(resubmitted.contains("--shard 2/4") && !resubmitted.contains("--force"), "{resubmitted}");
+    write_shard(&trace, &dataset, "2/4").success();
+    assert_eq!(result("info", &dataset, &[]), result("info", &trace, &[]));
+}
+
+#[test]
 fn shards_of_another_job_are_never_mixed_in() {
     let folder = tempfile::tempdir().unwrap();
     let (other, dataset) = (data("otf2/eztrace-halo"), folder.path().join("run.parquet"));

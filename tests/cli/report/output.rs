@@ -10,14 +10,14 @@ use crate::planted::sample;
 #[test]
 fn a_page_is_replaced_and_any_other_file_only_by_force() {
     let folder = tempfile::tempdir().unwrap();
-    let [page, notes] = ["new/run.html", "notes.txt"].map(|name| folder.path().join(name));
+    let [page, notes] = ["new/run.html", "notes.html"].map(|name| folder.path().join(name));
     proftool!("report", sample(), "-o", page).success();
     let written = proftool!("report", sample(), "-o", page, "--format", "json").json();
     assert_eq!(written["bytes"], page.metadata().unwrap().len());
     assert_eq!(folder.path().join("new").read_dir().unwrap().count(), 1);
 
     fs::write(&notes, "mine").unwrap();
-    assert_contains(&proftool!("report", sample(), "-o", notes).error(), &["notes.txt", "--force"]);
+    assert_contains(&proftool!("report", sample(), "-o", notes).error(), &["notes.html", "--force"]);
     assert_eq!(fs::read_to_string(&notes).unwrap(), "mine");
     proftool!("report", sample(), "-o", notes, "--force").success();
     assert_contains(&proftool!("report", sample(), "-o", folder.path()).error(), &["not a plain file"]);
@@ -31,9 +31,10 @@ fn a_failure_harms_neither_the_input_nor_an_earlier_page() {
         let refusal = proftool!("report", anchor, "-o", part, "--force").error();
         assert_contains(&refusal, &["would replace the input"]);
     }
-    fs::write(&page, "earlier").unwrap();
+    proftool!("report", copy.path(), "-o", page).success();
+    let earlier = fs::read(&page).unwrap();
     assert_contains(&proftool!("report", anchor, "--rank", "9", "-o", page).error(), &["no rank 9"]);
-    assert_eq!(fs::read_to_string(&page).unwrap(), "earlier");
+    assert!(fs::read(&page).unwrap() == earlier);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
+use proftool_dataset::names::Owner;
 use proftool_trace::LocationId;
 use rustc_hash::FxHashMap;
 
@@ -41,7 +42,7 @@ impl Keys {
 
     /// How the names of the shard's files start.
     pub(super) fn stem(&self) -> String {
-        format!("part-{:05}-of-{:05}-{}", self.shard, self.shards, self.job)
+        Owner { shard: self.shard, shards: self.shards, job: self.job.clone() }.to_string()
     }
 
     /// Whether this shard stores the regions, groups and steps that it knows.

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::job::{Job, Selected};
 use crate::{Report, caveats};
 use folder::Folder;
+pub(crate) use folder::check_place;
 use keys::Keys;
 use part::PartWriter;
 

@@ -9,44 +9,28 @@ mod events;
 mod system;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use proftool_annex::Annex;
 use proftool_annex::otf2::ArchiveAnnex;
-use proftool_otf2::{ArchiveWriter, WriteOptions};
-use proftool_staging::Staging;
+use proftool_otf2::WriteOptions;
+use proftool_otf2::staged::ArchiveOutput;
 use proftool_trace::{LocationKind, RegionId};
 
 use crate::error::Result;
 use crate::job::Job;
-use crate::{Error, Report, caveats, file};
+use crate::{Report, caveats};
 use catalog::Catalog;
 use system::System;
 
 pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
-    let (anchor, folder) = (&job.path, job.path.with_extension(""));
-    for path in [anchor, &anchor.with_extension("def")] {
-        file::check_vacant(path, job.options.overwrite)?;
-    }
-    if folder.exists() && !folder.is_dir() {
-        return Err(Error::NotReplaceable { path: folder, expected: "the folder of an archive" }.into());
-    }
-    let staging = Staging::beside(anchor)?;
-    let staged = staging.path().join(anchor.file_name().unwrap_or_default());
-    let creator = format!("proftool {} from {}", env!("CARGO_PKG_VERSION"), job.definitions.format);
-    let report = fill(job, WriteOptions::new().creator(creator).create(&staged)?)?;
-
-    staging.commit(|| {
-        // Starting an archive clears the files of an earlier one, and no others.
-        drop(WriteOptions::new().overwrite(job.options.overwrite).create(anchor)?);
-        move_archive(&staged, anchor)?;
-        Ok(report)
-    })
+    ArchiveOutput::new(&job.path, &job.options.inputs, job.options.overwrite)?
+        .write(|anchor| write_archive(job, anchor))
 }
 
-/// Writes the events and the definitions, and finishes the archive.
-fn fill(job: &Job<'_>, mut archive: ArchiveWriter) -> Result<Report> {
+fn write_archive(job: &Job<'_>, anchor: &Path) -> Result<Report> {
+    let creator = format!("proftool {} from {}", env!("CARGO_PKG_VERSION"), job.definitions.format);
+    let mut archive = WriteOptions::new().creator(creator).create(anchor)?;
     archive.clock(1_000_000_000);
     let starts =
         job.selected.iter().map(|selected| job.first_record(selected)).collect::<Result<Vec<_>, _>>()?;
@@ -86,14 +70,4 @@ fn fill(job: &Job<'_>, mut archive: ArchiveWriter) -> Result<Report> {
     annex::define(&annex, machine, &mut catalog)?;
     catalog.archive.finish()?;
     Ok(report)
-}
-
-/// The anchor goes last, so that an interruption leaves nothing that looks complete.
-fn move_archive(from: &Path, to: &Path) -> std::io::Result<()> {
-    for file in fs::read_dir(from.with_extension(""))? {
-        let file = file?;
-        fs::rename(file.path(), to.with_extension("").join(file.file_name()))?;
-    }
-    fs::rename(from.with_extension("def"), to.with_extension("def"))?;
-    fs::rename(from, to)
 }

@@ -70,7 +70,7 @@ pub(super) struct Arrows {
 
 impl Arrows {
     pub(super) fn find(job: &Job<'_>) -> Result<Self> {
-        let folder = proftool_staging::parent(&job.path);
+        let folder = &job.scratch_folder;
         let ends = Sorter::new(folder)?;
         let ranks = job.selected.iter().filter_map(|(location, _)| job.definitions[*location].rank);
         let mut ranks = Vec::from_iter(ranks);

@@ -30,10 +30,9 @@ pub(crate) fn write<'a, E: Encoder<'a>>(job: &Job<'a>, out: Output<'_>) -> Resul
     let (mut header, mut footer) = (Vec::new(), Vec::new());
     E::header(job, &timeline.tracks, &mut header)?;
     out.write_all(&header)?;
-    let reports =
-        turns::write_in_order(&job.selected, out, proftool_staging::parent(&job.path), |selected, piece| {
-            timeline.write_track::<E>(selected, piece)
-        })?;
+    let reports = turns::write_in_order(&job.selected, out, &job.scratch_folder, |selected, piece| {
+        timeline.write_track::<E>(selected, piece)
+    })?;
     let mut report = reports.into_iter().fold(Report::default(), Report::merged);
     E::footer(job, &mut report, &mut footer)?;
     out.write_all(&footer)?;

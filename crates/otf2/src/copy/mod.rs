@@ -8,17 +8,16 @@ mod files;
 mod losses;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use proftool_staging::Staging;
 use rayon::prelude::*;
 
 use crate::anchor::fresh_trace_id;
 use crate::layout::Layout;
 use crate::marker::MarkerRecord;
+use crate::staged::ArchiveOutput;
 use crate::{Archive, Definition, Definitions, Error, LocationRef, Result, def};
 use cut::Window;
 use files::{Copier, Edit};
@@ -69,14 +68,7 @@ impl Archive {
         options: &CopyOptions,
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<CopyReport> {
-        let target = Layout::for_new(path.as_ref());
-        if !options.overwrite {
-            target.check_vacant()?;
-        }
-        let is_same = |ours: &Path, theirs: &Path| matches!((ours.canonicalize(), theirs.canonicalize()), (Ok(a), Ok(b)) if a == b);
-        if is_same(self.path(), &target.anchor()) || is_same(self.layout.folder(), target.folder()) {
-            return Err(Error::CopyOntoSource { path: target.anchor() });
-        }
+        let output = ArchiveOutput::new(path.as_ref(), &[self.path()], options.overwrite)?;
         // Damage to the definitions is reported when they are copied.
         let definitions: Definitions = self.definition_records()?.flatten().collect();
         let selection_error = |cause| Error::Selection { path: self.path().into(), cause };
@@ -88,18 +80,8 @@ impl Archive {
             definitions,
         };
 
-        let staging = Staging::beside(&target.anchor()).map_err(Error::io(target.parent()))?;
-        let staged = target.moved_to(staging.path());
-        staged.clear()?;
-        let report = plan.copy(&staged, progress)?;
-        staging.commit(|| {
-            target.clear()?;
-            staged.files().iter().rev().try_for_each(|file| {
-                let destination = target.parent().join(file.strip_prefix(staging.path()).unwrap_or(file));
-                fs::rename(file, &destination).map_err(Error::io(&destination))
-            })
-        })?;
-        Ok(CopyReport { anchor: target.anchor(), ..report })
+        let report = output.write(|staged| plan.copy(&Layout::named_by(staged), progress))?;
+        Ok(CopyReport { anchor: Layout::for_new(path.as_ref()).anchor(), ..report })
     }
 }
 

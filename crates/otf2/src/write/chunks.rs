@@ -132,7 +132,8 @@ impl Chunks {
         let write = || {
             let mut file = File::options().write(true).create(true).truncate(false).open(&self.path)?;
             file.seek(SeekFrom::Start(self.bytes_on_disk))?;
-            file.write_all(&self.buffer[..self.chunk_start])
+            file.write_all(&self.buffer[..self.chunk_start])?;
+            proftool_staging::close(file)
         };
         write().map_err(Error::io(&self.path))?;
         self.buffer.copy_within(self.chunk_start..self.end, 0);

@@ -45,6 +45,23 @@ pub enum Error {
     /// A database cannot be unpacked or sorted in the temporary folder.
     #[error("{}: cannot keep a temporary file there: {cause}; point TMPDIR at a folder with room", folder.display())]
     Temporary { folder: PathBuf, cause: io::Error },
+
+    /// Something other than an earlier table is in the way.
+    #[error("{}: it exists and is not an earlier table of this kind, so it is never replaced; move it, or choose another place", path.display())]
+    #[non_exhaustive]
+    NotReplaceable { path: PathBuf },
+}
+
+#[doc(hidden)]
+impl From<proftool_staging::Error> for Error {
+    fn from(error: proftool_staging::Error) -> Self {
+        use proftool_staging::Error as Refusal;
+        match error {
+            Refusal::Exists { path } | Refusal::NotReplaceable { path, .. } => Self::NotReplaceable { path },
+            Refusal::InInput { path, .. } => Self::OutputInInput { path },
+            Refusal::Io { path, cause } => Self::Io { path, cause },
+        }
+    }
 }
 
 impl Error {

@@ -1,42 +1,30 @@
-//! Writing tables whole, and never over an input.
+//! Writing tables whole, and over nothing but earlier tables.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use proftool_staging::Staging;
+use proftool_staging::{FileSet, Inputs, Role};
 
 use super::Error;
 
-/// Refuses `output` if `place`, which is itself or a folder around it, is one of the `inputs`.
-pub(super) fn refuse_among(
-    output: &Path,
-    place: &Path,
-    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
-) -> Result<(), Error> {
-    let Ok(place) = place.canonicalize() else { return Ok(()) };
-    match inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == place)) {
-        true => Err(Error::OutputInInput { path: output.into() }),
-        false => Ok(()),
-    }
-}
-
-/// Files of one folder, which are written out of sight and appear when all are complete.
-#[derive(Default)]
-pub(super) struct Outputs {
-    staging: Option<Staging>,
-    /// Where each file is, and where it is to be.
-    files: Vec<(PathBuf, PathBuf)>,
-}
-
 /// What a table is written to.
-pub(super) type Out<'a> = BufWriter<&'a File>;
+pub(super) type Out = proftool_staging::StagedFile;
+
+/// Tables of one folder, which are written out of sight and appear when all are complete.
+pub(super) struct Outputs(FileSet);
 
 impl Outputs {
+    /// Refuses a `place`, which is a table or their folder, among the `inputs`.
+    pub(super) fn new<'a>(place: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self, Error> {
+        let inputs = Inputs::new(inputs);
+        inputs.check(place, Role::Data)?;
+        Ok(Self(FileSet::new(inputs, |old, new| Kind::of(old) == Kind::of(new))))
+    }
+
     pub(super) fn add(
         &mut self,
         path: &Path,
-        write: impl FnOnce(&mut Out<'_>) -> io::Result<()>,
+        write: impl FnOnce(&mut Out) -> io::Result<()>,
     ) -> Result<(), Error> {
         self.add_while_reading(path, |out| write(out).map_err(Error::io(path)))
     }
@@ -45,28 +33,42 @@ impl Outputs {
     pub(super) fn add_while_reading<T>(
         &mut self,
         path: &Path,
-        write: impl FnOnce(&mut Out<'_>) -> Result<T, Error>,
+        write: impl FnOnce(&mut Out) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if path.exists() && !path.is_file() {
-            return Err(Error::io(path)(io::Error::other("is not a file, so no table can replace it")));
-        }
-        let staging =
-            self.staging.take().map_or_else(|| Staging::beside(path), Ok).map_err(Error::io(path))?;
-        let staged = self.staging.insert(staging).path().join(self.files.len().to_string());
-        let file = File::create(&staged).map_err(Error::io(path))?;
-        let mut out = BufWriter::with_capacity(64 << 10, &file);
-        let value = write(&mut out)?;
-        out.flush().map_err(Error::io(path))?;
-        self.files.push((staged, path.into()));
-        Ok(value)
+        self.0.add(path, write)
     }
 
     pub(super) fn commit(self) -> Result<Vec<PathBuf>, Error> {
-        let Some(staging) = self.staging else { return Ok(Vec::new()) };
-        let rename = |(staged, path): (PathBuf, PathBuf)| {
-            fs::rename(staged, &path).map_err(Error::io(&path))?;
-            Ok(path)
-        };
-        staging.commit(|| self.files.into_iter().map(rename).collect())
+        Ok(self.0.publish()?)
+    }
+}
+
+/// What tells one table from other files. They must equal MindSpore's, so they can carry no mark of ours.
+#[derive(PartialEq)]
+enum Kind {
+    /// An object in Python's spelling, by its first key. That of a task map is `STREAM_TASK`, so the numbers
+    /// are left out.
+    Json {
+        first_key: String,
+    },
+    Number,
+    /// The first titles are the same in all layouts.
+    Titled {
+        first_titles: Vec<String>,
+    },
+}
+
+impl Kind {
+    fn of(head: &[u8]) -> Self {
+        let head = String::from_utf8_lossy(head);
+        if let Some(object) = head.strip_prefix('{') {
+            let key = object.split(": ").next().unwrap_or_default();
+            return Self::Json { first_key: key.chars().filter(|c| c.is_alphabetic()).collect() };
+        }
+        if head.parse::<f64>().is_ok() {
+            return Self::Number;
+        }
+        let titles = head.split([',', ' ', '\r', '\n']).filter(|title| !title.is_empty());
+        Self::Titled { first_titles: titles.take(2).map(Into::into).collect() }
     }
 }

@@ -142,10 +142,6 @@ impl Slices {
         &self.slices[0].path
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.slices.iter().map(|slice| &*slice.path)
-    }
-
     pub(super) fn len(&self) -> u64 {
         self.slices.last().map_or(0, |slice| slice.range.end)
     }

@@ -1,12 +1,13 @@
 //! `proftool completions` and `proftool man`: the help, in the forms that a system installs.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, CommandFactory};
+use proftool_staging::{Error, FileSet, Inputs};
 
+use super::destination::require_path;
 use crate::Cli;
 
 #[derive(Args)]
@@ -32,8 +33,24 @@ pub(crate) struct ManPages {
 
 impl ManPages {
     pub(super) fn write(&self) -> Result<()> {
-        fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
-            .with_context(|| self.folder.display().to_string())
+        require_path(&self.folder)?;
+        let mut root = Cli::command().disable_help_subcommand(true);
+        root.build();
+        let mut pages = FileSet::new(Inputs::default(), |old, new| title(old) == title(new));
+        let mut commands = vec![root];
+        while let Some(command) = commands.pop() {
+            commands.extend(command.get_subcommands().cloned());
+            let page = clap_mangen::Man::new(command);
+            let path = self.folder.join(page.get_filename());
+            pages.add(&path, |file| page.render(file).map_err(Error::io(&path)))?;
+        }
+        pages.publish()?;
+        Ok(())
     }
+}
+
+/// The command that a page is about, from its line `.TH proftool-summary 1 ...`.
+fn title(page: &[u8]) -> Option<&[u8]> {
+    let heading = page.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b".TH "))?;
+    heading.split(|&byte| byte == b' ').next()
 }

@@ -70,8 +70,17 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Whether the output is the work itself and has no verdict, so that the work can end with its reader.
+    pub(crate) fn only_streams(&self) -> bool {
+        match self {
+            Self::Otf2(command) => command.only_streams(),
+            Self::Convert(arguments) => arguments.only_streams(),
+            _ => false,
+        }
+    }
+
     /// Gives failure for a negative verdict, which is no error.
-    pub(crate) fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
+    pub(crate) fn run(self, out: &mut (dyn Write + Send)) -> Result<ExitCode> {
         match self {
             Self::Summary(arguments) => summary::run(&arguments, out)?,
             Self::Info(arguments) => info::run(&arguments, out)?,

@@ -91,6 +91,10 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Command {
+    pub(super) fn only_streams(&self) -> bool {
+        matches!(self, Self::Print(arguments) if !arguments.silent)
+    }
+
     pub(crate) fn run(self, out: &mut dyn Write) -> Result<()> {
         match self {
             Self::Print(arguments) => print(&arguments, out),

@@ -16,7 +16,7 @@ use clap::ValueEnum;
 
 pub(crate) use cell::Cell;
 pub(crate) use json::write_json;
-pub(crate) use stdout::stdout;
+pub(crate) use stdout::Stdout;
 pub(crate) use table::Table;
 
 /// How to print a result.

@@ -46,10 +46,6 @@ impl<'a> Log<'a> {
         Ok(Some(Self { is_binary: slices.is_binary()?, slices, task_map }))
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.slices.paths()
-    }
-
     /// The tasks of the first block that has any.
     pub(super) fn first_tasks(&self) -> Result<Vec<Task>, Error> {
         let mut blocks = (0..self.block_count()).map(|index| self.block(index).map(|block| block.tasks));

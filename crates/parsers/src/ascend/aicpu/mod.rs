@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::log::Log;
 use super::compatible::aicpu::Writer;
-use super::outputs::{Out, Outputs, refuse_among};
-use super::{Error, Layout, TaskMap, files, formulas, slices};
+use super::outputs::{Out, Outputs};
+use super::{Error, Layout, TaskMap, formulas, slices};
 
 /// What the name of a slice contains. The final dot keeps the `AICPUMI` files out.
 pub(super) const MARKERS: [&str; 2] = ["DATA_PREPROCESS.AICPU.", "DATA_PREPROCESS.dev.AICPU."];
@@ -118,9 +118,7 @@ pub fn write_table(
 ) -> Result<Option<Summary>, Error> {
     let (folder, output) = (folder.as_ref(), output.as_ref());
     let Some(log) = find(folder, options)? else { return Ok(None) };
-    refuse_among(output, files::parent(output), slices::folders(folder))?;
-    refuse_among(output, output, log.paths().chain(options.task_map.path()))?;
-    let mut outputs = Outputs::default();
+    let mut outputs = Outputs::new(output, [folder].into_iter().chain(options.task_map.path()))?;
     let summary = stage_table(&log, output, options.layout, &mut outputs)?;
     outputs.commit()?;
     Ok(Some(summary))
@@ -150,7 +148,7 @@ pub(super) fn stage_table(
     })
 }
 
-fn write_rows(log: &Log<'_>, table: &mut Writer, out: &mut Out<'_>, path: &Path) -> Result<Summary, Error> {
+fn write_rows(log: &Log<'_>, table: &mut Writer, out: &mut Out, path: &Path) -> Result<Summary, Error> {
     let mut totals = Totals::default();
     table.begin(out).map_err(Error::io(path))?;
     let mut problems = log.scan(|blocks| {

@@ -18,7 +18,7 @@ use self::run::Run;
 pub use self::run::Transport;
 use self::step_table::StepTable;
 use super::compatible::hccl as compatible;
-use super::outputs::{Outputs, refuse_among};
+use super::outputs::Outputs;
 use super::{Error, files, formulas, trace};
 
 /// The runs of one operator whose figures are in memory together.
@@ -128,11 +128,9 @@ pub fn write_table(
 ) -> Result<Report, Error> {
     let (folder, output_folder) = (folder.as_ref(), output_folder.as_ref());
     folder.read_dir().map_err(Error::io(folder))?;
-    refuse_inside(output_folder, folder)?;
     let default = || output_folder.join(StepTable::file_name(options.rank));
     let step_trace = options.step_trace.clone().unwrap_or_else(default);
-    let table = table_path(output_folder, options.rank);
-    refuse_among(&table, &table, [&step_trace])?;
+    let mut outputs = Outputs::new(&table_path(output_folder, options.rank), [folder, &step_trace])?;
     if !step_trace.exists() {
         if !has_runs(folder) {
             return Err(no_runs(folder, &Problems::default()));
@@ -141,18 +139,11 @@ pub fn write_table(
             "the step trace is not there; name it with --step-trace, or make it with `proftool ascend job`";
         return Err(Error::missing(&step_trace, reason));
     }
-    let (mut problems, mut outputs) = (Problems::default(), Outputs::default());
+    let mut problems = Problems::default();
     let steps = StepTable::read(&step_trace, &mut problems)?;
     let report = stage_table(folder, output_folder, &steps, options, problems, &mut outputs)?;
     outputs.commit()?;
     Ok(report)
-}
-
-/// Whatever is written inside `hccl_info` would be read as an operator the next time.
-pub(super) fn refuse_inside(output_folder: &Path, hccl_info: &Path) -> Result<(), Error> {
-    let named = std::path::absolute(output_folder).map_err(Error::io(output_folder))?;
-    let existing = named.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
-    existing.ancestors().try_for_each(|place| refuse_among(output_folder, place, [hccl_info]))
 }
 
 fn table_path(output_folder: &Path, rank: u32) -> PathBuf {

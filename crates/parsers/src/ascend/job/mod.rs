@@ -14,7 +14,7 @@ use self::hwts::Execution;
 use self::step_trace::Step;
 use super::compatible::job as tables;
 use super::hccl::step_table::StepTable;
-use super::outputs::{Out, Outputs, refuse_among};
+use super::outputs::{Out, Outputs};
 use super::slices::{self, Slices};
 use super::{Error, Layout, aicpu, files, formulas, hccl, trace};
 
@@ -115,8 +115,7 @@ pub fn write_tables(
     let (folder, output_folder) = (folder.as_ref(), output_folder.as_ref());
     folder.read_dir().map_err(Error::io(folder))?;
     let hccl_info = folder.join("hccl_info");
-    refuse_among(output_folder, output_folder, slices::folders(folder))?;
-    hccl::refuse_inside(output_folder, &hccl_info)?;
+    let outputs = Outputs::new(output_folder, [folder])?;
     let device = slices::choose_device(folder, &MARKERS, options.device)?;
     let mut problems = Problems::default();
     let job = Job::open(folder, device, &mut problems)?;
@@ -125,7 +124,7 @@ pub fn write_tables(
         folder: output_folder,
         rank: options.rank.or(device).unwrap_or(0),
         layout: options.layout.unwrap_or(job.layout()),
-        outputs: Outputs::default(),
+        outputs,
         problems,
     };
     writer.framework()?;
@@ -166,11 +165,7 @@ impl Writer<'_> {
         self.folder.join(name.replace('#', &self.rank.to_string()))
     }
 
-    fn add(
-        &mut self,
-        name: &str,
-        write: impl FnOnce(&mut Out<'_>) -> std::io::Result<()>,
-    ) -> Result<(), Error> {
+    fn add(&mut self, name: &str, write: impl FnOnce(&mut Out) -> std::io::Result<()>) -> Result<(), Error> {
         self.outputs.add(&self.path(name), write)
     }
 

@@ -1,15 +1,18 @@
 //! `proftool ascend aicpu`.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use proftool_parsers::ascend::TaskMap;
-use proftool_parsers::ascend::aicpu::{self, Operator, Options};
+use proftool_parsers::ascend::aicpu::{self, Operator, Options, Summary};
+use proftool_staging::Staging;
 
 use super::{CommonArgs, LayoutName, write_top};
+use crate::commands::destination::is_standard_output;
 use crate::misplaced;
 use crate::output::{self, Cell, Table};
 
@@ -19,7 +22,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 
-    /// The table to write
+    /// The table to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
@@ -46,7 +49,12 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let mut options = Options::default();
     (options.device, options.layout) = (*device, layout.map(Into::into));
     options.task_map = task_map.as_ref().map(TaskMap::read).transpose()?.unwrap_or_default();
-    let summary = aicpu::write_table(folder, output, &options)?;
+    let is_streamed = is_standard_output(output);
+    let summary = if is_streamed {
+        stream(folder, &options, out)?
+    } else {
+        aicpu::write_table(folder, output, &options)?
+    };
     if summary.as_ref().is_none_or(|summary| summary.file.is_none()) {
         let what =
             if summary.is_some() { "the AICPU log has no complete task" } else { "no AICPU log found" };
@@ -59,10 +67,26 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         note.inspect(|note| output::notify("note", note));
     }
     let summary = summary.unwrap_or_default();
+    if is_streamed {
+        output::problems::warn(&summary.problems);
+        return Ok(());
+    }
     let (all, result) = (table(&summary.operators), (summary.file.as_slice(), &summary.problems));
     common.print(out, result, BTreeMap::from([("operators", &all)]), &all, |out| {
         write_top(out, &summary.operators, table)
     })
+}
+
+/// An aligned table may have to be written twice, so it goes through a file.
+fn stream(folder: &Path, options: &Options, out: &mut dyn Write) -> Result<Option<Summary>> {
+    let temporary = std::env::temp_dir();
+    let scratch = Staging::within(&temporary, ".proftool-")
+        .with_context(|| format!("{}: cannot write a temporary file; set TMPDIR", temporary.display()))?;
+    let summary = aicpu::write_table(folder, scratch.path().join("table"), options)?;
+    if let Some(table) = summary.as_ref().and_then(|summary| summary.file.as_ref()) {
+        io::copy(&mut File::open(table)?, out)?;
+    }
+    Ok(summary)
 }
 
 fn table(operators: &[Operator]) -> Table<'_, Operator> {

@@ -10,6 +10,7 @@ use proftool_parsers::ascend::hccl::{self, Cost, Link, Options, Step};
 use serde::Serialize;
 
 use super::{CommonArgs, write_top};
+use crate::commands::destination::require_path;
 use crate::output::{Cell, Table, units};
 
 #[derive(Args)]
@@ -47,6 +48,7 @@ struct Fields<'a, 'b> {
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { folder, rank, output, step_trace, device, common } = arguments;
+    require_path(output)?;
     common.threads.apply()?;
     let mut options = Options::new(*rank);
     (options.device, options.step_trace) = (*device, step_trace.clone());

@@ -10,6 +10,7 @@ use proftool_parsers::ascend::job::{self, Operator, Options};
 use serde::Serialize;
 
 use super::{CommonArgs, LayoutName, write_top};
+use crate::commands::destination::require_path;
 use crate::output::{Cell, Table, units};
 
 #[derive(Args)]
@@ -46,6 +47,7 @@ struct Fields<'a, 'b> {
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { folder, output, device, rank, layout, common } = arguments;
+    require_path(output)?;
     common.threads.apply()?;
     let mut options = Options::default();
     (options.device, options.rank, options.layout) = (*device, *rank, layout.map(Into::into));

@@ -4,26 +4,20 @@ mod copy;
 mod shard;
 mod target;
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use proftool_export::{self as export, Error};
-use proftool_trace::{ProblemKind, Problems};
+use proftool_trace::Problems;
 use serde::Serialize;
 
-use super::destination::{disturbed_input, protect_inputs};
+use super::destination::{is_standard_output, require_path};
 use crate::arguments::{ScopeArgs, time_ns};
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Format, Table, progress, units, write_json};
-
-const OUTPUT_IN_INPUT: ProblemKind = ProblemKind::minor(
-    "output_in_input",
-    "the output is in the input's folder, and may be read as part of that from now on",
-    "move it out of the folder",
-);
 
 #[derive(Args)]
 #[command(before_help = "Try:\n  \
@@ -35,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// Where to write; the ending picks the format
+    /// Where to write; the ending picks the format. With --to, - is standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
@@ -43,7 +37,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_enum, value_name = "FORMAT")]
     to: Option<target::Target>,
 
-    /// Replace the output if it exists
+    /// Replace the file at OUT, or an earlier archive or dataset there
     #[arg(short, long, visible_alias = "overwrite")]
     force: bool,
 
@@ -62,6 +56,21 @@ pub(crate) struct Arguments {
     /// Convert share I of N, from 0; `auto` takes both from Slurm, Open MPI or PMI
     #[arg(long, value_name = "I/N|auto", value_parser = shard::parse, help_heading = "Selection")]
     shard: Option<shard::Choice>,
+}
+
+impl Arguments {
+    pub(super) fn only_streams(&self) -> bool {
+        is_standard_output(&self.output)
+    }
+
+    fn options(&self) -> export::Options {
+        let mut options = export::Options::default();
+        options.selection = self.scope.selection();
+        options.selection.shard = self.shard.map(|choice| choice.shard);
+        (options.min_duration_ns, options.overwrite) = (self.min_duration, self.force);
+        options.inputs.clone_from(&self.paths);
+        options
+    }
 }
 
 fn duration_ns(text: &str) -> Result<u64, &'static str> {
@@ -89,19 +98,17 @@ struct Json<'a> {
     problems: Vec<ProblemJson<'a>>,
 }
 
-pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, out: &mut (dyn Write + Send)) -> Result<()> {
     let format = target::format(arguments.to, &arguments.output)?;
     check_output(arguments, format)?;
-    let mut written = match (format == export::Format::Otf2).then(|| copy::source(arguments)).flatten() {
+    let written = match (format == export::Format::Otf2).then(|| copy::source(arguments)).flatten() {
         Some(archive) => copy::run(&archive, &arguments.output, arguments)?,
-        None => convert(arguments, format)?,
+        None => convert(arguments, format, out)?,
     };
-    let is_found_in_folders =
-        matches!(format, export::Format::Json | export::Format::JsonGzip | export::Format::Otf2);
-    if is_found_in_folders && let Some(input) = disturbed_input(&arguments.paths, &written.path) {
-        written.problems.add(OUTPUT_IN_INPUT, || input.display().to_string());
-    }
     problems::warn(&written.problems);
+    if arguments.only_streams() {
+        return Ok(());
+    }
     let Written { events, added_events, calls, short_calls, .. } = written;
     let output = &*written.path.to_string_lossy();
     match arguments.format {
@@ -121,38 +128,44 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-fn check_output(Arguments { paths, output, shard, .. }: &Arguments, format: export::Format) -> Result<()> {
-    ensure!(
-        format == export::Format::Parquet || !shard.is_some_and(|choice| choice.is_automatic),
-        "{}: tasks can share only a .parquet output; for other formats give each its own name and --shard I/N",
-        output.display()
-    );
-    let output = format.output_path(output);
-    let is_json = matches!(format, export::Format::Json | export::Format::JsonGzip);
-    protect_inputs(paths, &output, !is_json && export::Format::of(&output) == Some(format))?;
-    if format == export::Format::Otf2 {
-        protect_inputs(paths, &output.with_extension("def"), false)?;
+fn check_output(arguments: &Arguments, format: export::Format) -> Result<()> {
+    let Arguments { output, shard, .. } = arguments;
+    if let Some(choice) = shard {
+        choice.check(output, format)?;
     }
+    if !format.is_one_file() {
+        require_path(output)?;
+    }
+    if !arguments.only_streams() {
+        return export::check_output(format, output, &arguments.options()).map_err(advise);
+    }
+    let is_binary = matches!(format, export::Format::Perfetto | export::Format::Pprof);
+    ensure!(!(is_binary && io::stdout().is_terminal()), "this format is binary; pipe it on, or name a file");
     Ok(())
 }
 
-fn convert(arguments: &Arguments, format: export::Format) -> Result<Written> {
-    let Arguments { paths, output, scope, .. } = arguments;
-    let mut options = export::Options::default();
-    options.selection = scope.selection();
-    options.selection.shard = arguments.shard.map(|choice| choice.shard);
-    (options.min_duration_ns, options.overwrite) = (arguments.min_duration, arguments.force);
-    options.inputs.clone_from(paths);
+fn advise(error: Error) -> anyhow::Error {
+    match error {
+        Error::Exists { .. } => anyhow!("{error}; pass --force to replace it"),
+        Error::OtherDataset { .. } => anyhow!(
+            "{error}; to add a shard, repeat the command that wrote the others. --force would delete them all"
+        ),
+        other => other.into(),
+    }
+}
 
+fn convert(arguments: &Arguments, format: export::Format, out: &mut (dyn Write + Send)) -> Result<Written> {
+    let (Arguments { paths, output, scope, .. }, options) = (arguments, arguments.options());
     // Times count from the origin of the whole trace, which a share of its files does not show.
     let is_cut_by_time = scope.cut.start.is_some() || scope.cut.end.is_some();
     let source = scope.open(paths, format.wants(), options.selection.shard.filter(|_| !is_cut_by_time))?;
-    let report =
-        progress::show("writing", |progress| export::export(&*source, format, output, &options, progress));
+    let report = progress::show("writing", |progress| match arguments.only_streams() {
+        true => export::export_to_stream(&*source, format, out, &options, progress),
+        false => export::export(&*source, format, output, &options, progress),
+    });
     let report = report.map_err(|error| match error {
-        Error::Exists { .. } | Error::OtherDataset { .. } => anyhow!("{error}; pass --force to replace it"),
         Error::Trace(_) => anyhow!(error).context(paths[0].display().to_string()),
-        other => other.into(),
+        other => advise(other),
     })?;
     Ok(Written {
         path: report.path,

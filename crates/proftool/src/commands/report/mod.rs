@@ -6,14 +6,15 @@ mod trace;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow};
 use clap::Args;
 use proftool_parsers::Error::Unrecognised;
 use proftool_report::Page;
+use proftool_staging::{Error as Refusal, FileOutput, Replace, Role, StagedFile};
 use proftool_trace::{Problems, Wants};
 use serde::Serialize;
 
-use super::destination::protect_inputs;
+use super::destination::is_standard_output;
 use crate::arguments::TraceArgs;
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
@@ -22,7 +23,7 @@ use crate::output::{Cell, Format, Table, units, write_json};
 #[derive(Args)]
 #[command(mut_arg("paths", |paths| paths.help("A trace or a tensor dump: a file, an anchor or a folder")))]
 pub(crate) struct Arguments {
-    /// The page to write. It replaces a file whose name ends in .html
+    /// The page to write, or - for standard output. It replaces an earlier page
     #[arg(short, long, value_name = "OUT.html")]
     output: PathBuf,
 
@@ -30,7 +31,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "PATH")]
     base: Option<PathBuf>,
 
-    /// Replace the output whatever its name
+    /// Replace the output even if it is no page that proftool wrote
     #[arg(short, long, visible_alias = "overwrite")]
     force: bool,
 
@@ -50,23 +51,18 @@ struct Json<'a> {
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { output, base, force, trace: TraceArgs { paths, format, scope }, .. } = arguments;
-    let is_page = output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
-    protect_inputs(paths.iter().chain(base), output, is_page)?;
-    if let Ok(found) = output.symlink_metadata() {
-        let name = output.display();
-        ensure!(
-            found.is_file(),
-            "{name}: it exists and is not a plain file; name another, as in report.html"
-        );
-        ensure!(is_page || *force, "{name}: it exists and does not end in .html; pass --force to replace it");
-    }
+    let inputs = &proftool_otf2::staged::inputs(&Vec::from_iter(paths.iter().chain(base)));
+    let is_html = output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
+    let role = if is_html { Role::View } else { Role::Data };
+    let replace = if *force { Replace::Any } else { Replace::Own(&Page::is_start_of_one) };
+    let file = (!is_standard_output(output)).then_some(FileOutput { path: output, inputs, role, replace });
+    file.map(|file| file.check()).transpose().map_err(advise)?;
     let finish = |mut page: Page<'_>, found: &Problems| {
         page.add_problems(found);
-        let bytes = proftool_staging::write_file(output, |file| {
-            page.write(file).and_then(|()| file.stream_position())
-        })
-        .with_context(|| format!("{}: cannot write it", output.display()))?;
         problems::warn(found);
+        let Some(file) = file else { return Ok(page.write(out)?) };
+        let write = |file: &mut StagedFile| page.write(file).and_then(|()| file.stream_position());
+        let bytes = file.write(|file| write(file).map_err(Refusal::io(output))).map_err(advise)?;
         announce(out, *format, &output.to_string_lossy(), bytes, found)
     };
     // A run's folder may hold checkpoints beside its trace, so a trace comes first.
@@ -74,6 +70,18 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         (Ok(source), _) => trace::report(arguments, &*source, finish),
         (Err(error), [path]) if is_dump(&error, path) => tensors::report(arguments, path, finish),
         (Err(error), _) => Err(error),
+    }
+}
+
+fn advise(refusal: Refusal) -> anyhow::Error {
+    match refusal {
+        Refusal::Exists { path } => {
+            anyhow!(
+                "{}: it exists and is no page that proftool wrote; pass --force to replace it",
+                path.display()
+            )
+        }
+        other => other.into(),
     }
 }
 
