@@ -32,6 +32,7 @@ mod demangle;
 mod detect;
 mod error;
 mod input;
+mod meaning;
 mod otf2;
 mod store;
 

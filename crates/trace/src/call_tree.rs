@@ -30,6 +30,18 @@ pub struct PathId(u32);
 impl PathId {
     /// Stands for no call, and is the caller of the outermost ones.
     pub const ROOT: Self = Self(0);
+
+    /// Paths are numbered densely from 0, each after its caller.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The path with this number.
+    #[inline]
+    pub fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
 }
 
 impl<T: Default> Default for CallTree<T> {
@@ -47,6 +59,24 @@ impl<T: Default + Copy> CallTree<T> {
             self.nodes.push(Node { caller, region, value: T::default() });
             PathId(self.nodes.len() as u32 - 1)
         })
+    }
+
+    /// Like [`callee`](Self::callee), but adds no path.
+    #[inline]
+    pub fn known_callee(&self, caller: PathId, region: RegionId) -> Option<PathId> {
+        self.callees.get(&(caller, region)).copied()
+    }
+
+    /// The innermost region of a path. The root has none.
+    #[inline]
+    pub fn region(&self, path: PathId) -> Option<RegionId> {
+        (path != PathId::ROOT).then(|| self.nodes[path.index()].region)
+    }
+
+    /// The path less its innermost region.
+    #[inline]
+    pub fn caller(&self, path: PathId) -> PathId {
+        self.nodes[path.index()].caller
     }
 
     /// The values of all paths but the root, in no particular order.

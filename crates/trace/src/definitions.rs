@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Group, Problems, ReportedTimes, Transfer};
+use crate::{Group, Problems, ReportedTimes, Role, Transfer};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -47,6 +47,8 @@ pub struct Region {
     pub name: String,
     /// What its time is spent on.
     pub kind: RegionKind,
+    /// The part that it plays in the run.
+    pub role: Role,
     /// The source file.
     pub file: Option<String>,
     /// The first line in that file.
@@ -54,9 +56,9 @@ pub struct Region {
 }
 
 impl Region {
-    /// A region with no source position.
+    /// A region with no role and no source position.
     pub fn new(name: impl Into<String>, kind: RegionKind) -> Self {
-        Self { name: name.into(), kind, file: None, line: None }
+        Self { name: name.into(), kind, role: Role::Plain, file: None, line: None }
     }
 }
 
@@ -221,6 +223,8 @@ pub struct Definitions {
     pub steps: Vec<Step>,
     /// The pipeline stage of each rank, if the input says. Ranks of different stages do different work.
     pub stages: BTreeMap<u32, u32>,
+    /// The host that each rank ran on, if the input says.
+    pub nodes: BTreeMap<u32, String>,
     /// The traffic between ranks, where the input sums it up.
     pub transfers: Vec<Transfer>,
     /// The vendor's breakdown, for ranks whose device has no whole timeline.

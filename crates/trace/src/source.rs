@@ -9,6 +9,11 @@ pub trait Source: Sync {
 
     /// Starts to read a location. The driver holds one cursor for each thread at a time.
     fn cursor(&self, location: LocationId) -> Result<Box<dyn Cursor + '_>, Error>;
+
+    /// Fails once the caller has cancelled the work. Long computations on a source ask now and then.
+    fn check_cancelled(&self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// A position in the events of one location. Any closure of the right shape is one.

@@ -28,6 +28,17 @@ enum Place {
     File { offset: u64, length: usize },
 }
 
+impl Block {
+    /// The bytes, unless they are on disk and need [`Spill::load`].
+    #[inline]
+    pub fn in_memory(&self) -> Option<&[u8]> {
+        match &self.0 {
+            Place::Memory(bytes) => Some(bytes),
+            Place::File { .. } => None,
+        }
+    }
+}
+
 impl Spill {
     /// Keeps the first `budget` bytes in memory.
     pub fn new(budget: u64) -> Self {

@@ -72,6 +72,7 @@ fn add_names(shard: &Shard, definitions: &mut Definitions, ids: &mut Ids) -> Res
     for row in shard.rows::<rows::Region>()? {
         let kind = named(RegionKind::ALL, RegionKind::name, &row.kind).unwrap_or(RegionKind::Work);
         let mut region = Region::new(row.name.to_string(), kind);
+        region.role = crate::meaning::role(&region.name, kind);
         (region.file, region.line) = (row.file.map(|file| file.to_string()), row.line);
         ids.regions.insert(row.name.as_bytes().into(), definitions.add_region(region));
     }

@@ -10,7 +10,7 @@ use proftool_otf2::{
 };
 use proftool_trace::{
     Clock, Counter, CounterId, CounterKind, Definitions, Group, GroupId, Location, LocationKind, Region,
-    RegionId, RegionKind,
+    RegionId, RegionKind, Role,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -225,6 +225,10 @@ fn region(records: &otf2::Definitions, record: &def::Region, is_export: bool) ->
     let stated = stated.and_then(|kind| named(RegionKind::ALL, RegionKind::name, kind.as_bytes()));
     let kind = stated.unwrap_or_else(|| region_kind(record, &name));
     let mut region = Region::new(name, kind);
+    region.role = match record.role {
+        RegionRole::FILE_IO | RegionRole::FILE_IO_METADATA => Role::Io,
+        _ => crate::meaning::role(&region.name, kind),
+    };
     region.file = non_empty(records, record.source_file);
     region.line = Some(record.begin_line).filter(|line| (1..u32::MAX).contains(line));
     region

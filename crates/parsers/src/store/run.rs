@@ -65,7 +65,10 @@ impl Run {
             }));
             definitions.problems.append(part.problems);
             lanes.extend(part.lanes.into_iter().map(|lane| (joined.len(), lane)));
-            let regions = part.regions.into_iter().map(|region| definitions.add_region(region)).collect();
+            let regions = Vec::from_iter(part.regions.into_iter().map(|mut region| {
+                region.role = crate::meaning::role(&region.name, region.kind);
+                definitions.add_region(region)
+            }));
             let counters = Vec::from_iter(part.counters.into_iter().map(|counter| {
                 let key = (counter.name.clone(), counter.unit.clone());
                 *counters.entry(key).or_insert_with(|| definitions.add_counter(counter))

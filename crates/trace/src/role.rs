@@ -1,0 +1,34 @@
+//! What a region means to the run. Parsers know the names, so that analyses need not.
+
+/// The part that a region plays, beyond its [kind](crate::RegionKind).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// None that an analysis cares about.
+    #[default]
+    Plain,
+    /// It joins the job, as `MPI_Init` does. The run begins when it ends.
+    StartUp,
+    /// It leaves the job, as `MPI_Finalize` does.
+    ShutDown,
+    /// It reads or writes files.
+    Io,
+    /// It fetches the next batch of training data.
+    Input,
+    /// It blocks until a message is there, and leaves receiving it to a later call.
+    Probe,
+    /// A team of threads runs it together.
+    Parallel,
+    /// It blocks until it has a lock.
+    Lock,
+    /// It gives a lock up.
+    Unlock,
+    /// It waits for a lock, runs what is inside it, and gives the lock up.
+    Critical,
+    /// It gives work to another thread or to a device, with no [link](crate::Link) to say which.
+    HandOff,
+    /// It blocks until a device has finished earlier work.
+    DeviceWait,
+    /// It stands for doing nothing, as a tracer's filler between kernels does.
+    Idle,
+}
