@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proftool_otf2::Archive;
-use proftool_trace::{Shard, Source, Wants};
+use proftool_trace::{Cancellation, Shard, Source, Wants};
 
 use crate::otf2::Otf2Source;
 use crate::{Error, ascend, chrome, dataset};
@@ -20,11 +20,13 @@ pub struct Options {
     /// The share to read, where a run is a set of files that are read up front. The parser then sets
     /// [`holds_one_shard`](proftool_trace::Definitions::holds_one_shard).
     pub shard: Option<Shard>,
+    /// Stops a parser that reads its input up front, which then fails.
+    pub cancellation: Cancellation,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { memory_budget: 1 << 30, wants: Wants::ALL, shard: None }
+        Self { memory_budget: 1 << 30, wants: Wants::ALL, shard: None, cancellation: Cancellation::default() }
     }
 }
 

@@ -26,6 +26,16 @@ pub(crate) fn open<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> io::Re
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(bytes)))
 }
 
+/// Fails to read once the work is cancelled.
+pub(crate) struct UntilCancelled<R>(pub(crate) R, pub(crate) proftool_trace::Cancellation);
+
+impl<R: Read> Read for UntilCancelled<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
 struct Counted<'a> {
     file: proftool_input::Stream,
     count: u64,

@@ -109,6 +109,7 @@ pub fn read_location<E: From<Error>>(
     let mut sink = Sink::new(source.definitions(), location, window, wants);
     let mut reported = 0;
     loop {
+        source.check_cancelled()?;
         let flow = cursor.fill(&mut sink)?;
         if flow == Flow::Finished {
             sink.end_open_regions();

@@ -19,4 +19,7 @@ pub enum Error {
     /// The source failed.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
+    /// The caller [cancelled](crate::Cancellation) the work.
+    #[error("cancelled")]
+    Cancelled,
 }

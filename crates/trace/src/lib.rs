@@ -62,6 +62,7 @@ mod batch;
 mod call_tree;
 mod clock;
 mod communication;
+mod context;
 mod coverage;
 mod definitions;
 mod driver;
@@ -81,6 +82,7 @@ pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
 pub use call_tree::{CallTree, PathId};
 pub use clock::Clock;
 pub use communication::{Collective, CollectiveKind, Direction, Group, Link, Message, Request};
+pub use context::{Cancellation, Context};
 pub use coverage::{Coverage, LocationCoverage};
 pub use definitions::{
     Counter, CounterId, CounterKind, Definitions, GroupId, Location, LocationId, LocationKind, Region,

@@ -4,18 +4,18 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::Error;
 
 /// A budget of memory, and the file that takes what does not fit.
 ///
 /// The file is in the system's temporary folder (`TMPDIR`) and has no name, so it is gone however
-/// the process ends.
+/// the process ends. A block that is dropped gives its memory back, and the last one on disk frees the file.
 #[derive(Debug)]
 pub struct Spill {
-    room: AtomicU64,
-    file: Mutex<Option<File>>,
+    room: Arc<AtomicU64>,
+    file: Mutex<Weak<Mutex<File>>>,
 }
 
 /// Bytes that a [`Spill`] keeps, in memory or on disk.
@@ -24,8 +24,8 @@ pub struct Block(Place);
 
 #[derive(Debug)]
 enum Place {
-    Memory(Box<[u8]>),
-    File { offset: u64, length: usize },
+    Memory { bytes: Box<[u8]>, room: Arc<AtomicU64> },
+    File { file: Arc<Mutex<File>>, offset: u64, length: usize },
 }
 
 impl Block {
@@ -33,52 +33,71 @@ impl Block {
     #[inline]
     pub fn in_memory(&self) -> Option<&[u8]> {
         match &self.0 {
-            Place::Memory(bytes) => Some(bytes),
+            Place::Memory { bytes, .. } => Some(bytes),
             Place::File { .. } => None,
         }
     }
 }
 
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Place::Memory { bytes, room } = &self.0 {
+            room.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        }
+    }
+}
+
 impl Spill {
-    /// Keeps the first `budget` bytes in memory.
+    /// Keeps up to `budget` bytes in memory at a time.
     pub fn new(budget: u64) -> Self {
-        Self { room: AtomicU64::new(budget), file: Mutex::new(None) }
+        Self { room: Arc::new(budget.into()), file: Mutex::default() }
     }
 
     /// Keeps a copy of `bytes`.
     pub fn store(&self, bytes: &[u8]) -> Result<Block, Error> {
         let take = |room: u64| room.checked_sub(bytes.len() as u64);
         if self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok() {
-            return Ok(Block(Place::Memory(bytes.into())));
+            return Ok(Block(Place::Memory { bytes: bytes.into(), room: self.room.clone() }));
         }
-        self.with_file(|file| {
+        let file = self.shared_file().map_err(failure)?;
+        let offset = with_file(&file, |file| {
             let offset = file.seek(SeekFrom::End(0))?;
-            file.write_all(bytes)?;
-            Ok(Block(Place::File { offset, length: bytes.len() }))
-        })
+            file.write_all(bytes).map(|()| offset)
+        })?;
+        Ok(Block(Place::File { file, offset, length: bytes.len() }))
     }
 
     /// The bytes of a block that this spill stored.
     pub fn load<'a>(&self, block: &'a Block) -> Result<Cow<'a, [u8]>, Error> {
-        match block.0 {
-            Place::Memory(ref bytes) => Ok(Cow::Borrowed(bytes)),
-            Place::File { offset, length } => self.with_file(|file| {
-                let mut bytes = vec![0; length];
-                file.seek(SeekFrom::Start(offset))?;
+        match &block.0 {
+            Place::Memory { bytes, .. } => Ok(Cow::Borrowed(bytes)),
+            Place::File { file, offset, length } => with_file(file, |file| {
+                let mut bytes = vec![0; *length];
+                file.seek(SeekFrom::Start(*offset))?;
                 file.read_exact(&mut bytes)?;
                 Ok(Cow::Owned(bytes))
             }),
         }
     }
 
-    fn with_file<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T, Error> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = match &mut *file {
-            Some(file) => work(file),
-            None => tempfile::tempfile().and_then(|new| work(file.insert(new))),
-        };
-        result.map_err(|cause| Error::Spill { folder: std::env::temp_dir(), cause })
+    /// The file of the blocks that are on disk, or a new one if none is.
+    fn shared_file(&self) -> io::Result<Arc<Mutex<File>>> {
+        let mut current = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(file) = current.upgrade() {
+            return Ok(file);
+        }
+        let file = Arc::new(Mutex::new(tempfile::tempfile()?));
+        *current = Arc::downgrade(&file);
+        Ok(file)
     }
+}
+
+fn with_file<T>(file: &Mutex<File>, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T, Error> {
+    work(&mut file.lock().unwrap_or_else(PoisonError::into_inner)).map_err(failure)
+}
+
+fn failure(cause: io::Error) -> Error {
+    Error::Spill { folder: std::env::temp_dir(), cause }
 }
 
 #[cfg(test)]
@@ -90,10 +109,17 @@ mod tests {
         let spill = Spill::new(5);
         let texts = ["abc", "defg", "hi", "jklmn"];
         let blocks = texts.map(|text| spill.store(text.as_bytes()).unwrap());
-        assert_eq!(
-            blocks.each_ref().map(|block| matches!(block.0, Place::Memory(_))),
-            [true, false, true, false]
-        );
+        assert_eq!(blocks.each_ref().map(|block| block.in_memory().is_some()), [true, false, true, false]);
         assert_eq!(blocks.each_ref().map(|block| spill.load(block).unwrap()), texts.map(str::as_bytes));
+    }
+
+    #[test]
+    fn dropped_blocks_give_back_their_memory_and_their_file() {
+        let spill = Spill::new(5);
+        drop([spill.store(b"abcde").unwrap(), spill.store(b"on disk").unwrap()]);
+        assert!(spill.file.lock().unwrap().upgrade().is_none());
+        let [first, second] = [b"fghij", b"klmno"].map(|bytes| spill.store(bytes).unwrap());
+        assert_eq!((first.in_memory(), second.in_memory()), (Some(&b"fghij"[..]), None));
+        assert_eq!(*spill.load(&second).unwrap(), *b"klmno");
     }
 }

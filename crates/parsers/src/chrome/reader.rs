@@ -150,7 +150,9 @@ impl<'a> Reader<'a> {
     fn read_file(&mut self, path: &Path, advance: &(dyn Fn(u64) + Sync)) -> Result<(), Error> {
         self.place.file = path.display().to_string();
         let failure = |cause| Error::Read { path: path.into(), cause };
-        let (document, end) = json::feed(input::open(path, advance).map_err(failure)?, self);
+        let input = input::open(path, advance).map_err(failure)?;
+        let (document, end) = json::feed(input::UntilCancelled(input, self.store.cancellation()), self);
+        self.store.cancellation().check()?;
         match end {
             Err(cause) if !document.has_events || cause.kind() == ErrorKind::FileTooLarge => {
                 return Err(failure(cause));

@@ -171,6 +171,11 @@ impl Store {
         *self = Self::new(&self.budget);
     }
 
+    /// What tells the reader of this store's input to stop.
+    pub(crate) fn cancellation(&self) -> proftool_trace::Cancellation {
+        self.budget.cancellation.clone()
+    }
+
     /// Whether these side tables are kept.
     pub(crate) fn wants(&self, wants: Wants) -> bool {
         self.budget.wants.contains(wants)

@@ -20,6 +20,7 @@ const MAX_HELD: usize = 2 << 30;
 pub(crate) struct Budget {
     pub(super) wants: Wants,
     pub(super) is_shard: bool,
+    pub(super) cancellation: proftool_trace::Cancellation,
     /// Sealed locations, which take a quarter of the memory.
     pub(super) sealed: Spill,
     /// Sorted runs, which exist only because memory ran out.
@@ -35,6 +36,7 @@ impl Budget {
         Arc::new(Self {
             wants: options.wants,
             is_shard: options.shard.is_some(),
+            cancellation: options.cancellation.clone(),
             sealed: Spill::new(quarter),
             runs: Spill::new(0),
             unsorted_limit: quarter.try_into().unwrap_or(usize::MAX),
@@ -126,6 +128,7 @@ impl Bucket {
         budget: &Budget,
         mut consume: impl FnMut(&Head, &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        budget.cancellation.check()?;
         if self.runs.is_empty() {
             return self.drain_memory(consume);
         }

@@ -48,7 +48,7 @@ impl Pass for Listing<'_> {
 }
 
 fn new_store(memory_budget: u64, wants: Wants) -> Store {
-    Store::new(&Budget::new(&Options { memory_budget, wants, shard: None }))
+    Store::new(&Budget::new(&Options { memory_budget, wants, ..Options::default() }))
 }
 
 fn add_track(store: &mut Store, name: &str, nesting: Nesting) -> TrackId {
