@@ -6,11 +6,7 @@ use std::path::PathBuf;
 #[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum Error {
     /// The input is in no known format.
-    #[error(
-        "{}: not a trace that proftool can read; it reads OTF2 archives (the anchor NAME.otf2, or its folder), \
-         Chrome JSON from PyTorch, TensorFlow and others, Ascend's profiler output and its own Parquet datasets",
-        path.display()
-    )]
+    #[error("{}: not a trace that proftool can read; it reads {}", path.display(), crate::formats::listed())]
     Unrecognised { path: PathBuf },
 
     /// No path was given, or several that do not make one trace.

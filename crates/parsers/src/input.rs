@@ -14,16 +14,27 @@ const FREE_BYTES: u64 = 32 << 20;
 /// The content of a file.
 pub(crate) type Input<'a> = Box<dyn Read + Send + 'a>;
 
-/// Gives a file's content, unpacked if it is gzip, and as UTF-8 if a byte order mark says that it is
-/// UTF-16. The mark of UTF-8 is kept. `advance` hears of the bytes that are read from the file.
-pub(crate) fn open<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> io::Result<Input<'a>> {
+/// Hears of each count of bytes that is read from a file.
+pub(crate) type Advance<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// Gives a file's content, unpacked if it is gzip, and as UTF-8 without a byte order mark.
+pub(crate) fn open<'a>(path: &Path, advance: Advance<'a>) -> io::Result<Input<'a>> {
+    decode(path, advance, true)
+}
+
+/// As [`open`], but keeps the mark of UTF-8, for a reader that reports positions in the file.
+pub(crate) fn open_with_mark<'a>(path: &Path, advance: Advance<'a>) -> io::Result<Input<'a>> {
+    decode(path, advance, false)
+}
+
+fn decode<'a>(path: &Path, advance: Advance<'a>, strips_mark: bool) -> io::Result<Input<'a>> {
     let counted = Counted { file: proftool_input::stream(path)?, count: 0, advance };
     let mut file = BufReader::with_capacity(32 << 10, counted);
     let bytes: Input<'a> = match file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
         true => Box::new(Unpacked { decoder: MultiGzDecoder::new(file), count: 0 }),
         false => Box::new(file),
     };
-    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(bytes)))
+    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(strips_mark).build(bytes)))
 }
 
 /// Fails to read once the work is cancelled.
@@ -39,7 +50,7 @@ impl<R: Read> Read for UntilCancelled<R> {
 struct Counted<'a> {
     file: proftool_input::Stream,
     count: u64,
-    advance: &'a (dyn Fn(u64) + Sync),
+    advance: Advance<'a>,
 }
 
 impl Read for Counted<'_> {

@@ -28,13 +28,18 @@
 pub mod ascend;
 pub mod chrome;
 pub mod dataset;
+mod decimal;
 mod demangle;
-mod detect;
 mod error;
+mod formats;
 mod input;
 mod meaning;
 mod otf2;
+mod problems;
+mod ranks;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 mod store;
 
-pub use detect::{Format, Options, detect, open};
 pub use error::Error;
+pub use formats::{Format, Options, detect, open};

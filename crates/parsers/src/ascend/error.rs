@@ -64,17 +64,26 @@ impl From<proftool_staging::Error> for Error {
     }
 }
 
-impl Error {
-    /// Whether the temporary folder is at fault. No input may be passed over as unreadable for that.
-    pub(super) fn is_of_temporary_folder(&self) -> bool {
+#[cfg(feature = "sqlite")]
+#[doc(hidden)]
+impl From<crate::sqlite::Error> for Error {
+    fn from(error: crate::sqlite::Error) -> Self {
+        use crate::sqlite::Error as Sqlite;
+        match error {
+            Sqlite::Io { path, cause } => Self::Io { path, cause },
+            Sqlite::Malformed { path, reason } => Self::Malformed { path, reason },
+            Sqlite::Temporary(cause) => Self::Temporary { folder: std::env::temp_dir(), cause },
+        }
+    }
+}
+
+impl crate::ranks::Failure for Error {
+    fn is_of_temporary_folder(&self) -> bool {
         matches!(self, Self::Temporary { .. } | Self::Sort(_) | Self::Timeline(crate::chrome::Error::Sort(_)))
     }
+}
 
-    #[cfg(feature = "sqlite")]
-    pub(super) fn temporary(cause: io::Error) -> Self {
-        Self::Temporary { folder: std::env::temp_dir(), cause }
-    }
-
+impl Error {
     pub(super) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
     }

@@ -37,3 +37,5 @@ pub use compatible::Layout;
 pub use error::Error;
 pub use task_map::TaskMap;
 pub(crate) use trace::{is_at, open};
+
+pub(crate) const NAME: &str = "Ascend's profiler output";

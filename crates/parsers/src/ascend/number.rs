@@ -1,5 +1,7 @@
 //! Decimal text as whole numbers, with no digit lost to floating point.
 
+use crate::decimal::Decimal;
+
 /// Times stay below this, so that sums and differences of two fit an `i64`.
 pub(super) const MAX_NS: i64 = (1 << 62) - 1;
 
@@ -13,27 +15,13 @@ pub(super) enum Fault {
 
 /// `text` times ten to the `power`, rounded to the nearest whole number. It has no sign.
 pub(super) fn scaled(text: &[u8], power: i32, decimal_mark: u8) -> Result<i64, Fault> {
-    let (mantissa, exponent) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
-        Some(at) => (&text[..at], str::from_utf8(&text[at + 1..]).ok().and_then(|text| text.parse().ok())),
-        None => (text, Some(0i16)),
-    };
-    let exponent = i32::from(exponent.ok_or(Fault::NotANumber)?);
-    let (whole, fraction) = match mantissa.iter().position(|&byte| byte == decimal_mark) {
-        Some(at) => (&mantissa[..at], &mantissa[at + 1..]),
-        None => (mantissa, &[][..]),
-    };
-    let digits = || whole.iter().chain(fraction);
-    if digits().next().is_none() || !digits().all(u8::is_ascii_digit) {
-        return Err(Fault::NotANumber);
-    }
-    if exponent as i64 > fraction.len() as i64 {
+    let number =
+        Decimal::parse(text, decimal_mark).filter(|it| it.sign.is_none()).ok_or(Fault::NotANumber)?;
+    if number.lacks_whole_digits() {
         return Err(Fault::Rounded);
     }
     // One digit more than is kept decides the rounding.
-    let count = (whole.len() as i64 + i64::from(exponent + power) + 1).max(0) as usize;
-    let mut kept = digits().chain(std::iter::repeat(&b'0')).take(count);
-    let tenths = kept.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()));
-    let value = tenths.and_then(|tenths| i64::try_from(tenths.saturating_add(5) / 10).ok());
+    let value = number.scaled(power + 1).and_then(|tenths| i64::try_from(tenths.saturating_add(5) / 10).ok());
     value.filter(|&value| value <= MAX_NS).ok_or(Fault::NotANumber)
 }
 

@@ -5,8 +5,8 @@ use proftool_annex::{Annex, LOSSY_CONVERSION, MAX_NS, StoredProblem};
 use proftool_trace::{Direction, GroupId, Link};
 
 use super::json::Event;
-use super::problems::UNREADABLE_ANNEX;
 use super::reader::Reader;
+use crate::problems::UNREADABLE_ANNEX;
 use crate::store::{Span, TrackId, Turn};
 
 /// A file that has an annex. All that other files leave to be guessed from names, it states.

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use proftool_annex::json::ANNEX;
 use proftool_trace::Problems;
 use rayon::prelude::*;
+use walkdir::WalkDir;
 
 use super::Error;
 use super::header::Header;
 use super::json::{Consumer, Document, Event};
-use super::problems::UNREADABLE_FILE;
 use crate::input;
+use crate::problems::UNREADABLE_FILE;
 
 /// Enough for `plugins/profile/DATE/` under a folder of ranks, and little enough for a wrong path.
 const MAX_FOLDER_DEPTH: usize = 4;
@@ -34,8 +35,8 @@ pub(super) struct TraceFile {
 pub(super) fn find(paths: &[&Path], problems: &mut Problems) -> Result<Vec<TraceFile>, Error> {
     let (mut candidates, mut seen) = (Vec::new(), BTreeSet::new());
     for &path in paths {
-        walk(path, 0, &mut seen, &mut candidates)
-            .map_err(|cause| Error::Read { path: path.into(), cause })?;
+        let found = files_under(path, &mut seen, problems);
+        candidates.extend(found.map_err(|cause| Error::Read { path: path.into(), cause })?);
     }
     candidates.sort();
     let probed: Vec<_> = candidates.par_iter().map(|path| probe(path, paths.contains(&&**path))).collect();
@@ -59,28 +60,37 @@ pub(super) fn find(paths: &[&Path], problems: &mut Problems) -> Result<Vec<Trace
     Ok(files)
 }
 
-fn walk(path: &Path, depth: usize, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    let kind = fs::metadata(path)?.file_type();
-    if depth == 0 && !kind.is_dir() && !kind.is_file() {
+/// The files at or below `root`, less hidden ones and those whose real path was `seen` before.
+fn files_under(
+    root: &Path,
+    seen: &mut BTreeSet<PathBuf>,
+    problems: &mut Problems,
+) -> io::Result<Vec<PathBuf>> {
+    let kind = fs::metadata(root)?.file_type();
+    if !kind.is_dir() && !kind.is_file() {
         return Err(io::Error::other("it is a pipe or a device; save the trace to a file first"));
     }
-    if !seen.insert(path.canonicalize()?) {
-        return Ok(());
-    }
-    if kind.is_file() {
-        files.push(path.into());
-    } else if kind.is_dir() && depth < MAX_FOLDER_DEPTH {
-        let entries: io::Result<BTreeSet<_>> = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect();
-        let is_hidden =
-            |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        for entry in entries?.into_iter().filter(|entry| !is_hidden(entry)) {
-            // The probe meets the same error, and reports it if the name is that of a trace.
-            if walk(&entry, depth + 1, seen, files).is_err() {
-                files.push(entry);
-            }
+    let is_hidden = |path: &Path| {
+        path != root && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    };
+    let mut is_new = |path: &Path| path.canonicalize().map_or(true, |real| seen.insert(real));
+    let walk = WalkDir::new(root).follow_links(true).max_depth(MAX_FOLDER_DEPTH).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path()) && is_new(entry.path())) {
+        match entry {
+            Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => match error.path() {
+                Some(path) if path == root => {
+                    return Err(error.into_io_error().unwrap_or(io::ErrorKind::Other.into()));
+                }
+                // The probe meets the same error, and reports it if the name is that of a trace.
+                Some(path) => files.extend((!is_hidden(path)).then(|| path.into())),
+                None => problems.add(UNREADABLE_FILE, || format!("a link in {}: {error}", root.display())),
+            },
         }
     }
-    Ok(())
+    Ok(files)
 }
 
 #[derive(Default)]
@@ -110,7 +120,7 @@ fn probe(path: &Path, is_named: bool) -> Result<Option<TraceFile>, Error> {
         input::open(path, &|_| {}).map_err(failure)?.take(if is_named { u64::MAX } else { MAX_HEADER_SIZE });
     let (mut document, mut probe, mut bytes) = (Document::default(), Probe::default(), Vec::new());
     let mut end = input.by_ref().take(PROBE_SIZE).read_to_end(&mut bytes);
-    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_start() {
+    match bytes.trim_ascii_start() {
         [b'{' | b'[', ..] => {}
         [] => return Err(end.err().map_or(Error::NoEvents { path: path.into() }, failure)),
         _ => return Ok(None),

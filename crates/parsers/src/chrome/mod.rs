@@ -6,6 +6,7 @@ mod collectives;
 mod files;
 mod header;
 mod json;
+mod locations;
 mod phases;
 mod problems;
 mod ranks;
@@ -13,36 +14,25 @@ mod reader;
 mod roles;
 mod tracks;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use proftool_annex::Annex;
-use proftool_trace::{Problems, Shard, Source};
-use rayon::prelude::*;
+use proftool_trace::Problems;
 
-pub(crate) use category::is_hccl_kernel;
-#[cfg(feature = "sqlite")]
-pub(crate) use category::source_position;
-#[cfg(feature = "sqlite")]
-pub(crate) use collectives::size_of_type;
-pub(crate) use collectives::{hccl_operation, kind as collective_kind};
 use files::TraceFile;
-pub(crate) use problems::{
-    DAMAGED_FILE, REPEATED_CAPTURE, TRUNCATED_FILE, UNREADABLE_ANNEX, UNREADABLE_FILE,
-};
+use locations::Dialect;
 use ranks::{Capture, Guess};
-pub(crate) use ranks::{rank_in, report_missing};
 pub(crate) use reader::Contents;
 use reader::Reader;
-use tracks::Dialect;
 
 use crate::Options;
+use crate::formats::{Opened, Progress};
+use crate::input::Advance;
+use crate::ranks::{Failure, Job, read_all, report_missing};
 use crate::store::{Budget, Run, Store};
 
-/// The buffers of a file that is being read, with room to spare.
-const MEMORY_PER_FILE: u64 = 32 << 20;
+pub(crate) const NAME: &str = "Chrome JSON from PyTorch, TensorFlow and others";
 
 /// Why a Chrome trace could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -62,13 +52,19 @@ pub enum Error {
     Sort(#[from] proftool_trace::Error),
 }
 
+impl Failure for Error {
+    fn is_of_temporary_folder(&self) -> bool {
+        matches!(self, Self::Sort(_))
+    }
+}
+
 /// Adds the timeline of one rank to `store`, from one file or from the slices of one. It sets the
 /// store's `offset_ns`, and adds to its steps and problems. `advance` hears of the file bytes read.
 pub(crate) fn read_rank(
     paths: &[&Path],
     rank: u32,
     store: &mut Store,
-    advance: &(dyn Fn(u64) + Sync),
+    advance: Advance<'_>,
 ) -> Result<Contents, Error> {
     Ok(Reader::read(paths, store, advance)?.finish(Some(rank)))
 }
@@ -78,41 +74,24 @@ pub(crate) fn is_at(path: &Path) -> bool {
 }
 
 /// Opens files and folders of traces as one run, unless they hold none.
-pub(crate) fn open(
-    paths: &[&Path],
-    options: &Options,
-    progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Option<Box<dyn Source>>, Error> {
+pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -> Opened<Error> {
     let mut problems = Problems::default();
     let files = files::find(paths, &mut problems)?;
     if files.is_empty() {
         return Ok(None);
     }
-    let guesses = ranks::guess(&files);
-    let is_alone = files.len() == 1;
-    // A single file may hold many ranks, and is shared out by location.
-    let shard = options.shard.filter(|_| !is_alone);
-    let (ours, others) = share_out(files.iter().zip(guesses).collect(), shard);
-
-    let (mut captures, mut first_error) = (Vec::new(), None);
-    for capture in read_all(&ours, is_alone, &Options { shard, ..options.clone() }, progress) {
-        match capture {
-            Ok(capture) => captures.push(capture),
-            Err(error) if is_alone || matches!(error, Error::Sort(_)) => return Err(error),
-            Err(error) => {
-                problems.add(problems::UNREADABLE_FILE, || error.to_string());
-                first_error.get_or_insert(error);
-            }
-        }
-    }
-    if let (true, Some((file, _))) = (captures.is_empty(), ours.first()) {
-        return Err(first_error.unwrap_or(Error::NoEvents { path: file.path.clone() }));
-    }
+    let jobs = files.iter().zip(ranks::guess(&files));
+    let jobs = jobs.map(|(file, guess)| Job { input: (file, guess), rank: guess.rank, size: file.size });
+    let share =
+        read_all(jobs.collect(), options, progress, &mut problems, |&(file, guess), budget, advance| {
+            read(file, guess, files.len() == 1, budget, advance)
+        })?;
+    let mut captures = share.results;
     ranks::share_base_time(&mut captures);
     let mut captures = ranks::drop_repeats(captures, &mut problems);
     if let Some(world_size) = captures.iter().filter_map(|capture| capture.contents.header.world_size).max() {
         let read = captures.iter().filter(|capture| capture.is_peer).filter_map(|capture| capture.rank);
-        ranks::report_missing(read.chain(others).collect(), world_size, &mut problems);
+        report_missing(read.chain(share.ranks_of_other_shards).collect(), world_size, &mut problems);
     }
 
     let has_peer_ranks = captures.iter().all(|capture| capture.is_peer);
@@ -125,55 +104,19 @@ pub(crate) fn open(
     let annex = Vec::from_iter(captures.iter_mut().filter_map(|capture| capture.contents.annex.take()));
     let mut run = Run::join("chrome", captures.into_iter().map(|capture| capture.part).collect());
     let definitions = &mut run.definitions;
-    (definitions.has_peer_ranks, definitions.holds_one_shard) = (has_peer_ranks, shard.is_some());
+    (definitions.has_peer_ranks, definitions.holds_one_shard) = (has_peer_ranks, share.is_shard);
     definitions.creator = creator.map(String::from);
     annex.iter().for_each(|annex| annex.add_tables_to(definitions));
     definitions.problems.append(problems);
     Ok(Some(Box::new(run)))
 }
 
-type Job<'a> = (&'a TraceFile, Guess);
-
-/// The files of a shard, and the ranks of the other shards. All captures of a rank stay together.
-fn share_out(mut jobs: Vec<Job<'_>>, shard: Option<Shard>) -> (Vec<Job<'_>>, BTreeSet<u32>) {
-    let Some(shard) = shard else { return (jobs, BTreeSet::new()) };
-    let mut sizes = BTreeMap::<u32, u64>::new();
-    jobs.iter().for_each(|(file, guess)| *sizes.entry(guess.rank).or_default() += file.size);
-    let is_ours = shard.pick(&Vec::from_iter(sizes.values().copied()));
-    let others =
-        BTreeSet::from_iter(sizes.into_keys().zip(is_ours).filter(|(_, is_ours)| !is_ours).map(|it| it.0));
-    jobs.retain(|(_, guess)| !others.contains(&guess.rank));
-    (jobs, others)
-}
-
-/// Reads files side by side, but only so many at once as the budget has buffers for.
-fn read_all<'a>(
-    jobs: &[Job<'a>],
-    is_alone: bool,
-    options: &Options,
-    progress: &(dyn Fn(u64, u64) + Sync),
-) -> Vec<Result<Capture<'a>, Error>> {
-    let (total, done) = (jobs.iter().map(|(file, _)| file.size).sum(), AtomicU64::new(0));
-    let advance = |bytes| progress(done.fetch_add(bytes, Ordering::Relaxed) + bytes, total);
-    let (budget, next) = (Budget::new(options), AtomicUsize::new(0));
-    let read_next = || {
-        let index = next.fetch_add(1, Ordering::Relaxed);
-        Some((index, read(*jobs.get(index)?, is_alone, &budget, &advance)))
-    };
-    let readers = (options.memory_budget / MEMORY_PER_FILE).clamp(1, rayon::current_num_threads() as u64);
-    let captures: BTreeMap<_, _> = (0..readers as usize)
-        .into_par_iter()
-        .with_max_len(1)
-        .flat_map_iter(|_| std::iter::from_fn(read_next))
-        .collect();
-    captures.into_values().collect()
-}
-
 fn read<'a>(
-    (file, guess): Job<'a>,
+    file: &'a TraceFile,
+    guess: Guess,
     is_alone: bool,
     budget: &Arc<Budget>,
-    advance: &(dyn Fn(u64) + Sync),
+    advance: Advance<'_>,
 ) -> Result<Capture<'a>, Error> {
     let mut store = Store::new(budget);
     let reader = Reader::read(&[&file.path], &mut store, advance)?;

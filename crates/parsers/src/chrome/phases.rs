@@ -7,13 +7,14 @@ use memchr::memmem::Finder;
 use proftool_trace::{Counter, CounterKind, Link, RegionKind, Value, Wants};
 
 use super::annex::annexed;
-use super::category::{Category, Meaning, Part};
+use super::category::{self, Meaning};
 use super::collectives;
 use super::json::{Event, decode, identifier, leading_integer, members, text, unquote};
 use super::problems::MISSING_DURATION;
-use super::reader::{Names, Place, Reader};
+use super::reader::{Names, Place, Reader, StepMark};
 use super::roles::{Purpose, Role};
-use super::tracks::{ASYNC_SPANS, COUNTERS, Side};
+use super::tracks::{ASYNC_SPANS, COUNTERS, Known};
+use crate::meaning::{Category, Part, Side};
 use crate::store::{Span, Store};
 
 /// Matches TensorFlow's `correlation_id` too.
@@ -26,7 +27,7 @@ impl Reader<'_> {
     pub(super) fn add_span(&mut self, event: &Event, start: i64, bytes: &[u8]) {
         let mut thread = self.tracks.thread(event, event.tid.0, bytes);
         let (name, args) = (event.name.of(bytes), event.args.of(bytes));
-        let category = match Category::new(event.category.of(bytes)) {
+        let category = match category::of_event(event.category.of(bytes)) {
             Category::Unknown => self.category_by_process(&mut thread, name, args),
             Category::Operator => {
                 self.tracks.framework_pid = Some(event.pid.0);
@@ -50,7 +51,9 @@ impl Reader<'_> {
         match meaning.part {
             Part::None => {}
             _ if self.export.is_some() => {}
-            Part::Step(number) if event.phase == b'X' => self.steps.push((thread, number, start, span.end)),
+            Part::Step(number) if event.phase == b'X' => {
+                self.steps.push(StepMark { thread, number, start, end: span.end })
+            }
             _ if !self.store.wants(Wants::MESSAGES) => {}
             Part::Collective(kind) => {
                 span.collective = Some(collectives::from_arguments(kind, args, self.store))
@@ -75,7 +78,7 @@ impl Reader<'_> {
     }
 
     fn category_by_process(&mut self, thread: &mut usize, name: &[u8], args: &[u8]) -> Category {
-        let (role, purpose) = self.tracks.judge(*thread);
+        let Known { role, purpose } = self.tracks.judge(*thread);
         let own = &mut self.tracks.threads[*thread];
         let has = |key: &str| memchr::memmem::find(args, key.as_bytes()).is_some();
         match role {
@@ -91,7 +94,7 @@ impl Reader<'_> {
             Role::TensorFlowHost if has("\"correlation_id\"") => Category::Runtime,
             Role::AscendHardware | Role::Unknown if has("\"Task Type\"") => {
                 let task_type = members(args).find(|(key, _)| key == b"Task Type").unwrap_or_default().1;
-                let category = Category::of_task(unquote(task_type), name);
+                let category = category::of_task(unquote(task_type), name);
                 own.has_kernels |= category == Category::Kernel;
                 own.has_notifications |=
                     name.get(..6).is_some_and(|word| word.eq_ignore_ascii_case(b"notify"));

@@ -1,12 +1,6 @@
 //! What can be wrong with a Chrome trace.
 
-use proftool_trace::ProblemKind;
-
-macro_rules! kinds {
-    ($($constant:ident = $severity:ident($name:literal, $meaning:literal, $remedy:literal);)*) => {$(
-        pub(crate) const $constant: ProblemKind = ProblemKind::$severity($name, $meaning, $remedy);
-    )*};
-}
+use crate::problems::kinds;
 
 kinds! {
     BYTE_ORDER_MARK = minor("byte_order_mark", "files start with a byte order mark, which was skipped", "");
@@ -14,21 +8,6 @@ kinds! {
         "unclosed_array",
         "arrays of events have no closing bracket, and were read to the end of the file",
         "if the job was killed, expect its last events to be missing"
-    );
-    TRUNCATED_FILE = grave(
-        "truncated_file",
-        "files are cut off, as a killed job leaves them, and were read up to the cut",
-        "copy the file again, or rerun the job with time and disk space left to write its trace"
-    );
-    DAMAGED_FILE = grave(
-        "damaged_file",
-        "files cannot be read or unpacked to their end, and count up to the damage",
-        "copy the file again from where it was written"
-    );
-    UNREADABLE_FILE = grave(
-        "unreadable_file",
-        "files hold no events that can be read, and are left out",
-        "copy the file again, or remove it if it is no part of the run"
     );
     OVERSIZED_VALUE = grave("oversized_value", "events or strings take more than 64 MiB, and were skipped", "");
     IMPLAUSIBLE_COUNT = minor("implausible_count", "headers claim more ranks than any job has, and are not believed", "");
@@ -62,20 +41,5 @@ kinds! {
         "events_at_time_zero",
         "events are at time 0, far from all others, and are left out as having lost their time",
         "record again with another version of the profiler"
-    );
-    UNREADABLE_ANNEX = grave(
-        "unreadable_annex",
-        "what `proftool convert` added for reading its output back cannot be read, so waits and blame may be wrong",
-        "convert the original trace again, with the version of proftool that is to read it"
-    );
-    MISSING_RANKS = minor(
-        "missing_ranks",
-        "ranks of the job have no trace here, so a rank that holds the others up may be among them",
-        "give the traces of all ranks"
-    );
-    REPEATED_CAPTURE = minor(
-        "repeated_capture",
-        "ranks were captured more than once, and all but one capture of each are left out",
-        "name the files of the capture that you want"
     );
 }

@@ -1,4 +1,4 @@
-//! Makes one run of many files: whose each is, which captures count, and who is missing.
+//! Makes one run of many files: whose each is, and which captures count.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,8 +6,9 @@ use std::path::Path;
 use proftool_trace::Problems;
 
 use super::files::TraceFile;
-use super::problems::{MISSING_RANKS, REPEATED_CAPTURE};
 use super::reader::Contents;
+use crate::problems::REPEATED_CAPTURE;
+use crate::ranks::rank_in;
 use crate::store::Part;
 
 /// The rank that a file is taken for if it turns out to state none.
@@ -41,15 +42,6 @@ pub(super) fn guess(files: &[TraceFile]) -> Vec<Guess> {
     let numbers: BTreeMap<_, _> = workers.into_iter().zip(first..).collect();
     let rank = |file: &TraceFile| file.rank.unwrap_or_else(|| numbers[&worker(&file.path)]);
     files.iter().map(|file| Guess { rank: rank(file), is_peer: file.rank.is_some() }).collect()
-}
-
-/// The number after `rank` in the name of a file or of its folder.
-pub(crate) fn rank_in(path: &Path) -> Option<u32> {
-    path.iter().rev().take(2).find_map(|name| {
-        let name = name.to_string_lossy().to_ascii_lowercase();
-        let number = name.rsplit_once("rank")?.1.trim_start_matches(['-', '_']);
-        number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-    })
 }
 
 /// A path without what differs between captures. PyTorch names them `WORKER.TIME.pt.trace.json`.
@@ -116,20 +108,4 @@ pub(super) fn drop_repeats<'a>(captures: Vec<Capture<'a>>, problems: &mut Proble
         kept.push(captures.swap_remove(0));
     }
     kept
-}
-
-pub(crate) fn report_missing(mut present: BTreeSet<u32>, world_size: u32, problems: &mut Problems) {
-    present.retain(|&rank| rank < world_size);
-    let (mut gaps, mut next) = (Vec::new(), 0);
-    for rank in present.into_iter().chain([world_size]) {
-        match rank - next {
-            0 => {}
-            1 => gaps.push(next.to_string()),
-            _ => gaps.push(format!("{next}-{}", rank - 1)),
-        }
-        next = rank + 1;
-    }
-    if !gaps.is_empty() {
-        problems.add(MISSING_RANKS, || format!("{} of {world_size} ranks", gaps.join(", ")));
-    }
 }

@@ -11,14 +11,15 @@ use rustc_hash::FxHashMap;
 
 use super::Error;
 use super::annex::Export;
-use super::category::{Category, Meaning};
+use super::category::Meaning;
 use super::header::Header;
 use super::json::{self, Consumer, Event};
-use super::problems::{
-    DAMAGED_FILE, EVENTS_AT_TIME_ZERO, IMPLAUSIBLE_COUNT, MALFORMED_EVENT, TRUNCATED_FILE, UNUSED_EVENT,
-};
-use super::tracks::{Dialect, Tracks};
-use crate::input;
+use super::locations::Dialect;
+use super::problems::{EVENTS_AT_TIME_ZERO, IMPLAUSIBLE_COUNT, MALFORMED_EVENT, UNUSED_EVENT};
+use super::tracks::Tracks;
+use crate::input::{self, Advance};
+use crate::meaning::Category;
+use crate::problems::{DAMAGED_FILE, TRUNCATED_FILE};
 use crate::store::Store;
 
 /// What a name has become, and what was wrong with it.
@@ -31,8 +32,7 @@ pub(super) struct Reader<'a> {
     pub(super) meanings: FxHashMap<Category, Names<Meaning>>,
     pub(super) instants: Names<RegionId>,
     pub(super) counters: FxHashMap<String, CounterId>,
-    /// The thread, number, start and end of each span that marks a step.
-    pub(super) steps: Vec<(usize, u64, i64, i64)>,
+    pub(super) steps: Vec<StepMark>,
     /// Whether spans have had correlation ids, which the flows of launches only repeat.
     pub(super) has_correlations: bool,
     pub(super) place: Place,
@@ -43,6 +43,14 @@ pub(super) struct Reader<'a> {
     pub(super) late_annex: Option<FileAnnex>,
     /// Whether there were instants as `proftool convert` writes for messages and collectives, without an annex.
     pub(super) has_pictured_communication: bool,
+}
+
+/// A span that marks a training step.
+pub(super) struct StepMark {
+    pub(super) thread: usize,
+    pub(super) number: u64,
+    pub(super) start: i64,
+    pub(super) end: i64,
 }
 
 /// The file that is being read, and the offset of the bytes at hand.
@@ -98,23 +106,21 @@ impl Times {
         }
     }
 
-    /// A trace may well start at 0, but is then not empty for most of its length right after.
+    /// Whether the events at 0 have lost their time. A trace that really starts at 0 does not then stay
+    /// empty for longer than all the rest of it takes.
     fn is_zero_untimed(&self) -> bool {
         const HOUR_NS: i64 = 3_600_000_000_000;
-        const MASS: u64 = 4;
+        /// A tracer may mark its start with an empty span or two. More than that were never timed.
+        const MANY_EMPTY_SPANS: u64 = 4;
         let Some((first, last)) = self.span.filter(|_| self.at_zero > 0) else { return false };
         let gap = first.saturating_sub(self.last_end_from_zero);
-        gap > last.saturating_sub(first) && (gap > HOUR_NS || self.empty_spans_at_zero >= MASS)
+        gap > last.saturating_sub(first) && (gap > HOUR_NS || self.empty_spans_at_zero >= MANY_EMPTY_SPANS)
     }
 }
 
 impl<'a> Reader<'a> {
     /// Fills an empty store from a file, or from the slices of one. `advance` hears of the bytes read.
-    pub(super) fn read(
-        paths: &[&Path],
-        store: &'a mut Store,
-        advance: &(dyn Fn(u64) + Sync),
-    ) -> Result<Self, Error> {
+    pub(super) fn read(paths: &[&Path], store: &'a mut Store, advance: Advance<'_>) -> Result<Self, Error> {
         let mut reader = Self::new(store, Tracks::default());
         paths.iter().try_for_each(|path| reader.read_file(path, advance))?;
         // Writers name a process before its spans. A file that was sorted or merged may not.
@@ -147,10 +153,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_file(&mut self, path: &Path, advance: &(dyn Fn(u64) + Sync)) -> Result<(), Error> {
+    fn read_file(&mut self, path: &Path, advance: Advance<'_>) -> Result<(), Error> {
         self.place.file = path.display().to_string();
         let failure = |cause| Error::Read { path: path.into(), cause };
-        let input = input::open(path, advance).map_err(failure)?;
+        let input = input::open_with_mark(path, advance).map_err(failure)?;
         let (document, end) = json::feed(input::UntilCancelled(input, self.store.cancellation()), self);
         self.store.cancellation().check()?;
         match end {
@@ -204,14 +210,14 @@ impl<'a> Reader<'a> {
         let Times { mut span, at_zero, last_end_from_zero, .. } = self.times;
         if self.export.is_none() && self.times.is_zero_untimed() {
             self.store.is_zero_untimed = true;
-            self.steps.retain(|&(_, _, start, _)| start != 0);
+            self.steps.retain(|step| step.start != 0);
             self.store.problems.add(EVENTS_AT_TIME_ZERO, || format!("{at_zero} in {}", self.place.file));
         } else if at_zero > 0 {
             let (first, last) = span.unwrap_or_default();
             span = Some((first.min(0), last.max(last_end_from_zero)));
         }
         let mut steps = BTreeMap::new();
-        for (thread, number, start, end) in self.steps {
+        for StepMark { thread, number, start, end } in self.steps {
             let span = steps.entry((self.tracks.rank(thread), number)).or_insert((start, end));
             *span = (span.0.min(start), span.1.max(end));
         }

@@ -1,70 +1,59 @@
-//! Processes and threads, and the tracks that they become.
+//! The processes and threads of a file that is being read, and the track that each event goes to.
 
 use std::collections::BTreeMap;
 
 use proftool_trace::{Location, LocationKind};
 use rustc_hash::FxHashMap;
 
-use super::json::{Event, integer};
+use super::json::Event;
 use super::roles::{Purpose, Role};
+use crate::meaning::Side;
 use crate::store::{Nesting, Store, TrackId};
 
 /// The threads that a process is given for its counters and its asynchronous spans.
 pub(super) const COUNTERS: u64 = u64::MAX;
 pub(super) const ASYNC_SPANS: u64 = u64::MAX - 1;
 
-/// Where a span belongs. Writers mix these on one thread, and each gets a track of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Side {
-    Host,
-    Device,
-    Derived,
-    /// A collective among the tasks of a stream. It is work only if no HCCL process repeats it.
-    HcclKernel,
+/// What the names of a process and a thread say of that thread's spans.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Known {
+    pub(super) role: Role,
+    pub(super) purpose: Purpose,
 }
 
 #[derive(Default)]
 pub(super) struct Process {
     pub(super) role: Role,
-    name: String,
-    labels: String,
-    rank: Option<u32>,
+    pub(super) name: String,
+    pub(super) labels: String,
+    pub(super) rank: Option<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct Thread {
-    name: String,
-    purpose: Purpose,
+    pub(super) name: String,
+    pub(super) purpose: Purpose,
     /// What was known of it at its first span without a category.
-    first_known: Option<(Role, Purpose)>,
+    first_known: Option<Known>,
     /// Whether it has run a kernel, and whether a task that signals to another device.
     pub(super) has_kernels: bool,
     pub(super) has_notifications: bool,
     /// The track of each `B` event that no `E` has followed yet. An `E` does not say what it ends.
     pub(super) begun: Vec<TrackId>,
-    process: usize,
-    tid: u64,
-    tid_text: String,
-    stated_kind: Option<LocationKind>,
+    pub(super) process: usize,
+    pub(super) tid: u64,
+    pub(super) tid_text: String,
+    pub(super) stated_kind: Option<LocationKind>,
     /// For each [`Side`].
-    tracks: [Option<TrackId>; 4],
+    pub(super) tracks: [Option<TrackId>; 4],
     /// The track of the events that come before any span. The first span of the host or device adopts it.
-    early_track: Option<TrackId>,
-}
-
-/// Who wrote a file, which decides what its processes are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Dialect {
-    Plain,
-    Kineto,
-    Ascend,
-    TensorFlow,
+    pub(super) early_track: Option<TrackId>,
 }
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    processes: Vec<Process>,
-    process_of: BTreeMap<u64, usize>,
+    pub(super) processes: Vec<Process>,
+    pub(super) process_of: BTreeMap<u64, usize>,
     pub(super) threads: Vec<Thread>,
     thread_of: FxHashMap<(u64, u64), usize>,
     /// The process of PyTorch's operators.
@@ -109,17 +98,17 @@ impl Tracks {
     }
 
     /// What the names so far say of a thread's spans.
-    pub(super) fn judge(&mut self, thread: usize) -> (Role, Purpose) {
+    pub(super) fn judge(&mut self, thread: usize) -> Known {
         let known = self.known(thread);
         self.threads[thread].first_known.get_or_insert(known);
         known
     }
 
-    fn known(&self, thread: usize) -> (Role, Purpose) {
+    fn known(&self, thread: usize) -> Known {
         match self.role(thread) {
-            Role::Unknown => Default::default(),
-            _ if self.has_stated_kind(thread) => Default::default(),
-            role => (role, self.threads[thread].purpose),
+            Role::Unknown => Known::default(),
+            _ if self.has_stated_kind(thread) => Known::default(),
+            role => Known { role, purpose: self.threads[thread].purpose },
         }
     }
 
@@ -127,9 +116,9 @@ impl Tracks {
     pub(super) fn were_named_late(&self) -> bool {
         self.threads.iter().enumerate().any(|(index, thread)| match (thread.first_known, self.known(index)) {
             // No figure counts a derived track, whatever its spans were taken for.
-            (None, _) | (_, (Role::Derived, _)) => false,
+            (None, _) | (_, Known { role: Role::Derived, .. }) => false,
             (Some(first), known) if first != known => true,
-            (_, (role, _)) => {
+            (_, Known { role, .. }) => {
                 role == Role::Cann
                     && thread.tracks[Side::Host as usize].is_some()
                     && self.framework_thread(index) != index
@@ -200,116 +189,8 @@ impl Tracks {
             _ => {}
         }
     }
-
-    pub(super) fn has_stated_ranks(&self) -> bool {
-        self.processes.iter().any(|process| process.rank.is_some())
-    }
-
-    /// The dialect that the names of the processes show, if any.
-    pub(super) fn dialect(&self) -> Option<Dialect> {
-        self.processes.iter().find_map(|process| match process.role {
-            Role::Cann | Role::AscendHardware => Some(Dialect::Ascend),
-            Role::TensorFlowHost | Role::TensorFlowDevice => Some(Dialect::TensorFlow),
-            _ => None,
-        })
-    }
-
-    /// Gives each process a rank: `file_rank`, or else a number of its own.
-    pub(super) fn assign_ranks(&mut self, file_rank: Option<u32>) {
-        let mut is_used = vec![false; self.processes.len()];
-        for thread in &self.threads {
-            is_used[thread.process] |=
-                thread.early_track.is_some() || thread.tracks.iter().any(Option::is_some);
-        }
-        for (number, &process) in (0..).zip(self.process_of.values().filter(|&&process| is_used[process])) {
-            self.processes[process].rank = file_rank.or(Some(number));
-        }
-    }
-
-    pub(super) fn rank(&self, thread: usize) -> Option<u32> {
-        self.processes[self.threads[thread].process].rank
-    }
-
-    /// Names the tracks and settles their kinds, now that all metadata is known. True if any is a stream.
-    pub(super) fn finish(&self, dialect: Dialect, has_hccl_process: bool, store: &mut Store) -> bool {
-        let mut has_streams = false;
-        for thread in &self.threads {
-            let process = &self.processes[thread.process];
-            let sides = [Side::Host, Side::Device, Side::Derived, Side::HcclKernel].map(Some);
-            let tracks = sides.into_iter().zip(thread.tracks).chain([(None, thread.early_track)]);
-            for (side, track) in tracks.filter_map(|(side, track)| Some((side, track?))) {
-                let kind = match side {
-                    Some(Side::Derived) => LocationKind::Derived,
-                    Some(Side::HcclKernel) if has_hccl_process => LocationKind::Derived,
-                    Some(Side::HcclKernel) => LocationKind::Stream,
-                    _ => thread.stated_kind.unwrap_or_else(|| kind(process, thread, side, dialect)),
-                };
-                let is_beside_work = thread.tracks[..2].iter().any(Option::is_some);
-                let suffix = match side {
-                    Some(Side::Derived) if is_beside_work => " (marks)",
-                    Some(Side::HcclKernel) => " (collectives)",
-                    _ => "",
-                };
-                let track = store.track_mut(track);
-                track.location =
-                    Location::new(name(process, thread, kind, dialect) + suffix, kind, process.rank);
-                track.location.input_id =
-                    integer(thread.tid_text.as_bytes()).filter(|&tid| tid == thread.tid);
-                track.nesting = match kind {
-                    _ if thread.tid == ASYNC_SPANS => Nesting::Concurrent,
-                    LocationKind::Stream if thread.stated_kind.is_none() && thread.name != "XLA Ops" => {
-                        Nesting::Flat
-                    }
-                    _ => Nesting::Calls,
-                };
-                has_streams |= kind == LocationKind::Stream;
-            }
-        }
-        has_streams
-    }
 }
 
 fn new_track(store: &mut Store) -> TrackId {
     store.add_track(Location::new("", LocationKind::Thread, None), Nesting::Calls)
-}
-
-fn kind(process: &Process, thread: &Thread, side: Option<Side>, dialect: Dialect) -> LocationKind {
-    let is_stream = match (process.role, side) {
-        _ if thread.tid == COUNTERS => return LocationKind::Meter,
-        _ if dialect == Dialect::Plain && side != Some(Side::Device) => return LocationKind::Thread,
-        (Role::Derived, _) | (_, None) => false,
-        (Role::Hccl, _) => thread.purpose != Purpose::Plane,
-        // A stream that only signals and copies carries out the collectives of the HCCL process.
-        (Role::AscendHardware, side) => {
-            side == Some(Side::Device) && (thread.has_kernels || !thread.has_notifications)
-        }
-        (Role::TensorFlowDevice, _) => {
-            let is_tpu = process.name.contains("TPU");
-            process.name.contains("/stream:")
-                || thread.name.starts_with("Stream")
-                || is_tpu && thread.name == "XLA Ops"
-        }
-        (_, Some(Side::Host)) => return LocationKind::Thread,
-        _ => true,
-    };
-    if is_stream { LocationKind::Stream } else { LocationKind::Derived }
-}
-
-fn name(process: &Process, thread: &Thread, kind: LocationKind, dialect: Dialect) -> String {
-    let own = match thread.tid {
-        _ if !thread.name.is_empty() => thread.name.clone(),
-        COUNTERS => "counters".into(),
-        ASYNC_SPANS => "async".into(),
-        _ if thread.tid_text.contains(char::is_alphabetic) => thread.tid_text.clone(),
-        _ if thread.tid_text.is_empty() && kind == LocationKind::Derived => "marks".into(),
-        _ if kind == LocationKind::Stream => format!("stream {}", thread.tid_text),
-        _ => format!("thread {}", thread.tid_text).trim_end().into(),
-    };
-    let owner = match dialect {
-        Dialect::Kineto if process.labels != "CPU" && kind != LocationKind::Thread => &process.labels,
-        Dialect::Plain if thread.name.is_empty() => &process.name,
-        Dialect::Ascend | Dialect::TensorFlow => &process.name,
-        _ => "",
-    };
-    if owner.is_empty() { own } else { format!("{owner}: {own}") }
 }

@@ -14,21 +14,18 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use proftool_trace::Source;
-
 use crate::Options;
+use crate::formats::{Opened, Progress};
 pub use error::Error;
+
+pub(crate) const NAME: &str = "its own Parquet datasets";
 
 pub(crate) fn is_at(path: &Path) -> bool {
     let has = |folder| path.join(folder).is_dir();
     has("_shards") || has("spans") && has("locations")
 }
 
-pub(crate) fn open(
-    paths: &[&Path],
-    _options: &Options,
-    _progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Option<Box<dyn Source>>, Error> {
+pub(crate) fn open(paths: &[&Path], _: &Options, _: Progress<'_>) -> Opened<Error> {
     let &[path] = paths else { return Ok(None) };
     if path.is_file() && is_parquet(path) {
         return Err(Error::LoneTable { path: path.into() });

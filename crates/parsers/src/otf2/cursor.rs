@@ -8,7 +8,7 @@ use proftool_trace::{Cursor, Error, Flow, RegionId, Sink, Wants};
 use super::communication::Communication;
 use super::lookup::Lookup;
 use super::{Otf2Source, details, problems};
-use crate::chrome::UNREADABLE_ANNEX;
+use crate::problems::UNREADABLE_ANNEX;
 
 /// About one batch. Counting records is cheaper than asking the sink after each.
 const RECORDS_PER_FILL: u64 = 1024;

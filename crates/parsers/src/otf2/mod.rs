@@ -9,11 +9,30 @@ mod lookup;
 mod problems;
 mod translate;
 
+use std::path::Path;
+
 use proftool_otf2::{self as otf2, Archive};
 use proftool_trace::{Cursor, Definitions, Error, Flow, LocationId, Sink, Source, Wants};
 
 use cursor::Otf2Cursor;
 use translate::Translation;
+
+use crate::Options;
+use crate::formats::{Opened, Progress};
+
+pub(crate) const NAME: &str = "OTF2 archives (the anchor NAME.otf2, or its folder)";
+
+pub(crate) fn is_at(path: &Path) -> bool {
+    Archive::open(path).is_ok()
+}
+
+pub(crate) fn open(paths: &[&Path], options: &Options, _: Progress<'_>) -> Opened<otf2::Error> {
+    let [path] = paths else { return Ok(None) };
+    match Archive::open(path) {
+        Err(otf2::Error::NotAnArchive { .. }) => Ok(None),
+        archive => Ok(Some(Box::new(Otf2Source::new(archive?, options.wants)?))),
+    }
+}
 
 pub(crate) struct Otf2Source {
     archive: Archive,

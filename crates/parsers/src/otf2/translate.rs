@@ -17,8 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::annex::{self, AnnexIds};
 use super::lookup::Lookup;
 use super::problems::MISSING_CLOCK;
-use crate::chrome::UNREADABLE_ANNEX;
 use crate::demangle::demangle;
+use crate::problems::UNREADABLE_ANNEX;
 
 const NANOSECONDS: NonZeroU64 = NonZeroU64::new(1_000_000_000).unwrap();
 

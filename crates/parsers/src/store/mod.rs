@@ -21,6 +21,8 @@
 //! their records. Ask [`Store::wants`] only to save the work of preparing them.
 
 mod lanes;
+mod launches;
+mod layout;
 mod pairs;
 mod record;
 mod run;

@@ -8,8 +8,9 @@ use proftool_trace::{
 };
 use rustc_hash::FxHashMap;
 
+use super::launches::{Requests, is_vague};
+use super::layout::Lane;
 use super::record::{Extra, Head, Reader, What};
-use super::seal::{Lane, is_vague};
 use super::{Budget, Part};
 
 /// The year 2001. A clock that reads more counts from the Unix epoch, and not from a machine's start.
@@ -31,7 +32,7 @@ struct Joined {
     regions: Vec<RegionId>,
     counters: Vec<CounterId>,
     groups: Vec<GroupId>,
-    requests: FxHashMap<(Option<u32>, u64), Collective>,
+    requests: Requests,
     shift_ns: i64,
 }
 

@@ -9,7 +9,7 @@ use proftool_trace::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ascend::task_map::type_in_name;
-use crate::chrome::{collective_kind, hccl_operation};
+use crate::meaning::{collective_kind, hccl_operation};
 use crate::store::{Nesting, Span, Store, TrackId};
 
 /// Where a span belongs.

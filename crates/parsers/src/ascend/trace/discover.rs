@@ -253,6 +253,11 @@ fn role_by_content(path: &Path) -> Option<Role> {
     let mut head = Vec::new();
     files::open(path).ok()?.take(64).read_to_end(&mut head).ok()?;
     if head.starts_with(b"SQLite format 3\0") {
+        // Only a file that SQLite can read is known to be another tool's. Opening any other says what is wrong.
+        #[cfg(feature = "sqlite")]
+        if crate::sqlite::Database::open(path).is_ok_and(|database| !database.has("STRING_IDS")) {
+            return None;
+        }
         return Some(Role::Database);
     }
     if matches!(files::without_mark(&head).trim_ascii_start().first(), Some(b'[' | b'{')) {

@@ -8,15 +8,15 @@ mod raw;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use proftool_trace::{Problems, ReportedTimes, Source, Transfer};
-use rayon::prelude::*;
+use proftool_trace::{Problems, ReportedTimes, Transfer};
 
 pub(super) use self::discover::instead;
 use super::Error;
 use crate::Options;
-use crate::chrome::UNREADABLE_FILE;
+use crate::formats::{Opened, Progress};
+use crate::input::Advance;
+use crate::ranks::{self, Job};
 use crate::store::{Budget, Part, Run};
 
 pub(crate) fn is_at(path: &Path) -> bool {
@@ -25,11 +25,7 @@ pub(crate) fn is_at(path: &Path) -> bool {
 }
 
 /// Gives `None` if the paths hold nothing of Ascend's, or only timelines, which any Chrome trace reader takes.
-pub(crate) fn open(
-    paths: &[&Path],
-    options: &Options,
-    progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Option<Box<dyn Source>>, Error> {
+pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -> Opened<Error> {
     let found = discover::search(paths);
     let run = if !found.exports.is_empty() {
         current::open(found.exports, &found.unread, options, progress)?
@@ -54,44 +50,24 @@ fn read_ranks<T: Sync>(
     format: &'static str,
     inputs: &[T],
     size: impl Fn(&T) -> u64,
-    (options, progress): (&Options, &(dyn Fn(u64, u64) + Sync)),
-    read: impl Fn(&T, &Arc<Budget>, &(dyn Fn(u64) + Sync)) -> Result<Rank, Error> + Sync,
+    (options, progress): (&Options, Progress<'_>),
+    read: impl Fn(&T, &Arc<Budget>, Advance<'_>) -> Result<Rank, Error> + Sync,
 ) -> Result<Run, Error> {
-    let sizes: Vec<_> = inputs.iter().map(size).collect();
-    // The locations of a lone rank are shared out instead.
-    let shard = options.shard.filter(|_| inputs.len() > 1);
-    let is_ours = shard.map_or(vec![true; sizes.len()], |shard| shard.pick(&sizes));
-    let ours: Vec<_> = inputs
-        .iter()
-        .zip(sizes)
-        .zip(is_ours)
-        .filter_map(|(input, is_ours)| is_ours.then_some(input))
-        .collect();
-
-    let (budget, done) = (Budget::new(&Options { shard, ..options.clone() }), AtomicU64::new(0));
-    let total = ours.iter().map(|(_, size)| size).sum();
-    let advance = |bytes| progress((done.fetch_add(bytes, Ordering::Relaxed) + bytes).min(total), total);
-    let results: Vec<_> =
-        ours.par_iter().with_max_len(1).map(|(input, _)| read(input, &budget, &advance)).collect();
-
-    let is_all_lost = results.iter().all(Result::is_err);
-    let (mut parts, mut reported_times, mut transfers) = (Vec::new(), Vec::new(), Vec::new());
+    let jobs = (0..).zip(inputs).map(|(rank, input)| Job { input, rank, size: size(input) }).collect();
     let mut problems = Problems::default();
-    for result in results {
-        match result {
-            Ok(rank) => {
-                parts.push(rank.part);
-                reported_times.extend(rank.reported_times);
-                transfers.extend(rank.transfers);
-            }
-            Err(error) if is_all_lost || error.is_of_temporary_folder() => return Err(error),
-            Err(error) => problems.add(UNREADABLE_FILE, || error.to_string()),
-        }
+    let share = ranks::read_all(jobs, options, progress, &mut problems, |input, budget, advance| {
+        read(input, budget, advance)
+    })?;
+    let (mut parts, mut reported_times, mut transfers) = (Vec::new(), Vec::new(), Vec::new());
+    for rank in share.results {
+        parts.push(rank.part);
+        reported_times.extend(rank.reported_times);
+        transfers.extend(rank.transfers);
     }
     let mut run = Run::join(format, parts);
     let definitions = &mut run.definitions;
     (definitions.reported_times, definitions.transfers) = (reported_times, merged(transfers));
-    definitions.holds_one_shard = shard.is_some();
+    definitions.holds_one_shard = share.is_shard;
     definitions.problems.append(problems);
     Ok(run)
 }

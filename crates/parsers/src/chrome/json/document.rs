@@ -7,8 +7,9 @@ use proftool_trace::ProblemKind;
 use super::event::{Batch, Event, MAX_VALUE_SIZE};
 use super::scan::Scanner;
 use crate::chrome::problems::{
-    BYTE_ORDER_MARK, MALFORMED_EVENT, MALFORMED_VALUE, OVERSIZED_VALUE, TRUNCATED_FILE, UNCLOSED_ARRAY,
+    BYTE_ORDER_MARK, MALFORMED_EVENT, MALFORMED_VALUE, OVERSIZED_VALUE, UNCLOSED_ARRAY,
 };
+use crate::problems::TRUNCATED_FILE;
 
 /// The members of the outer object that a [`Consumer`] gets. The others are skipped, whatever their size.
 const HEADER_KEYS: [&[u8]; 5] =

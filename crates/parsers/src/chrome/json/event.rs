@@ -6,7 +6,8 @@ use proftool_trace::ProblemKind;
 use super::number::{Time, digits, identifier};
 use super::repair::{self, Resumption};
 use super::scan::Scanner;
-use crate::chrome::problems::{BARE_WORD, EMPTY_EVENT, MALFORMED_EVENT, TRUNCATED_FILE};
+use crate::chrome::problems::{BARE_WORD, EMPTY_EVENT, MALFORMED_EVENT};
+use crate::problems::TRUNCATED_FILE;
 
 /// The most that one event, or one string outside the events, may take.
 pub(super) const MAX_VALUE_SIZE: usize = 64 << 20;

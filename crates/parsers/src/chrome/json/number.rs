@@ -4,8 +4,12 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use crate::decimal::Decimal;
+
 /// Parts of a nanosecond that a time keeps until its span's end is known.
 const PARTS: i64 = 1_000_000;
+/// The decimals of a microsecond that make one such part.
+const PART_DECIMALS: usize = 9;
 /// About 146 years, so that the sum of two times cannot overflow.
 const MAX_NS: i64 = (1 << 62) - 2;
 const POWERS: [u64; 10] =
@@ -37,7 +41,7 @@ impl Time {
         let mut fraction = 0;
         if text.get(length) == Some(&b'.') {
             let (decimals, count) = digits(&text[length + 1..]);
-            fraction = (decimals.wrapping_mul(POWERS[9usize.checked_sub(count)?])) as i64;
+            fraction = (decimals.wrapping_mul(POWERS[PART_DECIMALS.checked_sub(count)?])) as i64;
             length += 1 + count;
         }
         let is_usual = whole < MAX_NS as u64 / 1000 && !matches!(text.get(length), Some(b'e' | b'E'));
@@ -51,16 +55,7 @@ impl Time {
         if let Some((time, _)) = Self::from_prefix(text).filter(|&(_, length)| length == text.len()) {
             return Some(time);
         }
-        let text = str::from_utf8(text).ok()?;
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let fraction = fraction.get(..fraction.len().min(20))?;
-        let number: i128 = format!("{whole}{fraction}").parse().ok()?;
-        let shift = i32::from(exponent.parse::<i16>().ok()?) + 9 - fraction.len() as i32;
-        let parts = match 10i128.checked_pow(shift.unsigned_abs()) {
-            power if shift >= 0 => number.checked_mul(power?)?,
-            power => power.map_or(0, |power| number / power),
-        };
+        let parts = Decimal::parse(text, b'.')?.scaled(PART_DECIMALS as i32)?;
         let ns =
             i64::try_from(parts.div_euclid(PARTS.into())).ok().filter(|ns| (-MAX_NS..MAX_NS).contains(ns))?;
         Some(Self { ns, parts: parts.rem_euclid(PARTS.into()) as i64 })

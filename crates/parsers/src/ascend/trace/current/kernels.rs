@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::ascend::Error;
 use crate::ascend::sheet::Sheet;
 use crate::ascend::trace::device::{Device, Place, Task};
-use crate::chrome::is_hccl_kernel;
+use crate::meaning::is_hccl_kernel;
 
 pub(in crate::ascend::trace) const DURATION: [&str; 2] = ["Duration(us)", "Task Duration(us)"];
 pub(in crate::ascend::trace) const AI_CPU_DURATION: [&str; 1] = ["Task_time(us)"];

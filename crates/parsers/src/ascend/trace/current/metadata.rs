@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::optional;
 use crate::ascend::files::{self, last_number};
 use crate::ascend::trace::discover::{Export, Role, is_frameworks};
-use crate::chrome::rank_in;
+use crate::ranks::rank_in;
 
 #[derive(Default)]
 pub(super) struct Metadata {

@@ -21,7 +21,8 @@ use super::discover::{Export, Role};
 use super::{read_ranks, size_of};
 use crate::Options;
 use crate::ascend::Error;
-use crate::chrome::{REPEATED_CAPTURE, UNREADABLE_FILE, report_missing};
+use crate::problems::{REPEATED_CAPTURE, UNREADABLE_FILE};
+use crate::ranks::report_missing;
 use crate::store::Run;
 
 const UNREADABLE_TABLE: ProblemKind = ProblemKind::minor(

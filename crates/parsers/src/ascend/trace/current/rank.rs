@@ -18,7 +18,10 @@ use crate::ascend::trace::device::{Device, Place, Task};
 use crate::ascend::trace::discover::{Export, Role};
 use crate::ascend::trace::{Rank, size_of};
 use crate::ascend::{Error, files};
-use crate::chrome::{self, DAMAGED_FILE, TRUNCATED_FILE, UNREADABLE_FILE, hccl_operation};
+use crate::chrome;
+use crate::meaning::hccl_operation;
+use crate::problems::{DAMAGED_FILE, TRUNCATED_FILE, UNREADABLE_FILE};
+use crate::ranks::Failure;
 use crate::store::{Budget, Store};
 
 const NO_KERNELS: ProblemKind = ProblemKind::minor(

@@ -17,7 +17,7 @@ use crate::ascend::hccl::step_table::StepTable;
 use crate::ascend::number::ns_of_ticks;
 use crate::ascend::sheet::Sheet;
 use crate::ascend::{Error, files};
-use crate::chrome::REPEATED_CAPTURE;
+use crate::problems::REPEATED_CAPTURE;
 use crate::store::{Budget, Run, Store};
 
 /// All that there is of one rank.

@@ -10,7 +10,7 @@ use super::{Database, integer, text, time};
 use crate::ascend::Error;
 use crate::ascend::trace::current::kernels::add_kernel;
 use crate::ascend::trace::device::{Device, Place, Task};
-use crate::chrome::{size_of_type, source_position};
+use crate::meaning::{size_of_type, source_position};
 
 /// The types of `PYTORCH_API` that are no operators.
 const QUEUE: u64 = 50_002;
@@ -39,9 +39,9 @@ impl Ends {
 
 impl Database<'_> {
     pub(in super::super) fn add_events(&self, device: &mut Device, needs_host: bool) -> Result<(), Error> {
-        if !self.has("STRING_IDS") {
+        if !self.0.has("STRING_IDS") {
             return Err(Error::malformed(
-                self.path,
+                self.0.path,
                 "is no database of Ascend's profiler: it has no table STRING_IDS",
             ));
         }
@@ -69,7 +69,7 @@ impl Database<'_> {
             match time(row, 1).zip(time(row, 2)).filter(|(start, end)| start <= end) {
                 Some((start, end)) => visit(Task::new(text(row, 0), start, end), row, device),
                 None => {
-                    let place = || format!("{}: `{}` in {}", self.path.display(), text(row, 0), tables[0]);
+                    let place = || format!("{}: `{}` in {}", self.0.path.display(), text(row, 0), tables[0]);
                     device.store.problems.add(UNTIMED_RECORD, place);
                 }
             }

@@ -1,0 +1,43 @@
+//! What can be wrong with an input of any format.
+
+/// Declares kinds of problem, each as `CONSTANT = severity(name, meaning, remedy);`.
+macro_rules! kinds {
+    ($($constant:ident = $severity:ident($name:literal, $meaning:literal, $remedy:literal);)*) => {$(
+        pub(crate) const $constant: proftool_trace::ProblemKind =
+            proftool_trace::ProblemKind::$severity($name, $meaning, $remedy);
+    )*};
+}
+pub(crate) use kinds;
+
+kinds! {
+    TRUNCATED_FILE = grave(
+        "truncated_file",
+        "files are cut off, as a killed job leaves them, and were read up to the cut",
+        "copy the file again, or rerun the job with time and disk space left to write its trace"
+    );
+    DAMAGED_FILE = grave(
+        "damaged_file",
+        "files cannot be read or unpacked to their end, and count up to the damage",
+        "copy the file again from where it was written"
+    );
+    UNREADABLE_FILE = grave(
+        "unreadable_file",
+        "files hold no events that can be read, and are left out",
+        "copy the file again, or remove it if it is no part of the run"
+    );
+    UNREADABLE_ANNEX = grave(
+        "unreadable_annex",
+        "what `proftool convert` added for reading its output back cannot be read, so waits and blame may be wrong",
+        "convert the original trace again, with the version of proftool that is to read it"
+    );
+    MISSING_RANKS = minor(
+        "missing_ranks",
+        "ranks of the job have no trace here, so a rank that holds the others up may be among them",
+        "give the traces of all ranks"
+    );
+    REPEATED_CAPTURE = minor(
+        "repeated_capture",
+        "ranks were captured more than once, and all but one capture of each are left out",
+        "name the files of the capture that you want"
+    );
+}
