@@ -1,5 +1,10 @@
-//! Internal to proftool: opens inputs. [`File::open`] would wait for ever on a named pipe with no writer.
+//! Internal to proftool: opens inputs, decodes text and reads CSV tables.
+//!
+//! Inputs are opened here because [`File::open`] would wait for ever on a named pipe with no writer.
 
+pub mod table;
+
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
@@ -23,6 +28,11 @@ pub fn stream(path: &Path) -> io::Result<Stream> {
         return pipe::open(path);
     }
     Ok(Cursor::default().chain(File::open(path)?))
+}
+
+/// Decodes UTF-8, or UTF-16 that has a byte order mark. The mark is left out, and bad bytes become U+FFFD.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 #[cfg(unix)]

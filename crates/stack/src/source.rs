@@ -53,7 +53,7 @@ impl SourceLines {
         }
         let text = self.texts.get(self.found.get(frame.file())?.as_ref()?)?;
         let start = *text.line_starts.get(frame.line().checked_sub(1)? as usize)?;
-        let line = text.content[start as usize..].lines().next()?.trim_start_matches('\u{feff}').trim();
+        let line = text.content[start as usize..].lines().next()?.trim();
         (!line.is_empty()).then_some(line)
     }
 }
@@ -77,7 +77,7 @@ impl Text {
             fs::metadata(path).ok().filter(|about| about.is_file() && about.len() <= MAX_FILE_BYTES)?.len();
         let mut bytes = Vec::new();
         File::open(path).ok()?.take(len).read_to_end(&mut bytes).ok()?;
-        let content = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        let content = proftool_input::text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         let later_starts = content.match_indices('\n').map(|(end, _)| end as u32 + 1);
         Some(Self { line_starts: [0].into_iter().chain(later_starts).collect(), content })
     }

@@ -109,7 +109,7 @@ impl Config {
     /// Reads MindSpore's JSON. An empty `path` means `$MS_DIAGNOSTIC_DATA_PATH/debug_dump`.
     pub fn from_json(text: &str) -> Result<Self, DumpError> {
         let invalid = |cause: &str| DumpError::Config(cause.into());
-        let json: Json = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let json: Json = serde_json::from_str(&proftool_input::text(text.as_bytes()))
             .map_err(|error| invalid(&error.to_string()))?;
         let settings = json.common_dump_settings;
         if settings.op_debug_mode != 0 || settings.dump_mode > 1 || settings.input_output > 2 {

@@ -3,17 +3,15 @@
 use std::path::Path;
 use std::{fs, io};
 
+/// Far above the index of any real dump, and still within the memory of a workstation.
 const MAX_BYTES: u64 = 2 << 30;
-
-/// What a spreadsheet may have put between cells.
-pub(super) const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
     let about = path.metadata()?;
     if !about.is_file() || about.len() > MAX_BYTES {
         return Err(io::Error::other("not a regular file of at most 2 GiB"));
     }
-    Ok(String::from_utf8_lossy(&fs::read(path)?).trim_start_matches('\u{feff}').into())
+    Ok(proftool_input::text(&fs::read(path)?).into())
 }
 
 /// The lines of `text` with their ends, which may be LF, CRLF or CR.

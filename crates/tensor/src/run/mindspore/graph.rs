@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use proftool_input::table::SEPARATORS;
+
 use super::ir::Ir;
 use crate::Problem;
-use crate::run::text::{SEPARATORS, lines, read_text};
+use crate::run::text::{lines, read_text};
 
 const BY_TIME: &str = "operators are ordered by time";
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use proftool_input::table::SEPARATORS;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MAPPING_FILE, STATISTIC_FILE, file_name_of, statistics};
@@ -9,7 +10,7 @@ use crate::Problem;
 use crate::read::has_tensor_extension;
 use crate::run::Value;
 use crate::run::plain::Loose;
-use crate::run::text::{SEPARATORS, lines, read_text};
+use crate::run::text::{lines, read_text};
 use crate::run::walk::Folder;
 
 /// One dumped tensor.

@@ -2,35 +2,19 @@
 
 use std::path::Path;
 
-use csv::StringRecord;
+use proftool_input::table::Table;
 
 use super::records::Record;
 use crate::dtype::element_count;
 use crate::run::Value;
-use crate::run::text::{SEPARATORS, lines, read_text};
+use crate::run::text::{lines, read_text};
 use crate::{Cause, Stats, Summary};
 
-/// The columns that are read. The first five are required, and one of the next four must show a NaN.
-const COLUMNS: [&str; 16] = [
-    "Op Type",
-    "Op Name",
-    "IO",
-    "Slot",
-    "Shape",
-    "NaN Count",
-    "Max Value",
-    "Min Value",
-    "L2Norm Value",
-    "Avg Value",
-    "Positive Inf Count",
-    "Negative Inf Count",
-    "Zero Count",
-    "Timestamp",
-    "Data Type",
-    "MD5",
-];
-/// How many lines of titles may come before the header.
-const MAX_TITLE_LINES: usize = 100;
+const REQUIRED: [&str; 5] = ["Op Type", "Op Name", "IO", "Slot", "Shape"];
+/// A tensor with a NaN shows in any one of these.
+const SHOWING_NAN: [&str; 4] = ["NaN Count", "Max Value", "Min Value", "L2Norm Value"];
+const OPTIONAL: [&str; 7] =
+    ["Avg Value", "Positive Inf Count", "Negative Inf Count", "Zero Count", "Timestamp", "Data Type", "MD5"];
 
 /// A bad row is reported and left out.
 pub(super) fn read(path: &Path, report: &mut dyn FnMut(Cause)) -> Vec<Record> {
@@ -40,56 +24,49 @@ pub(super) fn read(path: &Path, report: &mut dyn FnMut(Cause)) -> Vec<Record> {
     if text.trim().is_empty() {
         return Vec::new();
     }
-    let Some((header, separator, rows)) = find_header(&text) else {
+    let Ok(Some(table)) = Table::find(text.as_bytes(), &["Op Type"]) else {
         report(Cause::malformed("no line has the column \"Op Type\"; expected MindSpore's header, in UTF-8"));
         return Vec::new();
     };
-    let positions = COLUMNS.map(|name| header.iter().position(|cell| is_column(cell, name)));
-    if let Some(at) = positions[..5].iter().position(Option::is_none) {
-        report(Cause::malformed(format!("the header has no column {:?}", COLUMNS[at])));
+    let lacks = |name: &&str| table.column(&[name]).is_none();
+    if let Some(name) = REQUIRED.into_iter().find(lacks) {
+        report(Cause::malformed(format!("the header has no column {name:?}")));
         return Vec::new();
     }
-    if positions[5..9].iter().all(Option::is_none) {
+    if SHOWING_NAN.iter().all(lacks) {
         report(Cause::malformed("no column would show a NaN; add max, min or l2norm to statistic_category"));
     }
-    let is_data = |cells: &StringRecord| cells.iter().any(|cell| !cell.is_empty()) && *cells != header;
-    let records = rows.filter(is_data).filter_map(|cells| {
-        let line = cells.position().map_or(0, csv::Position::line);
-        let row = Row { positions: &positions, cells: &cells, width: header.len(), separator };
-        row.record().map_err(|cause| report(Cause::malformed(format!("line {line}: {cause}")))).ok()
-    });
-    records.collect()
+    let names = REQUIRED.into_iter().chain(SHOWING_NAN).chain(OPTIONAL);
+    let columns = names.filter_map(|name| Some((name, table.column(&[name])?))).collect();
+    let (mut row, mut records) = (Row { table, columns }, Vec::new());
+    let mut report = |row: &Row<'_>, cause: String| {
+        report(Cause::malformed(format!("line {}: {cause}", row.table.line_number())))
+    };
+    while row.table.read_row().map_err(|error| report(&row, error.to_string())) == Ok(true) {
+        if row.is_data() {
+            records.extend(row.record().map_err(|cause| report(&row, cause)));
+        }
+    }
+    records
 }
 
-/// The header, its separator, and the rows below it.
-fn find_header(text: &str) -> Option<(StringRecord, char, impl Iterator<Item = StringRecord>)> {
-    SEPARATORS.into_iter().find_map(|separator| {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator as u8);
-        let mut rows = builder.from_reader(text.as_bytes()).into_records().flatten();
-        let is_header = |cells: &StringRecord| cells.iter().any(|cell| is_column(cell, COLUMNS[0]));
-        Some((rows.by_ref().take(MAX_TITLE_LINES).find(is_header)?, separator, rows))
-    })
-}
-
-/// Whether a title is that of a column, apart from case, spaces and punctuation.
-fn is_column(title: &str, name: &str) -> bool {
-    let letters = |text| str::bytes(text).filter(u8::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase());
-    letters(title).eq(letters(name))
-}
-
+/// The current row of the table.
 struct Row<'a> {
-    /// Of each of [`COLUMNS`].
-    positions: &'a [Option<usize>],
-    cells: &'a StringRecord,
-    /// The cells in the header.
-    width: usize,
-    separator: char,
+    table: Table<&'a [u8]>,
+    /// The name and position of each known column that the table has.
+    columns: Vec<(&'static str, usize)>,
 }
 
 impl Row<'_> {
+    /// Whether the row is neither blank nor the header again.
+    fn is_data(&self) -> bool {
+        let Self { table, .. } = self;
+        let header = table.header.iter().map(String::as_bytes);
+        table.cells().any(|cell| !cell.is_empty()) && !table.cells().take(header.len()).eq(header)
+    }
+
     fn record(&self) -> Result<Record, String> {
-        if self.cells.iter().skip(self.width).any(|cell| !cell.is_empty()) {
+        if self.table.cells().skip(self.table.width).any(|cell| !cell.is_empty()) {
             return Err("the row has more cells than the header; a shape needs its quotes".into());
         }
         let lengths = self.text("Shape")?.split(['(', '[', ',', ' ', ']', ')']).filter(|it| !it.is_empty());
@@ -128,16 +105,19 @@ impl Row<'_> {
 
     /// Empty if the file has no such column.
     fn text(&self, column: &str) -> Result<&str, String> {
-        let position = COLUMNS.iter().position(|name| *name == column).and_then(|at| self.positions[at]);
-        position.map_or(Ok(""), |at| {
-            self.cells.get(at).ok_or_else(|| format!("the row ends before its {column}"))
-        })
+        match self.columns.iter().find(|(name, _)| *name == column) {
+            None => Ok(""),
+            Some(&(_, at)) if at >= self.table.cells().len() => {
+                Err(format!("the row ends before its {column}"))
+            }
+            // The table was read from decoded text, so its cells are UTF-8.
+            Some(&(_, at)) => Ok(str::from_utf8(self.table.cell(at)).unwrap_or_default().trim()),
+        }
     }
 
     fn number(&self, column: &str) -> Result<Option<f64>, String> {
         let text = self.text(column)?.to_lowercase();
-        // Where a comma marks decimals, a spreadsheet puts semicolons between cells.
-        match &*if self.separator == ';' { text.replace(',', ".") } else { text } {
+        match &*if self.table.decimal_mark == b',' { text.replace(',', ".") } else { text } {
             "" | "null" | "n/a" => Ok(None),
             "true" => Ok(Some(1.0)),
             "false" => Ok(Some(0.0)),
