@@ -1,5 +1,8 @@
 //! Decimal text as whole numbers. A float would lose the nanoseconds of a time since 1970.
 
+pub(crate) const POWERS: [u64; 10] =
+    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
+
 /// A number as it is written, such as `-12.5e3`.
 pub(crate) struct Decimal<'a> {
     pub(crate) sign: Option<u8>,
@@ -39,4 +42,28 @@ impl<'a> Decimal<'a> {
         let size = i128::try_from(digits.take(count as usize).try_fold(0, append)?).ok()?;
         Some(if self.sign == Some(b'-') { -size } else { size })
     }
+}
+
+/// The value of the digits that `text` starts with, which wraps past 19 of them, and their number.
+#[inline(always)]
+pub(crate) fn digits(text: &[u8]) -> (u64, usize) {
+    let (mut value, mut length) = (0u64, 0);
+    // Eight bytes at a time, with no branch on each digit.
+    while let Some(&word) = text[length..].first_chunk() {
+        let word = u64::from_le_bytes(word) ^ 0x3030_3030_3030_3030;
+        let others = (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080;
+        let count = others.trailing_zeros() as usize / 8;
+        let word = word.unbounded_shl(64 - 8 * count as u32);
+        let pairs = (word.wrapping_mul(10) + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let quads = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        let all = (quads.wrapping_mul(10_000) + (quads >> 32)) & 0xffff_ffff;
+        (value, length) = (value.wrapping_mul(POWERS[count]).wrapping_add(all), length + count);
+        if count < 8 {
+            return (value, length);
+        }
+    }
+    while let Some(digit @ b'0'..=b'9') = text.get(length) {
+        (value, length) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), length + 1);
+    }
+    (value, length)
 }

@@ -10,6 +10,7 @@ use proftool_trace::ProblemKind;
 use super::Task;
 use super::log::{Block, Place};
 use crate::ascend::slices::{BAD_RECORD, CUT_RECORD};
+use crate::decimal::digits;
 
 const MAX_RECORD_BYTES: usize = 8 << 10;
 /// The bytes on either side of a block that hold the other half of any pair in it.
@@ -185,11 +186,7 @@ fn stamps(value: &[u8]) -> Option<(u64, Option<u64>)> {
 #[inline(always)]
 fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
     let text = text.trim_ascii_start();
-    let (mut value, mut length) = (0u64, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(length) {
-        value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
-        length += 1;
-    }
+    let (value, length) = digits(text);
     let is_word = (1..20).contains(&length) && text.get(length).is_none_or(u8::is_ascii_whitespace);
     is_word.then(|| (value, &text[length..]))
 }

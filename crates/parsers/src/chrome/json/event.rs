@@ -3,10 +3,11 @@
 use proftool_annex::json::ANNEX;
 use proftool_trace::ProblemKind;
 
-use super::number::{Time, digits, identifier};
+use super::number::{Time, identifier};
 use super::repair::{self, Resumption};
 use super::scan::Scanner;
 use crate::chrome::problems::{BARE_WORD, EMPTY_EVENT, MALFORMED_EVENT};
+use crate::decimal::digits;
 use crate::problems::TRUNCATED_FILE;
 
 /// The most that one event, or one string outside the events, may take.

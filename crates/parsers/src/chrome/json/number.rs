@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use crate::decimal::Decimal;
+use crate::decimal::{Decimal, POWERS, digits};
 
 /// Parts of a nanosecond that a time keeps until its span's end is known.
 const PARTS: i64 = 1_000_000;
@@ -12,8 +12,6 @@ const PARTS: i64 = 1_000_000;
 const PART_DECIMALS: usize = 9;
 /// About 146 years, so that the sum of two times cannot overflow.
 const MAX_NS: i64 = (1 << 62) - 2;
-const POWERS: [u64; 10] =
-    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
 
 /// A time or duration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,30 +58,6 @@ impl Time {
             i64::try_from(parts.div_euclid(PARTS.into())).ok().filter(|ns| (-MAX_NS..MAX_NS).contains(ns))?;
         Some(Self { ns, parts: parts.rem_euclid(PARTS.into()) as i64 })
     }
-}
-
-/// The value of the digits that `text` starts with, which wraps past 19 of them, and their number.
-#[inline(always)]
-pub(super) fn digits(text: &[u8]) -> (u64, usize) {
-    let (mut value, mut length) = (0u64, 0);
-    // Eight bytes at a time, with no branch on each digit.
-    while let Some(&word) = text[length..].first_chunk() {
-        let word = u64::from_le_bytes(word) ^ 0x3030_3030_3030_3030;
-        let others = (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080;
-        let count = others.trailing_zeros() as usize / 8;
-        let word = word.unbounded_shl(64 - 8 * count as u32);
-        let pairs = (word.wrapping_mul(10) + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let quads = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        let all = (quads.wrapping_mul(10_000) + (quads >> 32)) & 0xffff_ffff;
-        (value, length) = (value.wrapping_mul(POWERS[count]).wrapping_add(all), length + count);
-        if count < 8 {
-            return (value, length);
-        }
-    }
-    while let Some(digit @ b'0'..=b'9') = text.get(length) {
-        (value, length) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), length + 1);
-    }
-    (value, length)
 }
 
 /// A file that went through a table of floats has `7.0` for 7.

@@ -2,8 +2,9 @@ use proftool_trace::ProblemKind;
 use serde_json::{Value, json};
 
 use super::feed::feed_in_chunks;
-use super::number::{Time, digits};
+use super::number::Time;
 use super::*;
+use crate::decimal::digits;
 
 /// Everything that a file gave.
 #[derive(Debug, Default, PartialEq)]
