@@ -25,9 +25,18 @@ pub(crate) fn to_json(problems: &Problems) -> Vec<ProblemJson<'_>> {
     entries.collect()
 }
 
-/// Writes one warning for each kind of problem to standard error.
-pub(crate) fn warn(problems: &Problems) {
+/// One warning for each kind of problem.
+pub(crate) fn warnings(problems: &Problems) -> Vec<String> {
+    problems.iter().map(|problem| format!("{} ({}): {problem}", problem.kind.name, problem.count)).collect()
+}
+
+/// Adds the problems of one of several runs, with its name before each place.
+pub(crate) fn add_of_run(all: &mut Problems, run: &str, problems: &Problems) {
     for problem in problems.iter() {
-        super::notify("warning", format_args!("{} ({}): {problem}", problem.kind.name, problem.count));
+        all.add_many(
+            problem.kind,
+            problem.count,
+            problem.places.iter().map(|place| format!("{run}: {place}")),
+        );
     }
 }

@@ -6,6 +6,9 @@ use std::path::Path;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+/// A paragraph overflows a terminal rather than be narrower, which would shorten ordinary words.
+const MIN_PARAGRAPH_WIDTH: usize = 20;
+
 /// The columns that output may use: `COLUMNS`, or the terminal's. A pipe has no limit.
 pub(crate) fn width() -> Option<usize> {
     let from_environment = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
@@ -48,21 +51,11 @@ pub(crate) fn shorten(text: &str, width: usize) -> Cow<'_, str> {
 
 /// Writes `text` after `label`, wrapped to the terminal, with later lines indented to match.
 pub(crate) fn write_paragraph(out: &mut dyn Write, label: &str, text: &str) -> io::Result<()> {
-    let room = width().unwrap_or(usize::MAX).saturating_sub(label.width()).max(20);
-    let mut used = 0;
-    out.write_all(label.as_bytes())?;
-    for word in escape(text).split(' ').map(|word| shorten(word, room)) {
-        if used > 0 && used + 1 + word.width() > room {
-            write!(out, "\n{}", " ".repeat(label.width()))?;
-            used = 0;
-        } else if used > 0 {
-            out.write_all(b" ")?;
-            used += 1;
-        }
-        out.write_all(word.as_bytes())?;
-        used += word.width();
-    }
-    writeln!(out)
+    let room = width().unwrap_or(usize::MAX).saturating_sub(label.width()).max(MIN_PARAGRAPH_WIDTH);
+    let text = Vec::from_iter(escape(text).split(' ').map(|word| shorten(word, room))).join(" ");
+    let layout = textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let next_line = format!("\n{}", " ".repeat(label.width()));
+    writeln!(out, "{label}{}", textwrap::wrap(text.trim_start_matches(' '), layout).join(&next_line))
 }
 
 #[cfg(test)]

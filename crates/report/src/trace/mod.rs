@@ -1,4 +1,4 @@
-//! The views of a trace. One read finds what matters, and a second draws that within fixed budgets.
+//! The views of a trace. Its summary says what matters, and a second read draws that within fixed budgets.
 
 mod breakdown;
 mod flame;
@@ -9,8 +9,8 @@ mod traffic;
 
 use std::collections::BTreeSet;
 
-use proftool_analysis::{Summary, summary_with_timeline};
-use proftool_trace::{Definitions, Error, Outcome, Selection, Source, Spill, run};
+use proftool_analysis::Summary;
+use proftool_trace::{Definitions, Error, Outcome, Selection, Source, run};
 use serde::Serialize;
 
 use crate::statement::View;
@@ -23,10 +23,10 @@ use traffic::{HeatMap, TrafficPass};
 /// The ranks of the costliest findings get a flame graph of their own, and more of the timeline's detail.
 const MAX_SUSPECTS: usize = 4;
 
-/// The summary of a trace, and all that a [`Page`](crate::Page) shows of it.
+/// All that a [`Page`](crate::Page) shows of a trace.
 pub struct Evidence<'a> {
     definitions: &'a Definitions,
-    summary: Outcome<Summary>,
+    summary: &'a Outcome<Summary>,
     axis: Axis,
     pub(crate) views: Views,
 }
@@ -41,16 +41,15 @@ pub(crate) struct Views {
 }
 
 impl<'a> Evidence<'a> {
-    /// Summarises a trace, and reads it once more for the views. The result is the same at any thread
-    /// count. The arguments are as for [`summary_with_timeline`].
+    /// Reads a trace once more for the views of its `summary`, which must have a timeline. The result is the
+    /// same at any thread count.
     pub fn read(
         source: &'a dyn Source,
         selection: &Selection,
-        spill: &Spill,
+        summary: &'a Outcome<Summary>,
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<Self, Error> {
         let definitions = source.definitions();
-        let summary = summary_with_timeline(source, selection, spill, &|done, all| progress(done / 2, all))?;
         let mut suspects = BTreeSet::new();
         for rank in summary.output.findings.iter().filter_map(|finding| finding.rank) {
             if suspects.len() < MAX_SUSPECTS && summary.output.profile.ranks.len() > 1 {
@@ -58,12 +57,11 @@ impl<'a> Evidence<'a> {
             }
         }
 
-        let axis = Axis::new(definitions, &summary);
+        let axis = Axis::new(definitions, summary);
         let timeline = TimelinePass::new(definitions, &summary.coverage, &suspects);
         let flame = FlamePass::new(definitions, &summary.coverage, &suspects);
         let passes = (timeline, (flame, TrafficPass::new(definitions)));
-        let (lanes, (trees, sent)) =
-            run(source, selection, &passes, &|done, all| progress(all.midpoint(done), all))?.output;
+        let (lanes, (trees, sent)) = run(source, selection, &passes, progress)?.output;
         let (timeline, (_, traffic)) = passes;
 
         let regions = Regions::new(definitions, &summary.output);
@@ -75,11 +73,6 @@ impl<'a> Evidence<'a> {
             regions,
         };
         Ok(Self { definitions, summary, axis, views })
-    }
-
-    /// The findings and figures, with the problems of the input.
-    pub fn summary(&self) -> &Outcome<Summary> {
-        &self.summary
     }
 }
 

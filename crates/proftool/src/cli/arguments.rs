@@ -1,0 +1,138 @@
+//! The arguments that commands share.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use proftool_trace::{Selection, Shard, Source, Wants};
+
+use super::print::{Format, notify};
+use super::progress;
+use super::values::{rank_range, size_bytes, time_ns};
+use crate::{Answer, Error, Options};
+
+/// The ranks and the stretch of time to work on.
+#[derive(Args)]
+#[command(next_help_heading = "Selection")]
+pub(crate) struct CutArgs {
+    /// Only these ranks, as in 0,4-7
+    #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range)]
+    pub(crate) rank: Vec<RangeInclusive<u32>>,
+
+    /// From this time after the origin of the trace, as in 1.5s, 200ms, 30us or 10ns
+    #[arg(long, value_name = "TIME", value_parser = time_ns, allow_hyphen_values = true)]
+    pub(crate) start: Option<i64>,
+
+    /// Up to this time
+    #[arg(long, value_name = "TIME", value_parser = time_ns, allow_hyphen_values = true)]
+    pub(crate) end: Option<i64>,
+}
+
+/// The limit where there are fewer cores than this. Threads beyond the cores can hide a slow file system, but
+/// each idle one searches all the others for work, so thousands never finish.
+const MAX_THREADS: usize = 256;
+
+/// The size of the thread pool.
+#[derive(Args)]
+pub(crate) struct ThreadArgs {
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Resources")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl ThreadArgs {
+    /// Sizes rayon's global pool. Call it before any parallel work; later calls do nothing.
+    pub(crate) fn apply(&self) -> Result<()> {
+        static IS_APPLIED: AtomicBool = AtomicBool::new(false);
+        if IS_APPLIED.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let asked = self.threads.map_or(0, NonZeroUsize::get);
+        let most = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).max(MAX_THREADS);
+        if asked > most {
+            let note = format_args!("--threads {asked} is more than this machine can use; running {most}");
+            notify("note", note);
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(asked.min(most));
+        pool.build_global().context("cannot start the worker threads; try fewer with --threads")
+    }
+}
+
+/// The arguments of every command that reads a trace.
+#[derive(Args)]
+pub(crate) struct TraceArgs {
+    /// The trace: a file, an anchor or a folder
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) format: Format,
+
+    #[command(flatten)]
+    pub(crate) scope: ScopeArgs,
+}
+
+/// What part of a trace to read, and with what resources.
+#[derive(Args)]
+pub(crate) struct ScopeArgs {
+    #[command(flatten)]
+    pub(crate) cut: CutArgs,
+
+    /// Only this training step, in traces that mark them
+    #[arg(long, value_name = "N", help_heading = "Selection")]
+    pub(crate) step: Option<u64>,
+
+    #[command(flatten)]
+    pub(crate) threads: ThreadArgs,
+
+    /// Memory for sorting events and matching messages, as in 512M; the rest goes to TMPDIR [default: 1G]
+    #[arg(long, value_name = "SIZE", value_parser = size_bytes, help_heading = "Resources")]
+    memory: Option<u64>,
+}
+
+impl TraceArgs {
+    /// Asks a question of the trace, and prints the answer.
+    pub(crate) fn ask<A: Answer>(
+        &self,
+        out: &mut dyn Write,
+        options: Options,
+        question: impl FnOnce(&[PathBuf], &Options) -> Result<A, Error>,
+    ) -> Result<ExitCode> {
+        let answer = question(&self.paths, &options)?;
+        drop(options);
+        self.format.print(out, &answer)
+    }
+}
+
+impl ScopeArgs {
+    /// Starts the threads. The options hold the progress bar, so drop them before printing.
+    pub(crate) fn options(&self) -> Result<Options> {
+        self.threads.apply()?;
+        let mut context = progress::context();
+        context.memory_budget = self.memory.unwrap_or(context.memory_budget);
+        Ok(Options { selection: self.selection(), context, names_flags: true, ..Options::default() })
+    }
+
+    /// Opens a trace for passes that want these side tables, showing progress.
+    pub(crate) fn open(
+        &self,
+        paths: &[PathBuf],
+        wants: Wants,
+        shard: Option<Shard>,
+    ) -> Result<Box<dyn Source>> {
+        Ok(crate::questions::trace::open(paths, &self.options()?.context, wants, shard)?)
+    }
+
+    pub(crate) fn selection(&self) -> Selection {
+        let mut selection = Selection::default();
+        selection.ranks.clone_from(&self.cut.rank);
+        (selection.step, selection.start_ns, selection.end_ns) = (self.step, self.cut.start, self.cut.end);
+        selection
+    }
+}

@@ -1,0 +1,206 @@
+//! The arguments of each question about a trace, and the options that they stand for.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::arguments::{ScopeArgs, TraceArgs};
+use super::print::Format;
+use super::values::percentage;
+use crate::options::DEFAULT_TOP;
+use crate::{Answer, By, Error, Options};
+
+pub(super) fn summary(trace: &TraceArgs, out: &mut dyn Write) -> Result<ExitCode> {
+    let summary = crate::summary(&trace.paths, &trace.scope.options()?)?;
+    // The text lists the problems too, and a terminal need not show them twice.
+    match trace.format == Format::Table && io::stdout().is_terminal() && io::stderr().is_terminal() {
+        true => trace.format.print_alone(out, &summary),
+        false => trace.format.print(out, &summary),
+    }
+}
+
+/// How much of a long table to show.
+#[derive(Args)]
+struct TopArgs {
+    /// Rows to show in a table, or 0 for all; JSON and CSV always have all
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_TOP)]
+    top: usize,
+}
+
+impl TopArgs {
+    fn options(&self, scope: &ScopeArgs, by: Option<By>) -> Result<Options> {
+        Ok(Options { by, top: Some(self.top), ..scope.options()? })
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Listing {
+    #[command(flatten)]
+    trace: TraceArgs,
+
+    #[command(flatten)]
+    top: TopArgs,
+}
+
+impl Listing {
+    pub(super) fn run<A: Answer>(
+        &self,
+        out: &mut dyn Write,
+        question: impl FnOnce(&[PathBuf], &Options) -> Result<A, Error>,
+    ) -> Result<ExitCode> {
+        self.trace.ask(out, self.top.options(&self.trace.scope, None)?, question)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Profile {
+    /// Show call paths
+    #[arg(long)]
+    tree: bool,
+
+    /// Show a row for each region on each rank
+    #[arg(long, conflicts_with = "tree")]
+    per_rank: bool,
+
+    /// Show a row for each kernel, with the operator and the source line that launched it
+    #[arg(long, conflicts_with_all = ["tree", "per_rank"])]
+    kernels: bool,
+
+    /// The rows that a table shows, or 0 for all; JSON and CSV always have all
+    /// [default: 40, or 15 where host and device have tables of their own]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Charge kernels to no source file whose path contains this, as in transformers/
+    #[arg(long, value_name = "TEXT")]
+    library_path: Vec<String>,
+
+    #[command(flatten)]
+    trace: TraceArgs,
+}
+
+impl Profile {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let flags = [(self.tree, By::CallPath), (self.per_rank, By::Rank), (self.kernels, By::Kernel)];
+        let by = flags.into_iter().find_map(|(is_given, by)| is_given.then_some(by));
+        let (top, library_paths) = (self.top, self.library_path.clone());
+        self.trace.ask(out, Options { by, top, library_paths, ..self.trace.scope.options()? }, crate::profile)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Breakdown {
+    #[command(flatten)]
+    trace: TraceArgs,
+
+    /// A row for each training step of each rank
+    #[arg(long)]
+    per_step: bool,
+}
+
+impl Breakdown {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let by = self.per_step.then_some(By::Step);
+        self.trace.ask(out, Options { by, ..self.trace.scope.options()? }, crate::breakdown)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Waits {
+    #[command(flatten)]
+    trace: TraceArgs,
+
+    /// What a row stands for; JSON has all three
+    #[arg(long, value_enum, default_value_t = WaitRows::Rank)]
+    by: WaitRows,
+
+    #[command(flatten)]
+    top: TopArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum WaitRows {
+    /// A rank, with the waiting that it caused
+    Rank,
+    /// A call or kernel on one rank
+    Region,
+    /// A training step on one rank
+    Step,
+}
+
+impl Waits {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let by = match self.by {
+            WaitRows::Rank => By::Rank,
+            WaitRows::Region => By::Region,
+            WaitRows::Step => By::Step,
+        };
+        self.trace.ask(out, self.top.options(&self.trace.scope, Some(by))?, crate::waits)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Comm {
+    #[command(flatten)]
+    trace: TraceArgs,
+
+    /// Which table CSV holds; the other formats have all three
+    #[arg(long, value_enum, default_value_t = Part::Links)]
+    table: Part,
+
+    #[command(flatten)]
+    top: TopArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Links,
+    Sizes,
+    Collectives,
+}
+
+impl Comm {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let by = match self.table {
+            Part::Links => By::Link,
+            Part::Sizes => By::Size,
+            Part::Collectives => By::Collective,
+        };
+        self.trace.ask(out, self.top.options(&self.trace.scope, Some(by))?, crate::comm)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Diff {
+    /// The trace to compare against
+    base: PathBuf,
+
+    /// The trace that may have got slower
+    new: PathBuf,
+
+    /// Exit with 1 if the run, or a region with 5% of its time, grew by more than this, as in 5%
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    fail_above: Option<f64>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    top: TopArgs,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+impl Diff {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let options = Options { fail_above: self.fail_above, ..self.top.options(&self.scope, None)? };
+        let diff = crate::diff(&self.base, &self.new, &options)?;
+        drop(options);
+        self.format.print(out, &diff)
+    }
+}

@@ -1,0 +1,164 @@
+//! The words of a page about a trace.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use proftool_analysis::{self as analysis, Comparison, summary_with_timeline};
+use proftool_report::{Evidence, Page, Statement};
+use proftool_trace::{Outcome, Problems, Selection, Source};
+
+use super::Arguments;
+use crate::cli::arguments::TraceArgs;
+use crate::output::terminal::{shell_words, shorten};
+use crate::output::{problems, units};
+use crate::questions::diff;
+use crate::questions::summary::ACTIVE_TOLERANCE_PARTS;
+use crate::questions::trace::{Analysed, unreadable};
+use crate::{Options, Summary};
+
+/// A damaged trace of many ranks can have a finding for each.
+const MAX_FINDINGS: usize = 100;
+
+pub(super) fn report(
+    arguments: &Arguments,
+    source: &dyn Source,
+    finish: impl FnOnce(Page<'_>, &Problems) -> Result<()>,
+) -> Result<()> {
+    let Arguments { base, trace: TraceArgs { paths, scope, .. }, tensors, .. } = arguments;
+    ensure!(!tensors.are_given(), "--rtol, --atol and --dtype are for tensor dumps, and this is a trace");
+    let options = scope.options()?;
+    let base = base.as_ref().map(|path| summarise(path, &options)).transpose()?;
+    let (selection, spill, progress) =
+        (scope.selection(), options.context.spill(), options.context.progress("reading"));
+    // One read finds what matters, and a second draws it. Each is half of the progress.
+    let outcome = summary_with_timeline(source, &selection, &spill, &|done, all| progress(done / 2, all))
+        .map_err(|cause| unreadable(&paths[0], cause))?;
+    let definitions = source.definitions().clone();
+    let summary = Summary::new(Analysed { paths: paths.clone(), definitions, outcome, top: options.top() });
+    let Analysed { definitions, outcome, .. } = &summary.run;
+    let evidence =
+        Evidence::read(source, &selection, outcome, &|done, all| progress(all.midpoint(done), all))
+            .map_err(|cause| unreadable(&paths[0], cause))?;
+    drop(progress);
+    drop(options);
+
+    let mut page = Page::new(super::title(paths));
+    add_facts(&mut page, &summary, &selection);
+    page.show_trace(&evidence, shell_words(paths));
+    let mut problems = outcome.problems.clone();
+    if let Some(base) = &base {
+        let comparison = Comparison::new([(&base.definitions, &base.outcome), (definitions, outcome)]);
+        let mut statement = describe_change(&comparison);
+        let runs = [&base.paths[0], &paths[0]];
+        statement.command = (paths.len() == 1).then(|| format!("proftool diff {}", shell_words(&runs)));
+        page.add_fact("Base", base.paths[0].display().to_string());
+        page.show_comparison(&comparison, statement);
+        problems::add_of_run(&mut problems, "base", &base.outcome.problems);
+    }
+    add_findings(&mut page, &evidence, &summary, base.is_some());
+    finish(page, &problems)
+}
+
+fn summarise(path: &Path, options: &Options) -> Result<Analysed<analysis::Summary>> {
+    match diff::summarise(path, options).map_err(Into::into) {
+        Err(error) if super::is_dump(&error, path) => {
+            bail!("{}: the base is a tensor dump, and cannot be compared with a trace", path.display())
+        }
+        other => other,
+    }
+}
+
+fn add_facts(page: &mut Page<'_>, answer: &Summary, selection: &Selection) {
+    let Analysed { definitions, outcome, .. } = &answer.run;
+    let Outcome { output: summary, coverage, .. } = outcome;
+    let (traced_ns, active_ns) = (coverage.duration_ns(), summary.duration_ns);
+    page.add_fact("Duration", units::time(traced_ns.max(active_ns)));
+    if traced_ns.saturating_sub(active_ns) > traced_ns / ACTIVE_TOLERANCE_PARTS {
+        page.add_fact("Active", units::time(active_ns));
+    }
+    page.add_fact("Ranks", units::count(coverage.ranks(definitions).len() as u64));
+    page.add_fact("Events", units::count(coverage.records()));
+    if let Some(efficiency) = summary.breakdown.efficiency.filter(|_| summary.breakdown.ranks.len() > 1) {
+        page.add_fact("Parallel efficiency", units::percent(efficiency.parallel));
+        page.add_fact("Load balance", units::percent(efficiency.load_balance));
+        page.add_fact("Communication efficiency", units::percent(efficiency.communication));
+    }
+    if let Some(share) = answer.start_up_share() {
+        page.add_fact("MPI's start-up", units::percent(share));
+    }
+    let format = match definitions.format {
+        "otf2" => "OTF2",
+        "chrome" => "Chrome JSON",
+        "ascend" => "Ascend",
+        "parquet" => "Parquet",
+        other => other,
+    };
+    let creator = definitions.creator.as_ref().map(|creator| format!(", {}", shorten(creator, 40)));
+    page.add_fact("Format", format!("{format}{}", creator.unwrap_or_default()));
+
+    let ranks = selection.ranks.iter().map(|ranks| match (ranks.start(), ranks.end()) {
+        (first, last) if first == last => format!("rank {first}"),
+        (first, last) => format!("ranks {first}-{last}"),
+    });
+    let parts: Vec<_> = ranks
+        .chain(selection.step.map(|step| format!("step {step}")))
+        .chain(selection.start_ns.map(|ns| format!("from {}", units::instant(ns))))
+        .chain(selection.end_ns.map(|ns| format!("up to {}", units::instant(ns))))
+        .collect();
+    if !parts.is_empty() {
+        page.add_fact("Only", parts.join(", "));
+    }
+}
+
+fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, answer: &Summary, has_base: bool) {
+    let (summary, paths, shown) = (&answer.run.outcome.output, &answer.run.paths, answer.shown(MAX_FINDINGS));
+    for &at in &shown {
+        let finding = &answer.findings()[at];
+        let kind = finding.kind.replace('_', " ");
+        let mut statement = Statement::new(kind[..1].to_uppercase() + &kind[1..], &finding.text);
+        statement.command = Some(finding.command.clone());
+        if finding.cost_ns > 0 {
+            statement.figure = Some(units::time(finding.cost_ns));
+            statement.caption = (summary.duration_ns > 0).then(|| answer.share_of_run(finding));
+        }
+        page.add_trace_finding(evidence, &summary.findings[at], statement);
+    }
+    if summary.findings.len() > shown.len() {
+        let more = units::counted((summary.findings.len() - shown.len()) as u64, "smaller finding");
+        let mut statement = Statement::new("More", format!("This page leaves out {more}."));
+        statement.command = Some(format!("proftool summary {} --format json", shell_words(paths)));
+        page.add_remark(statement);
+    }
+    if summary.profile.regions.is_empty() && summary.breakdown.ranks.iter().all(|row| row.total.span_ns == 0)
+    {
+        page.add_remark(Statement::new("Nothing to judge", "What was read holds no calls."));
+    } else if summary.findings.is_empty() {
+        let mut statement =
+            Statement::new(if has_base { "No other findings" } else { "No findings" }, answer.all_clear());
+        statement.is_good = true;
+        page.add_remark(statement);
+    }
+}
+
+fn describe_change(comparison: &Comparison) -> Statement {
+    /// Runs of one program differ by this much for no reason.
+    const NOISE: f64 = 0.02;
+    let ([base, new], growth) = (comparison.duration_ns.map(units::time), comparison.growth());
+    let mut text = format!("The run takes {new}, against {base} for the base.");
+    if let Some(change) = comparison.regions.first().filter(|change| change.time_ns[0] != change.time_ns[1]) {
+        let ([base, new], name) = (change.time_ns.map(units::time), shorten(&change.name, 80));
+        text += &format!(" The largest change is in `{name}`: from {base} to {new}, added over ranks.");
+    }
+    let label = match growth {
+        _ if growth <= -NOISE => "Faster than the base",
+        _ if growth >= NOISE => "Slower than the base",
+        _ => "As fast as the base",
+    };
+    let mut statement = Statement::new(label, text);
+    statement.is_good = growth < NOISE;
+    if growth.is_finite() {
+        statement.figure = Some(format!("{:+.1}%", 100.0 * growth));
+        statement.caption = Some("in duration".into());
+    }
+    statement
+}

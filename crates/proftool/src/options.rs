@@ -1,0 +1,94 @@
+//! How a question is asked.
+
+use std::io::{self, Write};
+
+use proftool_trace::{Context, Selection};
+
+use crate::Error;
+use crate::output::{Table, units};
+
+/// With its heading and legend, a table of so many rows fits a small terminal.
+pub(crate) const DEFAULT_TOP: usize = 20;
+
+/// How to ask a question. Start from `default()`. Each question heeds the fields that concern it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The ranks and the stretch of time to read.
+    pub selection: Selection,
+    /// Memory, progress and cancelling.
+    pub context: Context,
+    /// What a row stands for, where a question has several tables.
+    pub by: Option<By>,
+    /// The rows that a table shows in the text, or 0 for all. JSON and CSV always have all.
+    pub top: Option<usize>,
+    /// A source file whose path contains one of these is a library's, and not the user's.
+    pub library_paths: Vec<String>,
+    /// The percentage of growth beyond which a [`diff`](crate::diff) does not [pass](crate::Answer::passes).
+    pub fail_above: Option<f64>,
+    /// Set by the command alone: the text then says which flag shows more.
+    pub(crate) names_flags: bool,
+}
+
+/// What a row of a table stands for. Each question says which it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    /// A rank.
+    Rank,
+    /// A function, operator or kernel.
+    Region,
+    /// A training step on one rank.
+    Step,
+    /// A call path.
+    CallPath,
+    /// A kernel, with the operator and the source line that launched it.
+    Kernel,
+    /// A sender and a receiver.
+    Link,
+    /// A range of message sizes.
+    Size,
+    /// A kind of collective in one group.
+    Collective,
+}
+
+impl Options {
+    /// The rows that were asked for, among those that a question has. The first is its default.
+    pub(crate) fn by_among(&self, known: &'static [By]) -> Result<By, Error> {
+        let asked = self.by.unwrap_or(known[0]);
+        if known.contains(&asked) { Ok(asked) } else { Err(Error::NoSuchRows { asked, known }) }
+    }
+
+    pub(crate) fn top(&self) -> Top {
+        Top { rows: self.top, names_flags: self.names_flags }
+    }
+}
+
+/// How much of a long table the text shows, and how it speaks of the rest.
+#[derive(Clone, Copy)]
+pub(crate) struct Top {
+    rows: Option<usize>,
+    names_flags: bool,
+}
+
+impl Top {
+    /// The most rows to show, which is `default` unless the caller chose.
+    pub(crate) fn limit(self, default: usize) -> usize {
+        Some(self.rows.unwrap_or(default)).filter(|&rows| rows > 0).unwrap_or(usize::MAX)
+    }
+
+    /// Words that name a flag. A caller of the library has no flags, and gets nothing.
+    pub(crate) fn hint(self, words: &str) -> &str {
+        if self.names_flags { words } else { "" }
+    }
+
+    /// Writes the first rows of a table, and says how many are left out.
+    pub(crate) fn write<T>(self, out: &mut dyn Write, table: Table<'_, T>) -> io::Result<()> {
+        let (rows, limit) = (table.row_count(), self.limit(DEFAULT_TOP));
+        table.first(rows.min(limit)).write_terminal(out)?;
+        match rows.saturating_sub(limit) as u64 {
+            0 => Ok(()),
+            more => writeln!(out, "… and {} more{}", units::count(more), self.hint("; --top 0 shows all")),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! What each rank's time goes to.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use proftool_analysis::{self as analysis, Activity, Efficiency};
+use proftool_trace::Wants;
+use serde::{Serialize, Serializer};
+
+use super::trace::{Analysed, analyse};
+use crate::output::problems::{self, ProblemJson};
+use crate::output::terminal::write_paragraph;
+use crate::output::{Cell, Table, units};
+use crate::{Answer, By, Error, Options};
+
+struct Row {
+    rank: u32,
+    step: Option<u64>,
+    time: Activity,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    basis: &'a str,
+    ranks: Table<'a, Row>,
+    steps: Table<'a, Row>,
+    efficiency: Option<EfficiencyJson>,
+    problems: Vec<ProblemJson<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct EfficiencyJson {
+    load_balance: f64,
+    communication: f64,
+    parallel: f64,
+}
+
+impl From<Efficiency> for EfficiencyJson {
+    fn from(Efficiency { load_balance, communication, parallel, .. }: Efficiency) -> Self {
+        Self { load_balance, communication, parallel }
+    }
+}
+
+/// The answer of [`breakdown`].
+pub struct Breakdown {
+    run: Analysed<analysis::Breakdown>,
+    by: By,
+}
+
+/// Compute, communication or idle? Rows are by [`Rank`](By::Rank) or [`Step`](By::Step).
+pub fn breakdown(paths: &[impl AsRef<Path>], options: &Options) -> Result<Breakdown, Error> {
+    let by = options.by_among(&[By::Rank, By::Step])?;
+    Ok(Breakdown { run: analyse(paths, options, Wants::LINKS, analysis::breakdown)?, by })
+}
+
+impl Breakdown {
+    fn rows(&self, by: By) -> Vec<Row> {
+        let ranks = self.run.outcome.output.ranks.iter();
+        if by == By::Rank {
+            return ranks.map(|row| Row { rank: row.rank, step: None, time: row.total }).collect();
+        }
+        ranks
+            .flat_map(|row| {
+                row.steps.iter().map(|(&step, &time)| Row { rank: row.rank, step: Some(step), time })
+            })
+            .collect()
+    }
+}
+
+impl Serialize for Breakdown {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (breakdown, ranks, steps) = (&self.run.outcome.output, self.rows(By::Rank), self.rows(By::Step));
+        let json = Json {
+            basis: if breakdown.is_of_devices { "device" } else { "host" },
+            ranks: table(breakdown, &ranks, By::Rank),
+            steps: table(breakdown, &steps, By::Step),
+            efficiency: breakdown.efficiency.map(Into::into),
+            problems: problems::to_json(&self.run.outcome.problems),
+        };
+        json.serialize(serializer)
+    }
+}
+
+impl Answer for Breakdown {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (breakdown, rows) = (&self.run.outcome.output, self.rows(self.by));
+        let heading = match breakdown.is_of_devices {
+            _ if breakdown.ranks.is_empty() => return writeln!(out, "No rank has any activity."),
+            _ if rows.is_empty() => return writeln!(out, "The trace marks no training steps."),
+            true => "Device time, from each rank's first kernel to its last",
+            false => "Host time, on the thread of each rank that communicates",
+        };
+        write_paragraph(out, "", heading)?;
+        table(breakdown, &rows, self.by).write_terminal(out)?;
+        if let Some(efficiency) = breakdown.efficiency {
+            writeln!(out)?;
+            write_paragraph(out, "Efficiency  ", &describe(efficiency))?;
+        }
+        Ok(())
+    }
+
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        table(&self.run.outcome.output, &self.rows(self.by), self.by).write_csv(out)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        problems::warnings(&self.run.outcome.problems)
+    }
+}
+
+/// `49.7% parallel = 66.8% load balance × 74.5% communication`.
+pub(super) fn describe(efficiency: Efficiency) -> String {
+    let [parallel, balance, communication] =
+        [efficiency.parallel, efficiency.load_balance, efficiency.communication].map(|share| 100.0 * share);
+    format!("{parallel:.1}% parallel = {balance:.1}% load balance × {communication:.1}% communication")
+}
+
+fn table<'a>(breakdown: &analysis::Breakdown, rows: &'a [Row], by: By) -> Table<'a, Row> {
+    let mut table = Table::new(rows).column("rank", "Rank", |row| Cell::id(row.rank));
+    if by == By::Step {
+        table = table.column("step", "Step", |row| row.step.map(Cell::Id));
+    }
+    let on_device = |title| if breakdown.is_of_devices { title } else { "" };
+    let has_causes = rows.iter().any(|Row { time, .. }| time.host_wait_ns + time.between_kernels_ns > 0);
+    let cause = |title| if has_causes { title } else { "" };
+    let time = |pick: fn(&Activity) -> u64| move |row: &Row| Cell::Time(pick(&row.time));
+    table
+        .column("span_ns", "Span", time(|time| time.span_ns))
+        .optional(2)
+        .column("compute_ns", "Compute", time(|time| time.compute_ns))
+        .column("communication_ns", "Comms", time(|time| time.communication_ns))
+        .column("overlap_ns", on_device("Overlap"), time(|time| time.overlap_ns))
+        .optional(1)
+        .column("memory_ns", on_device("Copies"), time(|time| time.memory_ns))
+        .optional(4)
+        .column("idle_ns", on_device("Idle"), time(|time| time.idle_ns))
+        .column("host_wait_ns", cause("For host"), time(|time| time.host_wait_ns))
+        .optional(3)
+        .column("between_kernels_ns", cause("Between kernels"), time(|time| time.between_kernels_ns))
+        .optional(5)
+        .column("", "Computing", |row| Cell::Share(units::share(row.time.compute_ns, row.time.span_ns)))
+        .optional(3)
+}

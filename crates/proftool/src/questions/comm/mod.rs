@@ -1,0 +1,178 @@
+//! Who sends what.
+
+mod heat_map;
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::path::Path;
+
+use proftool_analysis::{CollectiveTotal, Communication, Link, Traffic};
+use proftool_trace::{Definitions, Group, Wants};
+use serde::{Serialize, Serializer};
+
+use super::trace::{Analysed, analyse};
+use crate::options::Top;
+use crate::output::problems::{self, ProblemJson};
+use crate::output::terminal::write_paragraph;
+use crate::output::{Cell, Table, units};
+use crate::{Answer, By, Error, Options};
+
+#[derive(Serialize)]
+struct Json<'a> {
+    links: Table<'a, Link>,
+    sizes: Table<'a, (u64, Traffic)>,
+    collectives: Table<'a, CollectiveTotal>,
+    unaddressed_messages: u64,
+    unaddressed_bytes: u64,
+    problems: Vec<ProblemJson<'a>>,
+}
+
+/// The answer of [`comm`].
+pub struct Comm {
+    run: Analysed<Communication>,
+    /// Each limit in bytes, with the messages up to it.
+    sizes: Vec<(u64, Traffic)>,
+    by: By,
+}
+
+/// Who sends what? The CSV is by [`Link`](By::Link), [`Size`](By::Size) or [`Collective`](By::Collective).
+pub fn comm(paths: &[impl AsRef<Path>], options: &Options) -> Result<Comm, Error> {
+    let by = options.by_among(&[By::Link, By::Size, By::Collective])?;
+    let run = analyse(paths, options, Wants::MESSAGES, |source, selection, _, progress| {
+        proftool_analysis::communication(source, selection, progress)
+    })?;
+    Ok(Comm { sizes: Vec::from_iter(run.outcome.output.sizes.clone()), run, by })
+}
+
+impl Serialize for Comm {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let result = &self.run.outcome.output;
+        let json = Json {
+            links: link_table(&result.links),
+            sizes: size_table(&self.sizes),
+            collectives: collective_table(&self.run.definitions, &result.collectives),
+            unaddressed_messages: result.unaddressed.messages,
+            unaddressed_bytes: result.unaddressed.bytes,
+            problems: problems::to_json(&self.run.outcome.problems),
+        };
+        json.serialize(serializer)
+    }
+}
+
+impl Answer for Comm {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Analysed { definitions, outcome, top, .. } = &self.run;
+        write_links(out, &outcome.output, *top)?;
+        if !self.sizes.is_empty() {
+            writeln!(out, "\nMessage sizes")?;
+            size_table(&self.sizes).write_terminal(out)?;
+        }
+        if outcome.output.collectives.is_empty() {
+            return writeln!(out, "\nNo collectives.");
+        }
+        writeln!(out, "\nCollectives, added over their members")?;
+        top.write(out, collective_table(definitions, &outcome.output.collectives))
+    }
+
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let result = &self.run.outcome.output;
+        match self.by {
+            By::Size => size_table(&self.sizes).write_csv(out),
+            By::Collective => collective_table(&self.run.definitions, &result.collectives).write_csv(out),
+            _ => link_table(&result.links).write_csv(out),
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        problems::warnings(&self.run.outcome.problems)
+    }
+}
+
+fn write_links(out: &mut dyn Write, result: &Communication, top: Top) -> io::Result<()> {
+    if result.links.is_empty() {
+        writeln!(out, "No point-to-point messages between known ranks.")?;
+    } else {
+        heat_map::write(out, &result.links)?;
+        let mut links = result.links.clone();
+        links.sort_by_key(|link| (link.expected_bandwidth.is_none(), Reverse(link.traffic.bytes)));
+        writeln!(out, "\nLinks")?;
+        top.write(out, link_table(&links))?;
+    }
+    if result.unaddressed.messages > 0 {
+        let Traffic { messages, bytes, .. } = result.unaddressed;
+        let (messages, bytes) = (units::counted(messages, "message"), units::bytes(bytes));
+        write_paragraph(
+            out,
+            "",
+            &format!("The trace does not say to which rank {messages} of {bytes} went."),
+        )?;
+    }
+    Ok(())
+}
+
+fn link_table(rows: &[Link]) -> Table<'_, Link> {
+    let when = |holds: fn(&Link) -> bool, title| if rows.iter().any(holds) { title } else { "" };
+    let all_bytes = rows.iter().map(|link| link.traffic.bytes).fold(0, u64::saturating_add);
+    Table::new(rows)
+        .column("from", "From", |link| Cell::id(link.from))
+        .column("to", "To", |link| Cell::id(link.to))
+        .column("messages", when(|link| link.traffic.messages > 0, "Messages"), |link| {
+            Cell::Count(link.traffic.messages)
+        })
+        .column("bytes", "Bytes", |link| Cell::Bytes(link.traffic.bytes))
+        .column("transport", when(|link| link.transport.is_some(), "Link"), |link| {
+            link.transport.as_ref().map(Cell::text)
+        })
+        .column("time_ns", when(|link| link.time_ns.is_some(), "In transit"), |link| {
+            link.time_ns.map(Cell::Time)
+        })
+        .optional(1)
+        .column("bytes_per_second", when(|link| link.time_ns.is_some(), "Bandwidth"), |link| {
+            link.bandwidth().map(Cell::Bandwidth)
+        })
+        .column(
+            "expected_bytes_per_second",
+            when(|link| link.expected_bandwidth.is_some(), "Slow: others have"),
+            |link| link.expected_bandwidth.map(Cell::Bandwidth),
+        )
+        .column("", " Share", move |link| Cell::Share(units::share(link.traffic.bytes, all_bytes)))
+        .optional(3)
+}
+
+fn size_table(rows: &[(u64, Traffic)]) -> Table<'_, (u64, Traffic)> {
+    let all_messages = rows.iter().map(|(_, traffic)| traffic.messages).sum();
+    Table::new(rows)
+        .column("up_to_bytes", "Up to", |&(limit, _)| Cell::Bytes(limit))
+        .column("messages", "Messages", |(_, traffic)| Cell::Count(traffic.messages))
+        .column("bytes", "Bytes", |(_, traffic)| Cell::Bytes(traffic.bytes))
+        .column("", " Share of messages", move |(_, traffic)| {
+            Cell::Share(units::share(traffic.messages, all_messages))
+        })
+        .optional(3)
+}
+
+fn collective_table<'a>(
+    definitions: &'a Definitions,
+    rows: &'a [CollectiveTotal],
+) -> Table<'a, CollectiveTotal> {
+    let size =
+        |row: &CollectiveTotal| Some(definitions[row.group].ranks.len() as u64).filter(|&size| size > 0);
+    Table::new(rows)
+        .column("kind", "Kind", |row| Cell::text(row.kind.name()))
+        .column("calls", "Calls", |row| Cell::Count(row.calls))
+        .column("bytes", "Bytes", |row| Cell::Bytes(row.bytes))
+        .column("time_ns", "Time", |row| Cell::Time(row.time_ns))
+        .column("group_size", "Members", move |row| size(row).map(Cell::Count))
+        .optional(1)
+        .column("group", "", |row| Cell::text(&definitions[row.group].name))
+        .column("", "Group", |row| Cell::text(describe(&definitions[row.group])))
+}
+
+/// Groups share names, so a small one also shows its ranks.
+fn describe(Group { name, ranks, .. }: &Group) -> String {
+    match (name.as_str(), ranks.len()) {
+        ("", 0) => "(not named)".into(),
+        (_, 1..=8) => format!("{name} {ranks:?}"),
+        _ => name.clone(),
+    }
+}

@@ -1,0 +1,254 @@
+//! What is wrong with a run.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use proftool_analysis::{self as analysis, Activity, RegionProfile};
+use proftool_trace::Wants;
+use serde::{Serialize, Serializer};
+
+use super::breakdown::{self, EfficiencyJson};
+use super::findings::{Finding, Wording, all_clear};
+use super::overview::Overview;
+use super::regions::region_table;
+use super::trace::{Analysed, analyse};
+use crate::output::problems::{self, ProblemJson};
+use crate::output::terminal::{escape, write_paragraph};
+use crate::output::{Cell, Table, units};
+use crate::{Answer, Error, Options};
+
+const TOP_REGIONS: usize = 8;
+const FINDINGS_SHOWN: usize = 5;
+
+/// The active time is stated if it differs from the trace's length by more than one part in so many.
+pub(crate) const ACTIVE_TOLERANCE_PARTS: u64 = 50;
+/// Start-up is stated if it takes more than one part in so many of the ranks' time.
+const START_UP_PARTS: u64 = 20;
+
+/// The side tables that findings draw on.
+pub(crate) fn wants() -> Wants {
+    Wants::MESSAGES | Wants::LINKS
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    overview: Overview<'a>,
+    communication_ns: u64,
+    start_up_ns: u64,
+    messages: u64,
+    message_bytes: u64,
+    efficiency: Option<EfficiencyJson>,
+    findings: &'a [Finding],
+    top_regions: Table<'a, RegionProfile>,
+    problems: Vec<ProblemJson<'a>>,
+}
+
+/// The answer of [`summary`].
+pub struct Summary {
+    pub(crate) run: Analysed<analysis::Summary>,
+    /// In the order of the analysis's findings.
+    findings: Vec<Finding>,
+}
+
+/// What is wrong with this run?
+pub fn summary(paths: &[impl AsRef<Path>], options: &Options) -> Result<Summary, Error> {
+    analyse(paths, options, wants(), analysis::summary).map(Summary::new)
+}
+
+impl Serialize for Summary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let summary = &self.run.outcome.output;
+        let json = Json {
+            overview: Overview::new(&self.run),
+            communication_ns: summary.communication_ns,
+            start_up_ns: summary.start_up_ns,
+            messages: summary.traffic.messages,
+            message_bytes: summary.traffic.bytes,
+            efficiency: summary.breakdown.efficiency.map(Into::into),
+            findings: &self.findings,
+            top_regions: region_table(&self.run.definitions, &summary.profile, self.top_regions()),
+            problems: problems::to_json(&self.run.outcome.problems),
+        };
+        json.serialize(serializer)
+    }
+}
+
+impl Answer for Summary {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (outcome, overview) = (&self.run.outcome, Overview::new(&self.run));
+        let summary = &outcome.output;
+        overview.write(out)?;
+        if summary.duration_ns.abs_diff(overview.duration_ns) > overview.duration_ns / ACTIVE_TOLERANCE_PARTS
+        {
+            let is_shifted = summary.waits.ranks.iter().any(|row| row.clock_offset_ns != 0);
+            let basis = match summary.duration_ns > overview.duration_ns {
+                _ if is_shifted => "on threads and streams, with clocks in line",
+                true => "by the vendor's table",
+                false => "on threads and streams",
+            };
+            let text = format!("{} {basis}", units::time(summary.duration_ns));
+            write_paragraph(out, "Active    ", &text)?;
+        }
+        self.write_time(out)?;
+        self.write_findings(out)?;
+        if !self.top_regions().is_empty() {
+            writeln!(out, "\nTop regions")?;
+            region_table(&self.run.definitions, &summary.profile, self.top_regions()).write_terminal(out)?;
+        }
+        writeln!(out, "\nProblems")?;
+        for problem in outcome.problems.iter() {
+            let label = format!("{} ({})", problem.kind.name, units::count(problem.count));
+            let place = problem.places.first().map_or("", String::as_str);
+            let more = if problem.places.len() > 1 { "; `proftool check` lists the rest" } else { "" };
+            write_paragraph(out, "  - ", &format!("{label}: {}: {place}{more}", problem.kind.meaning))?;
+        }
+        if outcome.problems.is_empty() {
+            writeln!(out, "  None: the trace was read whole.")?;
+        }
+        Ok(())
+    }
+
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        // The rest of the summary follows the findings, in their columns.
+        let (definitions, overview) = (&self.run.definitions, Overview::new(&self.run));
+        let line =
+            |kind, cost_ns, text, region| Finding { kind, cost_ns, text, ..Finding::at(definitions, region) };
+        let mut rows: Vec<_> = self.findings.iter().map(|finding| ("finding", finding.clone())).collect();
+        for RegionProfile { region, total, .. } in self.top_regions() {
+            let calls = units::counted(total.calls, "call");
+            rows.push(("top_region", line("exclusive_time", total.exclusive_ns, calls, Some(*region))));
+        }
+        rows.push(("run", line(definitions.format, overview.duration_ns, overview.size(), None)));
+        for problem in self.run.outcome.problems.iter() {
+            rows.push(("problem", line(problem.kind.name, 0, problem.to_string(), None)));
+        }
+        Table::new(&rows)
+            .column("section", "", |(section, _)| Cell::text(*section))
+            .column("kind", "", |(_, line)| Cell::text(line.kind))
+            .column("rank", "", |(_, line)| line.rank.map(Cell::id))
+            .column("region", "", |(_, line)| line.region.as_ref().map(Cell::text))
+            .column("cost_ns", "", |(section, line)| {
+                (*section != "problem").then_some(Cell::Time(line.cost_ns))
+            })
+            .column("text", "", |(_, line)| Cell::text(&line.text))
+            .column("file", "", |(_, line)| line.file.as_ref().map(Cell::text))
+            .column("line", "", |(_, line)| line.line.map(Cell::id))
+            .column("command", "", |(_, line)| Cell::text(&line.command))
+            .column("wait_region", "", |(_, line)| line.wait_region.as_ref().map(Cell::text))
+            .column("waited_ns", "", |(_, line)| line.waited_ns.map(Cell::Time))
+            .column("late_ns", "", |(_, line)| line.late_ns.map(Cell::Time))
+            .write_csv(out)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        problems::warnings(&self.run.outcome.problems)
+    }
+}
+
+impl Summary {
+    pub(crate) fn new(run: Analysed<analysis::Summary>) -> Self {
+        let wording = Wording::new(&run.definitions, Overview::new(&run).rank_count, &run.paths);
+        let findings = run.outcome.output.findings.iter().map(|finding| wording.word(finding)).collect();
+        Self { run, findings }
+    }
+
+    /// The costliest first, and then the caveats.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// The positions of the `limit` costliest findings, and of the caveats, which are never cut off.
+    pub(crate) fn shown(&self, limit: usize) -> Vec<usize> {
+        let (costly, caveats): (Vec<_>, Vec<_>) =
+            (0..self.findings.len()).partition(|&at| self.findings[at].cost_ns > 0);
+        costly.into_iter().take(limit).chain(caveats).collect()
+    }
+
+    /// `49% of the run`.
+    pub(crate) fn share_of_run(&self, finding: &Finding) -> String {
+        format!(
+            "{} of the run",
+            units::percent(units::share(finding.cost_ns, self.run.outcome.output.duration_ns))
+        )
+    }
+
+    /// What to say if there are no findings.
+    pub(crate) fn all_clear(&self) -> String {
+        all_clear(Overview::new(&self.run).rank_count, &self.run.outcome.output)
+    }
+
+    /// The share of the ranks' time that goes to start-up, if that is worth a word.
+    pub(crate) fn start_up_share(&self) -> Option<f64> {
+        let summary = &self.run.outcome.output;
+        let all_ns = summary.breakdown.ranks.iter().map(|row| row.total.span_ns).fold(0, u64::saturating_add);
+        (summary.start_up_ns > all_ns / START_UP_PARTS).then(|| units::share(summary.start_up_ns, all_ns))
+    }
+
+    fn top_regions(&self) -> &[RegionProfile] {
+        let regions = &self.run.outcome.output.profile.regions;
+        &regions[..regions.len().min(TOP_REGIONS)]
+    }
+
+    fn write_time(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (definitions, summary) = (&self.run.definitions, &self.run.outcome.output);
+        let ranks = &summary.breakdown.ranks;
+        let sum = |time: fn(&Activity) -> u64| {
+            ranks.iter().map(|row| time(&row.total)).fold(0, u64::saturating_add)
+        };
+        let waiting_ns =
+            summary.waits.ranks.iter().map(|row| row.times.for_ranks_ns()).fold(0, u64::saturating_add);
+        let parts = [
+            (sum(|time| time.compute_ns), "compute"),
+            (sum(Activity::exposed_communication_ns), "communication"),
+            (sum(|time| time.memory_ns), "copies"),
+            (sum(|time| time.idle_ns), "idle"),
+        ];
+        let percent = |ns| units::percent(units::share(ns, sum(|time| time.span_ns)));
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|(ns, _)| *ns > 0)
+            .map(|&(ns, name)| format!("{} {name}", percent(ns)))
+            .collect();
+        if summary.breakdown.is_of_devices || parts.len() > 1 {
+            let mut text = parts.join(", ");
+            if waiting_ns > 0 {
+                text += &format!("; {} is waiting for other ranks", percent(waiting_ns));
+            }
+            if let Some(share) = self.start_up_share() {
+                text += &format!("; {} is MPI's start-up", units::percent(share));
+            }
+            let label = if summary.breakdown.is_of_devices { "Devices   " } else { "Time      " };
+            write_paragraph(out, label, &text)?;
+        }
+        if let Some(efficiency) =
+            summary.breakdown.efficiency.filter(|_| ranks.len() > 1 && definitions.has_peer_ranks)
+        {
+            write_paragraph(out, "POP       ", &breakdown::describe(efficiency))?;
+        }
+        if summary.traffic.messages > 0 {
+            let (messages, bytes) =
+                (units::count(summary.traffic.messages), units::bytes(summary.traffic.bytes));
+            write_paragraph(out, "Messages  ", &format!("{messages} point-to-point, of {bytes} in all"))?;
+        }
+        Ok(())
+    }
+
+    fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "\nFindings")?;
+        let shown = self.shown(FINDINGS_SHOWN);
+        for (number, finding) in (1..).zip(shown.iter().map(|&at| &self.findings[at])) {
+            let mut text = finding.text.clone();
+            if finding.cost_ns > 0 {
+                text += &format!(" Cost: {}, {}.", units::time(finding.cost_ns), self.share_of_run(finding));
+            }
+            write_paragraph(out, &format!("  {number}. "), &text)?;
+            writeln!(out, "     $ {}", escape(&finding.command))?;
+        }
+        match self.findings.len() - shown.len() {
+            0 if shown.is_empty() => write_paragraph(out, "  ", &self.all_clear()),
+            0 => Ok(()),
+            more => writeln!(out, "  … and {more} smaller{}", self.run.top.hint("; --format json lists all")),
+        }
+    }
+}
