@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use proftool_trace::{
-    Batch, CallTree, Definitions, EventKind, LocationId, LocationKind, Pass, PathId, RegionId,
+    Batch, CallTree, CallTreeBuilder, Definitions, EventKind, LocationId, LocationKind, Pass, PathId,
+    RegionId,
 };
 
 use crate::Times;
@@ -46,15 +47,9 @@ pub(crate) struct TreePass<'a>(pub(crate) &'a Definitions);
 
 #[derive(Default)]
 pub(crate) struct TreeState {
-    tree: Tree,
-    open: Vec<Call>,
+    /// The inclusive times do not have those of the callees yet.
+    calls: CallTreeBuilder<Times>,
     is_derived: bool,
-}
-
-struct Call {
-    node: PathId,
-    entered: i64,
-    children_ns: u64,
 }
 
 impl Pass for TreePass<'_> {
@@ -65,32 +60,26 @@ impl Pass for TreePass<'_> {
         TreeState { is_derived: self.0[location].kind == LocationKind::Derived, ..TreeState::default() }
     }
 
-    fn consume(&self, TreeState { tree, open, is_derived }: &mut TreeState, batch: &Batch) {
+    fn consume(&self, TreeState { calls, is_derived }: &mut TreeState, batch: &Batch) {
         if *is_derived {
             return;
         }
         for event in batch.events() {
-            match event.kind {
-                EventKind::Enter(region) => {
-                    let node = tree.0.callee(open.last().map_or(PathId::ROOT, |caller| caller.node), region);
-                    open.push(Call { node, entered: event.time, children_ns: 0 });
-                }
-                EventKind::Leave(_) => {
-                    let Some(call) = open.pop() else { continue };
-                    let inclusive_ns = event.time.abs_diff(call.entered);
-                    let exclusive_ns = inclusive_ns - call.children_ns;
-                    tree.0[call.node] += Times { calls: 1, inclusive_ns, exclusive_ns };
-                    if let Some(caller) = open.last_mut() {
-                        caller.children_ns += inclusive_ns;
-                    }
-                }
-                _ => {}
+            let (EventKind::Enter(region) | EventKind::Leave(region)) = event.kind else { continue };
+            let leaves = matches!(event.kind, EventKind::Leave(_));
+            if let Some((times, ns)) = calls.advance(event.time) {
+                *times += Times { calls: leaves.into(), inclusive_ns: ns, exclusive_ns: ns };
             }
+            if leaves { calls.leave() } else { calls.enter(region, usize::MAX) }
         }
     }
 
     fn finish(&self, state: TreeState) -> Tree {
-        state.tree
+        let mut tree = state.calls.tree;
+        tree.add_to_callers(|caller, callee| caller.inclusive_ns += callee.inclusive_ns);
+        // The root is no call, and its sum over all locations could overflow.
+        tree[PathId::ROOT] = Times::default();
+        Tree(tree)
     }
 
     fn merge(&self, mut left: Tree, right: Tree) -> Tree {

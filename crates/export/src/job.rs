@@ -16,7 +16,10 @@ use crate::short_calls::ShortCalls;
 use crate::{Error, Format, Options, Report};
 
 /// A location and its stretch of time.
-pub(crate) type Selected = (LocationId, RangeInclusive<i64>);
+pub(crate) struct Selected {
+    pub(crate) location: LocationId,
+    pub(crate) window: RangeInclusive<i64>,
+}
 
 pub(crate) struct Job<'a> {
     pub(crate) source: &'a dyn Source,
@@ -40,9 +43,10 @@ impl<'a> Job<'a> {
         progress: &'a (dyn Fn(u64, u64) + Sync),
     ) -> Result<Self, Error> {
         let definitions = source.definitions();
-        let selected = select(&options.selection, definitions)?;
+        let selected = select(&options.selection, definitions)?.into_iter();
+        let selected: Vec<_> = selected.map(|(location, window)| Selected { location, window }).collect();
         let reads = if matches!(format, Format::Perfetto | Format::Json | Format::JsonGzip) { 2 } else { 1 };
-        let total = reads * selected.iter().map(|(location, _)| definitions[*location].size).sum::<u64>();
+        let total = reads * selected.iter().map(|selected| definitions[selected.location].size).sum::<u64>();
         let path = format.output_path(path);
         let scratch_folder = proftool_staging::parent(&path).into();
         Ok(Self {
@@ -61,7 +65,7 @@ impl<'a> Job<'a> {
     /// Hands the items of a location to `writer`, less the short calls.
     pub(crate) fn read(
         &self,
-        (location, window): &Selected,
+        Selected { location, window }: &Selected,
         wants: Wants,
         writer: &mut impl ItemWriter,
     ) -> Result<(Report, LocationCoverage)> {
@@ -121,7 +125,10 @@ impl<'a> Job<'a> {
 }
 
 /// A rank or a step that one shard of the input lacks is no mistake: it may be in another.
-fn select(selection: &Selection, definitions: &Definitions) -> Result<Vec<Selected>, proftool_trace::Error> {
+fn select(
+    selection: &Selection,
+    definitions: &Definitions,
+) -> Result<Vec<(LocationId, RangeInclusive<i64>)>, proftool_trace::Error> {
     if !definitions.holds_one_shard {
         return selection.resolve(definitions);
     }

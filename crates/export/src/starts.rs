@@ -23,13 +23,16 @@ impl From<Error> for Stop {
 impl Job<'_> {
     /// The time of the first event of any selected location, whatever stretch of time is selected.
     pub(crate) fn first_time(&self) -> Result<i64> {
-        let first_of = |(location, _): &Selected| self.first_event(*location, i64::MIN..=i64::MAX);
+        let first_of = |selected: &Selected| self.first_event(selected.location, i64::MIN..=i64::MAX);
         let firsts = self.selected.par_iter().map(first_of).collect::<Result<Vec<_>, _>>()?;
         Ok(firsts.into_iter().flatten().min().unwrap_or(0))
     }
 
     /// The time of a location's first record. Not all records become events, so it can be before those.
-    pub(crate) fn first_record(&self, (location, window): &Selected) -> Result<Option<i64>, Error> {
+    pub(crate) fn first_record(
+        &self,
+        Selected { location, window }: &Selected,
+    ) -> Result<Option<i64>, Error> {
         let until = self.first_event(*location, window.clone())?.unwrap_or(*window.end());
         let ignore = |_: &_| Ok::<(), Error>(());
         let (covered, _) =

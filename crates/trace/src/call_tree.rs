@@ -144,3 +144,44 @@ impl<T> IndexMut<PathId> for CallTree<T> {
         &mut self.nodes[path.0 as usize].value
     }
 }
+
+/// Grows a [`CallTree`] from the enters and leaves of one location.
+///
+/// At each event, first [`advance`](Self::advance) to its time, and then enter or leave.
+#[derive(Clone, Debug, Default)]
+pub struct CallTreeBuilder<T> {
+    /// The paths so far.
+    pub tree: CallTree<T>,
+    /// The path of each open call, outermost first.
+    open: Vec<PathId>,
+    time: i64,
+}
+
+impl<T: Default + Copy> CallTreeBuilder<T> {
+    /// Moves on to `time`. Gives the value of the innermost open call's path, and the nanoseconds since the
+    /// last event, which that call spent outside its callees.
+    #[inline]
+    pub fn advance(&mut self, time: i64) -> Option<(&mut T, u64)> {
+        let elapsed_ns = time.abs_diff(std::mem::replace(&mut self.time, time));
+        Some((&mut self.tree[*self.open.last()?], elapsed_ns))
+    }
+
+    /// The number of open calls.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Opens a call. Its path has only the outermost `max_callers` of the open calls before it.
+    #[inline]
+    pub fn enter(&mut self, region: RegionId, max_callers: usize) {
+        let caller = self.open[..self.depth().min(max_callers)].last().map_or(PathId::ROOT, |&path| path);
+        self.open.push(self.tree.callee(caller, region));
+    }
+
+    /// Closes the innermost call.
+    #[inline]
+    pub fn leave(&mut self) {
+        self.open.pop();
+    }
+}

@@ -79,7 +79,7 @@ mod spill;
 mod tables;
 
 pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
-pub use call_tree::{CallTree, PathId};
+pub use call_tree::{CallTree, CallTreeBuilder, PathId};
 pub use clock::Clock;
 pub use communication::{Collective, CollectiveKind, Direction, Group, Link, Message, Request};
 pub use context::{Cancellation, Context};

@@ -69,7 +69,7 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
 
 /// Runs of neighbouring locations, of about one size. There is always one, so that every table has a file.
 fn split<'a>(job: &'a Job<'_>) -> Vec<&'a [Selected]> {
-    let size = |(location, _): &Selected| job.definitions[*location].size;
+    let size = |selected: &Selected| job.definitions[selected.location].size;
     let limit = (job.selected.iter().map(size).sum::<u64>() / PARTS).max(MIN_PART_SIZE);
     let mut filled = 0;
     let fills_part = |selected: &Selected| {

@@ -100,8 +100,9 @@ impl<'a> PartWriter<'a> {
         self.tables.restart(root, &format!("{}-{index:02}", keys.stem()));
         let mut written = Written::default();
         for selected in locations {
-            let (rank, kind) = (job.definitions[selected.0].rank, job.definitions[selected.0].kind);
-            let location = keys.location(selected.0);
+            let (rank, kind) =
+                (job.definitions[selected.location].rank, job.definitions[selected.location].kind);
+            let location = keys.location(selected.location);
             let (spans, is_derived) = (Spans::new(rank, location), kind == LocationKind::Derived);
             let before = self.tables.row_counts();
             let (next_id, instant, posted) = Default::default();

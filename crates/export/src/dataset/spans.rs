@@ -7,6 +7,7 @@ use proftool_dataset::rows::Span;
 use proftool_dataset::{Error, TableWriter, Text};
 use proftool_trace::{Definitions, RegionId};
 
+/// In rows. A larger window makes fewer calls late, and takes more memory on each thread.
 const WINDOW: usize = 1 << 15;
 
 /// What the locations of a part share about each region.

@@ -40,7 +40,7 @@ pub(super) fn write<'a>(
         system,
         catalog,
         writer,
-        is_ranked: definitions[selected.0].rank.is_some_and(|rank| system.has_rank(rank)),
+        is_ranked: definitions[selected.location].rank.is_some_and(|rank| system.has_rank(rank)),
         collective_ends: Vec::new(),
         losses: Report::default(),
         lost_messages: 0,
@@ -49,7 +49,7 @@ pub(super) fn write<'a>(
         tick: 0,
     };
     // Other tools would count a derived location's calls twice, but the run's length includes it.
-    let is_derived = definitions[selected.0].kind == LocationKind::Derived;
+    let is_derived = definitions[selected.location].kind == LocationKind::Derived;
     // Records that became no events still say how long the location ran, as the measurement's ends do.
     let (report, covered) = job.read_joined(selected, &mut |time: i64, item: &Item, details: &Details| {
         if is_derived {
@@ -68,7 +68,7 @@ pub(super) fn write<'a>(
         events.switch(last, MeasurementMode::OFF)?;
     }
     if let count @ 1.. = events.lost_messages {
-        let place = format!("messages of {}, which is in no communicator", job.describe(selected.0));
+        let place = format!("messages of {}, which is in no communicator", job.describe(selected.location));
         events.losses.problems.add_many(LOSSY_CONVERSION, count, [place]);
     }
     Ok(if is_derived { Report::default() } else { report.merged(events.losses) })

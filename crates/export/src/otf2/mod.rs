@@ -46,7 +46,7 @@ fn write_archive(job: &Job<'_>, anchor: &Path) -> Result<Report> {
     }
     let (mut report, mut derived) = (Report::default(), BTreeSet::new());
     for (selected, start) in job.selected.iter().zip(starts) {
-        let location = &job.definitions[selected.0];
+        let location = &job.definitions[selected.location];
         let id = system.next_location();
         let mut writer = catalog.archive.event_writer(id)?;
         let times = events::Times { tick_of_origin, start };

@@ -27,7 +27,7 @@ pub(super) struct System {
 impl System {
     pub(super) fn new(job: &Job<'_>) -> io::Result<Self> {
         let definitions = job.definitions;
-        let written = job.selected.iter().map(|(location, _)| &definitions[*location]);
+        let written = job.selected.iter().map(|selected| &definitions[selected.location]);
         let workers =
             written.filter(|location| matches!(location.kind, LocationKind::Thread | LocationKind::Stream));
         let ranks = BTreeSet::from_iter(workers.map(|location| location.rank));

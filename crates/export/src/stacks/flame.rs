@@ -7,10 +7,13 @@ use proftool_trace::{Definitions, RegionKind};
 
 use super::{Frame, Times};
 
+/// Sizes are in pixels.
 const WIDTH: f64 = 1200.0;
 const MARGIN: f64 = 10.0;
 const HEADING_HEIGHT: usize = 50;
 const ROW_HEIGHT: usize = 17;
+/// The room that a label leaves free, on both sides together.
+const LABEL_PADDING: f64 = 6.0;
 /// Of the 12-pixel monospaced font.
 const CHARACTER_WIDTH: f64 = 7.25;
 /// Narrower frames are not drawn, which bounds the size of the file.
@@ -69,7 +72,7 @@ pub(crate) fn write(frames: &[Frame], definitions: &Definitions, out: &mut dyn W
 
 /// As much of the name as fits.
 fn label(name: &str, width: f64) -> Option<String> {
-    let room = ((width - 6.0) / CHARACTER_WIDTH) as usize;
+    let room = ((width - LABEL_PADDING) / CHARACTER_WIDTH) as usize;
     match name.chars().nth(room) {
         None => Some(name.into()),
         Some(_) => (room >= 3).then(|| name.chars().take(room - 1).chain(['…']).collect()),

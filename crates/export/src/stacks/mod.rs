@@ -7,7 +7,7 @@ pub(crate) mod pprof;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use proftool_trace::{CallTree, Definitions, LocationKind, PathId, ProblemKind, RegionId, Wants};
+use proftool_trace::{CallTree, CallTreeBuilder, Definitions, LocationKind, ProblemKind, RegionId, Wants};
 
 use crate::Report;
 use crate::error::Result;
@@ -53,7 +53,7 @@ pub(crate) fn write(
 ) -> Result<Report> {
     let (definitions, all) = (job.definitions, Mutex::new(CallTree::default()));
     let report = job.for_each(|selected| {
-        if definitions[selected.0].kind == LocationKind::Derived {
+        if definitions[selected.location].kind == LocationKind::Derived {
             return Ok(Report::default());
         }
         let (tree, report) = read(job, selected)?;
@@ -72,23 +72,23 @@ pub(crate) fn write(
 
 /// The inclusive times do not have those of the callees yet.
 fn read(job: &Job<'_>, selected: &Selected) -> Result<(CallTree<Times>, Report)> {
-    let (mut tree, mut open) = (CallTree::<Times>::default(), vec![PathId::ROOT]);
-    let (mut since, mut deep_calls) = (0, 0);
+    let (mut calls, mut deep_calls) = (CallTreeBuilder::<Times>::default(), 0);
     let (mut report, _) = job.read(selected, Wants::REGIONS, &mut |time: i64, item| {
         let (Item::Enter(region) | Item::Leave(region)) = item else { return Ok(()) };
-        let (depth, leaves) = (open.len() - 1, matches!(item, Item::Leave(_)));
-        let ns = time.abs_diff(std::mem::replace(&mut since, time));
-        tree[open[depth]].add(Times { calls: leaves.into(), inclusive_ns: ns, exclusive_ns: ns });
+        let leaves = matches!(item, Item::Leave(_));
+        if let Some((times, ns)) = calls.advance(time) {
+            times.add(Times { calls: leaves.into(), inclusive_ns: ns, exclusive_ns: ns });
+        }
         if leaves {
-            open.truncate(depth.max(1));
+            calls.leave();
         } else {
-            deep_calls += u64::from(depth > MAX_DEPTH);
-            open.push(tree.callee(open[depth.min(MAX_DEPTH)], region));
+            deep_calls += u64::from(calls.depth() > MAX_DEPTH);
+            calls.enter(region, MAX_DEPTH);
         }
         Ok(())
     })?;
     if deep_calls > 0 {
-        report.problems.add_many(DEEP_CALLS, deep_calls, [job.describe(selected.0)]);
+        report.problems.add_many(DEEP_CALLS, deep_calls, [job.describe(selected.location)]);
     }
-    Ok((tree, report))
+    Ok((calls.tree, report))
 }

@@ -23,19 +23,30 @@ const BACKWARD_ARROWS: ProblemKind = ProblemKind::minor(
     "record with synchronised clocks",
 );
 
-/// A place is a location's index above the number of a message or link on that location.
+/// An end's place says where it is written. These low bits count the messages and links of its location, and
+/// the bits above them are the location's index.
 const NUMBER_BITS: u32 = 38;
-/// The place of an end that counts for the order of its channel, and is not written.
+/// The place of a message before the selected time. It is paired, so that later ones pair rightly, but not written.
 const HIDDEN: u64 = u64::MAX >> 1;
-/// Stand for the sender in the key of a link, where no rank can.
-const LAUNCHES: u64 = u32::MAX as u64;
-const FLOWS: u64 = LAUNCHES - 1;
+/// A link has no sender, so its key has one of these there. No rank is this high.
+const LAUNCHES: u32 = u32::MAX;
+const FLOWS: u32 = LAUNCHES - 1;
+
+/// What the two ends of an arrow have in common.
+#[derive(Clone, Copy, PartialEq)]
+struct Key {
+    /// The sender's rank, or `LAUNCHES` or `FLOWS`.
+    sender: u32,
+    receiver: u32,
+    /// A message's communicator above its tag, or a link's id.
+    id: u64,
+}
 
 /// One end of an arrow. It sorts as its fields do.
 #[derive(Clone, Copy)]
 struct End {
-    key: (u64, u64),
-    /// When it took its turn: for a receive, when it was posted.
+    key: Key,
+    /// The time that orders the ends of a key: a receive's is when it was posted.
     turn: i64,
     is_head: bool,
     place: u64,
@@ -45,12 +56,14 @@ struct End {
 impl End {
     fn pack(self) -> [u64; 5] {
         let place = u64::from(self.is_head) << 63 | self.place;
-        [self.key.0, self.key.1, (self.turn ^ i64::MIN) as u64, place, self.time as u64]
+        let ranks = u64::from(self.key.sender) << 32 | u64::from(self.key.receiver);
+        [ranks, self.key.id, (self.turn ^ i64::MIN) as u64, place, self.time as u64]
     }
 
-    fn unpack([first, second, turn, place, time]: [u64; 5]) -> Self {
+    fn unpack([ranks, id, turn, place, time]: [u64; 5]) -> Self {
         let (turn, is_head) = (turn as i64 ^ i64::MIN, place > HIDDEN);
-        Self { key: (first, second), turn, is_head, place: place & HIDDEN, time: time as i64 }
+        let key = Key { sender: (ranks >> 32) as u32, receiver: ranks as u32, id };
+        Self { key, turn, is_head, place: place & HIDDEN, time: time as i64 }
     }
 }
 
@@ -72,7 +85,7 @@ impl Arrows {
     pub(super) fn find(job: &Job<'_>) -> Result<Self> {
         let folder = &job.scratch_folder;
         let ends = Sorter::new(folder)?;
-        let ranks = job.selected.iter().filter_map(|(location, _)| job.definitions[*location].rank);
+        let ranks = job.selected.iter().filter_map(|selected| job.definitions[selected.location].rank);
         let mut ranks = Vec::from_iter(ranks);
         ranks.sort_unstable();
         job.selected
@@ -106,7 +119,7 @@ impl Arrows {
                 self.problems.add(BACKWARD_ARROWS, || format!("by {early} ns on {}", job.describe(location)));
             }
             id += 1;
-            let mark = id << 2 | u64::from(tail.key.0 >> 32 == LAUNCHES) << 1;
+            let mark = id << 2 | u64::from(tail.key.sender == LAUNCHES) << 1;
             self.marks.push(&mut buffer, [tail.place, mark])?;
             self.marks.push(&mut buffer, [head.place, mark | 1])
         };
@@ -116,7 +129,7 @@ impl Arrows {
             if waiting.front().is_some_and(|first| first.key != end.key) {
                 waiting.clear();
             }
-            let is_link = end.key.0 >> 32 >= FLOWS;
+            let is_link = end.key.sender >= FLOWS;
             match waiting.front().copied().filter(|first| first.is_head != end.is_head) {
                 _ if is_link && !end.is_head => {
                     waiting.drain(..).filter(|other| other.is_head).try_for_each(|head| add(end, head))?;
@@ -141,7 +154,7 @@ fn first_place(location: LocationId) -> u64 {
 /// Finds the ends on a location whose other end can be on one of `ranks`.
 fn collect(
     job: &Job<'_>,
-    (location, window): &Selected,
+    Selected { location, window }: &Selected,
     ranks: &[u32],
     add: &mut impl FnMut(End) -> Result<()>,
 ) -> Result<()> {
@@ -169,7 +182,12 @@ fn collect(
             next_place = next_place.map(|place| place + 1);
             found.map_or(Ok(()), &mut *add)
         };
-        job.read(&(*location, window), Wants::MESSAGES | Wants::LINKS, &mut WithoutCalls(visit)).map(drop)
+        job.read(
+            &Selected { location: *location, window },
+            Wants::MESSAGES | Wants::LINKS,
+            &mut WithoutCalls(visit),
+        )
+        .map(drop)
     };
     // A message that is in flight at the start would otherwise shift all later pairs of its channel.
     if let Some(before) = window.start().checked_sub(1) {
@@ -178,22 +196,21 @@ fn collect(
     read(window.clone(), Some(first_place(*location)))
 }
 
-fn channel(message: &Message, rank: Option<u32>, ranks: &[u32]) -> Option<(u64, u64)> {
+fn channel(message: &Message, rank: Option<u32>, ranks: &[u32]) -> Option<Key> {
     let (rank, peer) = (rank?, message.peer.filter(|peer| ranks.binary_search(peer).is_ok())?);
-    let (from, to) = if message.direction == Direction::Send { (rank, peer) } else { (peer, rank) };
-    let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-    Some((join(from, to), join(message.communicator, message.tag)))
+    let (sender, receiver) = if message.direction == Direction::Send { (rank, peer) } else { (peer, rank) };
+    Some(Key { sender, receiver, id: u64::from(message.communicator) << 32 | u64::from(message.tag) })
 }
 
 /// The key of a link, and whether it is a head.
-fn link_key(link: Link, rank: Option<u32>) -> Option<((u64, u64), bool)> {
-    let (class, id) = match link {
+fn link_key(link: Link, rank: Option<u32>) -> Option<(Key, bool)> {
+    let (sender, id) = match link {
         Link::Launch(id) | Link::Execution(id) => (LAUNCHES, id),
         Link::FlowStart(id) | Link::FlowEnd(id) => (FLOWS, id),
         _ => return None,
     };
     let is_head = matches!(link, Link::Execution(_) | Link::FlowEnd(_));
-    Some(((class << 32 | u64::from(rank.unwrap_or(u32::MAX)), id), is_head))
+    Some((Key { sender, receiver: rank.unwrap_or(u32::MAX), id }, is_head))
 }
 
 /// The marks of one location.

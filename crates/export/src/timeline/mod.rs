@@ -52,8 +52,8 @@ impl<'a> Timeline<'a, '_> {
         let mut writer = TrackWriter {
             definitions: self.job.definitions,
             origin: self.tracks.origin,
-            encoder: E::begin(self.tracks.of(selected.0), &mut out)?,
-            marks: self.arrows.on(selected.0)?,
+            encoder: E::begin(self.tracks.of(selected.location), &mut out)?,
+            marks: self.arrows.on(selected.location)?,
             out,
             piece,
             unplottable: 0,

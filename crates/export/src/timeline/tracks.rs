@@ -34,7 +34,7 @@ pub(crate) struct Track<'a> {
 impl<'a> Tracks<'a> {
     pub(super) fn new(job: &Job<'a>, origin: i64) -> Self {
         let mut processes = BTreeMap::<_, Process>::new();
-        for location in job.selected.iter().map(|(location, _)| &job.definitions[*location]) {
+        for location in job.selected.iter().map(|selected| &job.definitions[selected.location]) {
             let process = processes.entry(location.rank).or_default();
             *process.locations_by_kind.entry(location.kind.name()).or_default() += 1;
         }

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proftool_trace::{
-    Batch, CallTree, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass, PathId, RegionId,
+    Batch, CallTree, CallTreeBuilder, Coverage, Definitions, EventKind, LocationId, LocationKind, Pass,
+    PathId, RegionId,
 };
 use serde::Serialize;
 
@@ -80,13 +81,13 @@ pub(super) struct FlamePass<'a> {
 
 pub(super) struct Climber {
     location: LocationId,
-    tree: Tree,
+    /// It follows the calls only while the tree is exact.
+    calls: CallTreeBuilder<[u64; 2]>,
+    is_sampled: bool,
     /// The first `depth` are open. There is spare room after them.
     regions: Vec<RegionId>,
     depth: usize,
-    /// While the tree is exact: the node of each open region.
-    nodes: Vec<PathId>,
-    /// While the tree is exact, the time of the last event. Later, that of the next sample.
+    /// The time of the next sample.
     time: i64,
     /// The size at which the tree stops growing.
     room: usize,
@@ -119,13 +120,13 @@ fn works(definitions: &Definitions, location: LocationId) -> bool {
 
 impl Climber {
     fn follow(&mut self, time: i64, region: RegionId, leaves: bool) {
-        let node = self.nodes.last().copied().unwrap_or(PathId::ROOT);
-        add(&mut self.tree.paths[node], [time.abs_diff(self.time); 2]);
-        self.time = time;
-        if leaves {
-            self.nodes.pop();
-        } else {
-            self.nodes.push(if self.depth < MAX_DEPTH { self.tree.paths.callee(node, region) } else { node });
+        if let Some((sums, ns)) = self.calls.advance(time) {
+            add(sums, [ns; 2]);
+        }
+        match leaves {
+            true if self.depth <= MAX_DEPTH => self.calls.leave(),
+            false if self.depth < MAX_DEPTH => self.calls.enter(region, MAX_DEPTH),
+            _ => {}
         }
     }
 
@@ -140,11 +141,11 @@ impl Climber {
         self.room += PATHS_PER_SAMPLE * samples as usize;
         let mut node = PathId::ROOT;
         for &region in &self.regions[..self.depth.min(MAX_DEPTH)] {
-            if self.tree.paths.values().len() < self.room {
-                node = self.tree.paths.callee(node, region);
+            if self.calls.tree.values().len() < self.room {
+                node = self.calls.tree.callee(node, region);
             }
         }
-        add(&mut self.tree.paths[node], [samples.saturating_mul(interval_ns); 2]);
+        add(&mut self.calls.tree[node], [samples.saturating_mul(interval_ns); 2]);
     }
 
     /// A gap with a mean of `interval_ns`. A fixed one could keep step with a loop of the program.
@@ -162,10 +163,10 @@ impl Pass for FlamePass<'_> {
     fn begin(&self, location: LocationId) -> Option<Climber> {
         works(self.definitions, location).then(|| Climber {
             location,
-            tree: Tree::default(),
+            calls: CallTreeBuilder::default(),
+            is_sampled: false,
             regions: Vec::new(),
             depth: 0,
-            nodes: Vec::new(),
             time: 0,
             room: self.exact_paths + MAX_DEPTH,
             random: (location.index() as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15),
@@ -179,10 +180,10 @@ impl Pass for FlamePass<'_> {
         for event in batch.events() {
             let (EventKind::Enter(region) | EventKind::Leave(region)) = event.kind else { continue };
             let leaves = matches!(event.kind, EventKind::Leave(_));
-            if !climber.tree.is_sampled {
+            if !climber.is_sampled {
                 climber.follow(event.time, region, leaves);
-                if climber.tree.paths.values().len() > self.exact_paths {
-                    climber.tree.is_sampled = true;
+                if climber.calls.tree.values().len() > self.exact_paths {
+                    climber.is_sampled = true;
                     climber.time = event.time.saturating_add_unsigned(climber.draw(self.interval_ns) / 2);
                 }
             } else if climber.time < event.time {
@@ -195,7 +196,8 @@ impl Pass for FlamePass<'_> {
     }
 
     fn finish(&self, climber: Option<Climber>) -> Trees {
-        let Some(Climber { location, tree, .. }) = climber else { return Trees::new() };
+        let Some(Climber { location, calls, is_sampled, .. }) = climber else { return Trees::new() };
+        let tree = Tree { paths: calls.tree, is_sampled };
         let location = &self.definitions[location];
         let is_stream = location.kind == LocationKind::Stream;
         let suspect = location.rank.filter(|rank| self.suspects.contains(rank));
