@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::{Frame, UserRule};
 
+/// A frame can name any file, and a larger one is not source code.
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// Each ending of a path costs a look at the disk, and no real path has more parts.
+const MAX_PATH_PARTS: usize = 64;
 
 /// Quotes the source lines of frames, reading each file once. Only regular files of at most 16 MiB
 /// are read.
@@ -61,7 +64,7 @@ impl SourceLines {
 /// Where a frame's file may be, likeliest first.
 fn candidates(folders: &[PathBuf], frame: &Frame) -> impl Iterator<Item = PathBuf> {
     let is_name = |part: &&str| *part != ".." && !part.ends_with(':');
-    let parts: Vec<_> = frame.file().rsplit(['/', '\\']).take(64).take_while(is_name).collect();
+    let parts: Vec<_> = frame.file().rsplit(['/', '\\']).take(MAX_PATH_PARTS).take_while(is_name).collect();
     // A framework's `model.py` must not be taken for the user's.
     let shortest = if UserRule::new().is_user(frame) { 1 } else { 3 };
     let endings =

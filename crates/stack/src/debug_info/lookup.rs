@@ -1,11 +1,17 @@
 //! Finding nodes by the names that people type.
 
+use wildmatch::WildMatch;
+
 use super::GraphDebugInfo;
 use crate::StackTrace;
 
 const MAX_SUGGESTIONS: usize = 5;
 /// Names that share less than this of their characters are not near.
 const MIN_SIMILARITY: f64 = 0.55;
+/// A name that contains the query is always near, and nearer the more of it the query is.
+const PART_SIMILARITY: f64 = 0.6;
+/// A match of the last parts of two names ranks below an equal match of the whole names.
+const LEAF_WEIGHT: f64 = 0.85;
 
 impl GraphDebugInfo {
     /// The entries that `query` names, in the order of their keys. It is read as the first of these
@@ -21,12 +27,13 @@ impl GraphDebugInfo {
             _ => query,
         };
         let is_scoped = |name: &str| name.strip_suffix(producer).is_some_and(|scopes| scopes.ends_with('/'));
+        let pattern = WildMatch::new(query);
         let readings: [&dyn Fn(&str) -> bool; 5] = [
             &|key| key == query,
             &|key| key.strip_prefix(query).is_some_and(|function| function.starts_with('@')),
             &|key| node_of(key) == producer,
             &|key| is_scoped(node_of(key)) || is_scoped(key),
-            &|key| matches_pattern(query, node_of(key)) || matches_pattern(query, key),
+            &|key| pattern.matches(node_of(key)) || pattern.matches(key),
         ];
         let matches = |reading: &dyn Fn(&str) -> bool| self.iter().filter(|(key, _)| reading(key)).collect();
         readings.into_iter().map(matches).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default()
@@ -64,29 +71,7 @@ fn similarity(wanted: &str, name: &str) -> f64 {
             0.0
         }
     };
-    let as_part =
-        if name.contains(wanted) { 0.6 + 0.4 * wanted.len() as f64 / name.len().max(1) as f64 } else { 0.0 };
-    closeness(wanted, name).max(0.85 * closeness(leaf(wanted), leaf(name))).max(as_part)
-}
-
-fn matches_pattern(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern.chars(), text.chars());
-    // Only the latest star ever has to take more text.
-    let mut after_star = None;
-    loop {
-        match pattern.next() {
-            Some('*') => after_star = Some((pattern.clone(), text.clone())),
-            wanted => match (wanted, text.next()) {
-                (None, None) => return true,
-                (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {}
-                _ => {
-                    let Some((rest, remaining)) = &mut after_star else { return false };
-                    if remaining.next().is_none() {
-                        return false;
-                    }
-                    (pattern, text) = (rest.clone(), remaining.clone());
-                }
-            },
-        }
-    }
+    let rest = (1.0 - PART_SIMILARITY) * wanted.len() as f64 / name.len().max(1) as f64;
+    let as_part = if name.contains(wanted) { PART_SIMILARITY + rest } else { 0.0 };
+    closeness(wanted, name).max(LEAF_WEIGHT * closeness(leaf(wanted), leaf(name))).max(as_part)
 }

@@ -10,6 +10,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::run::{Class, Feed, Operator, Step};
 
+/// Scopes are doubted if fewer than one operator in this many pairs up by them. An edit to a model leaves most
+/// operators in their scopes, and a renamed model leaves almost none.
+const OPERATORS_PER_PAIR: usize = 4;
+
 /// For each new step, the base step of the same rank and iteration. If each run has only one rank, or
 /// one iteration, or one folder, those pair up whatever they are called.
 pub(super) fn steps(base: &[Step], new: &[Step]) -> Vec<Option<usize>> {
@@ -47,7 +51,9 @@ pub(super) fn operators(base: &[Operator], new: &[Operator]) -> Vec<Option<usize
     };
     // A renamed model, a wrapper around it or a checkpoint in other shards changes every scope.
     let is_named = new.first().is_some_and(|operator| operator.class == Class::Named);
-    if has_scopes && paired(&scoped) * if is_named { 1 } else { 4 } < base.len().min(new.len()) {
+    let pairs_too_few =
+        paired(&scoped) * if is_named { 1 } else { OPERATORS_PER_PAIR } < base.len().min(new.len());
+    if has_scopes && pairs_too_few {
         let unscoped = pair_up(base, new, false);
         if paired(&unscoped) > paired(&scoped) {
             return unscoped;

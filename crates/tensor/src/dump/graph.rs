@@ -11,13 +11,21 @@ use crate::run::FINAL_NAMES;
 #[derive(Debug, Default)]
 pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
-    /// The nodes of each name and stack, and how many of them this iteration has called.
-    sites: FxHashMap<(String, StackTrace), (Vec<usize>, usize)>,
+    /// By operator name and stack.
+    sites: FxHashMap<(String, StackTrace), Site>,
     /// How many nodes have each name, before its number.
     counts: FxHashMap<String, usize>,
     /// The first node in execution order, and the one that was called last.
     first: Option<usize>,
     latest: Option<usize>,
+}
+
+/// A place in the program that calls an operator.
+#[derive(Debug, Default)]
+struct Site {
+    nodes: Vec<usize>,
+    /// How many of them this iteration has called.
+    called: usize,
 }
 
 #[derive(Debug)]
@@ -32,7 +40,7 @@ pub(super) struct Node {
 impl Graph {
     /// The node of a call. A new one goes straight after the call before it.
     pub(super) fn call(&mut self, name: String, stack: StackTrace, inputs: Vec<Option<usize>>) -> usize {
-        let (nodes, called) = self.sites.entry((name.clone(), stack.clone())).or_default();
+        let Site { nodes, called } = self.sites.entry((name.clone(), stack.clone())).or_default();
         if *called == nodes.len() {
             let count = self.counts.entry(name.clone()).or_default();
             let node = self.nodes.len();
@@ -48,7 +56,7 @@ impl Graph {
 
     pub(super) fn end_iteration(&mut self) {
         self.latest = None;
-        self.sites.values_mut().for_each(|(_, called)| *called = 0);
+        self.sites.values_mut().for_each(|site| site.called = 0);
     }
 
     fn in_order(&self) -> impl Iterator<Item = (usize, &Node)> {

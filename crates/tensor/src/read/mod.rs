@@ -3,7 +3,6 @@
 mod archive;
 mod elements;
 mod npy;
-mod pickle;
 mod safetensors;
 mod torch;
 

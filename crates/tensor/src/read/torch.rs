@@ -5,14 +5,17 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use proftool_pickle::{Fault, Id, Pickle, Value};
 use rustc_hash::FxHashMap;
 
-use super::pickle::{self, Id, Object};
 use super::{MAX_AXES, MAX_NAME, Members, checked_count, dotted, require};
 use crate::tensor::{Storage, ZipMember};
 use crate::{Cause, Dtype, Tensor};
 
+/// The pickle only describes the tensors, each in about 100 bytes and 30 opcodes.
 const MAX_PICKLE: u64 = 16 << 20;
+const MAX_OPCODES: u32 = 4 << 20;
+/// Checkpoints nest a few levels deep. A container that holds itself has no end.
 const MAX_NESTING: usize = 32;
 /// What the names of all tensors and containers may take, with [`ENTRY_BYTES`] more for each.
 const MAX_NAMES_BYTES: usize = 64 << 20;
@@ -42,12 +45,22 @@ enum Content<'a> {
     Wrapped(Id),
     /// The arguments that describe a tensor.
     Tensor(&'a [Id]),
-    Refused(&'a str),
+    Refused(String),
+}
+
+/// A tensor as a view of a storage. `first` and `strides` count elements.
+struct Description {
+    dtype: String,
+    /// The name of the storage's member in `data/`.
+    key: String,
+    first: u64,
+    shape: Vec<u64>,
+    strides: Vec<u64>,
 }
 
 struct Reader<'a> {
     path: &'a Arc<Path>,
-    objects: Vec<Object>,
+    pickle: Pickle<'a>,
     /// The members of the archive, by their names inside its top folder.
     members: FxHashMap<&'a str, ZipMember>,
     is_big_endian: bool,
@@ -78,18 +91,31 @@ pub(super) fn open(
         Ok(bytes)
     };
     let bytes = content("data.pkl")?;
-    let pickle = pickle::parse(&bytes)?;
+    let pickle = Pickle::parse(&bytes, MAX_OPCODES).map_err(unreadable)?;
     let is_big_endian = content("byteorder")? == b"big";
-    Reader { path, objects: pickle.objects, members, is_big_endian }.tensors(pickle.root, bytes.len())
+    Reader { path, pickle, members, is_big_endian }.tensors(bytes.len())
+}
+
+fn unreadable(error: proftool_pickle::Error) -> Cause {
+    Cause::malformed(match error.fault {
+        Fault::TooLong(limit) => format!("data.pkl has more than the limit of {limit} opcodes"),
+        Fault::Opcode(opcode) | Fault::CutShort(Some(opcode)) => {
+            format!(
+                "data.pkl, byte {}: opcode {opcode:#04x} is damaged, or not one that tensors use",
+                error.position
+            )
+        }
+        _ => format!("data.pkl, {error}"),
+    })
 }
 
 impl Reader<'_> {
     /// Looks at no more than `budget` objects: containers can hold themselves, or each other many times over.
-    fn tensors(&self, root: Id, mut budget: usize) -> Result<Members, Cause> {
+    fn tensors(&self, mut budget: usize) -> Result<Members, Cause> {
         let too_much =
             || Cause::malformed("data.pkl holds itself, or its containers are too many or too deep");
         let (mut tensors, mut room) = (Vec::new(), MAX_NAMES_BYTES);
-        let mut pending = vec![(root, String::new(), 0)];
+        let mut pending = vec![(self.pickle.root(), String::new(), 0)];
         while let Some((id, name, depth)) = pending.pop() {
             if depth > MAX_NESTING || name.len() > MAX_NAME {
                 return Err(too_much());
@@ -120,50 +146,57 @@ impl Reader<'_> {
     }
 
     fn content(&self, id: Id) -> Content<'_> {
-        let (function, arguments) = match &self.objects[id] {
-            Object::Sequence(values) => return Content::Items { values, has_keys: false },
-            Object::Dict(values) => return Content::Items { values, has_keys: true },
-            &Object::Call { function, arguments } => (function, arguments),
+        let pickle = &self.pickle;
+        let (mut function, mut arguments) = match pickle[id] {
+            Value::Tuple(items) | Value::List(items) => {
+                return Content::Items { values: pickle.items(items), has_keys: false };
+            }
+            Value::Dict(items) => return Content::Items { values: pickle.items(items), has_keys: true },
+            Value::Call { function, arguments, .. } => (pickle.global(function), pickle.sequence(arguments)),
             _ => return Content::Nothing,
         };
-        let mut call = (self.global(function), self.sequence(arguments));
         // A subclass, or a tensor with attributes, is the plain call and what to make of its result.
-        if let (Some("torch._tensor._rebuild_from_type_v2"), Some(&[function, _, arguments, ..])) = call {
-            call = (self.global(function), self.sequence(arguments));
+        if function.as_deref() == Some("torch._tensor._rebuild_from_type_v2")
+            && let Some(&[plain, _, plain_arguments, ..]) = arguments
+        {
+            (function, arguments) = (pickle.global(plain), pickle.sequence(plain_arguments));
         }
-        let function = call.0.unwrap_or("a function");
-        match (function.strip_prefix("torch._utils._rebuild_"), call.1) {
+        let function = function.unwrap_or_else(|| "a function".into());
+        match (function.strip_prefix("torch._utils._rebuild_"), arguments) {
             (Some("tensor_v2" | "tensor_v3"), Some(arguments)) => Content::Tensor(arguments),
             (Some("parameter" | "parameter_with_state"), Some(&[tensor, ..])) => Content::Wrapped(tensor),
-            _ if SETTINGS.contains(&function) => Content::Nothing,
+            _ if SETTINGS.contains(&&*function) => Content::Nothing,
             _ => Content::Refused(function),
         }
     }
 
+    fn describe(&self, arguments: &[Id]) -> Option<Description> {
+        let pickle = &self.pickle;
+        let &[storage, first, shape, strides, ref rest @ ..] = arguments else { return None };
+        let Value::Persistent(storage) = pickle[storage] else { return None };
+        let &[_, class, key, ..] = pickle.sequence(storage)? else { return None };
+        // Newer types have no storage class, and follow `requires_grad` and the hooks instead.
+        let dtype = rest.get(2).and_then(|&dtype| pickle.global(dtype)).or_else(|| pickle.global(class))?;
+        let (first, shape, strides) = (self.integer(first)?, self.integers(shape)?, self.integers(strides)?);
+        (shape.len() == strides.len()).then(|| Description {
+            dtype,
+            key: self.key(key),
+            first,
+            shape,
+            strides,
+        })
+    }
+
     fn tensor(&self, name: &str, arguments: &[Id]) -> Result<Tensor, Cause> {
-        let described = || {
-            let &[storage, first, shape, strides, ref rest @ ..] = arguments else { return None };
-            let Object::Persistent(storage) = self.objects[storage] else { return None };
-            let &[_, class, key, ..] = self.sequence(storage)? else { return None };
-            // Newer types have no storage class, and follow `requires_grad` and the hooks instead.
-            let dtype = rest.get(2).and_then(|&dtype| self.global(dtype)).or(self.global(class))?;
-            let (shape, strides) = (self.integers(shape)?, self.integers(strides)?);
-            (shape.len() == strides.len()).then_some((
-                dtype,
-                self.key(key),
-                self.integer(first)?,
-                shape,
-                strides,
-            ))
-        };
-        let (dtype, key, first, shape, strides) =
-            described().ok_or_else(|| Cause::malformed("data.pkl does not describe a tensor"))?;
+        let Description { dtype, key, first, shape, strides } = self
+            .describe(arguments)
+            .ok_or_else(|| Cause::malformed("data.pkl does not describe a tensor"))?;
         // The dict after the hooks says that the values are the negatives or conjugates of those stored.
-        let is_flags = |&id: &Id| matches!(&self.objects[id], Object::Dict(flags) if !flags.is_empty());
+        let is_flags = |&id: &Id| self.pickle.entries(id).is_some_and(|flags| !flags.is_empty());
         if arguments.iter().skip(6).take(2).any(is_flags) {
             return Err(Cause::malformed("a lazy view; save it after resolve_conj() and resolve_neg()"));
         }
-        let dtype = element_type(dtype)?;
+        let dtype = element_type(&dtype)?;
         let size = dtype.size() as u64;
         let member = self
             .members
@@ -184,31 +217,20 @@ impl Reader<'_> {
     }
 
     fn key(&self, id: Id) -> String {
-        match &self.objects[id] {
-            Object::Text(text) => text.chars().take(MAX_NAME).collect(),
-            Object::Integer(number) => number.to_string(),
-            _ => "?".into(),
+        match self.pickle[id] {
+            Value::Text(text) => text.chars().take(MAX_NAME).collect(),
+            Value::InvalidText(bytes) => String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_NAME)]).into(),
+            _ => self.pickle.integer(id).map_or("?".into(), |number| number.to_string()),
         }
     }
 
-    fn global(&self, id: Id) -> Option<&str> {
-        if let Object::Global(name) = &self.objects[id] { Some(name) } else { None }
-    }
-
-    fn sequence(&self, id: Id) -> Option<&[Id]> {
-        if let Object::Sequence(items) = &self.objects[id] { Some(items) } else { None }
-    }
-
     fn integer(&self, id: Id) -> Option<u64> {
-        if let Object::Integer(number) = self.objects[id] { number.try_into().ok() } else { None }
+        self.pickle.integer(id)?.try_into().ok()
     }
 
     fn integers(&self, id: Id) -> Option<Vec<u64>> {
-        self.sequence(id)
-            .filter(|items| items.len() <= MAX_AXES)?
-            .iter()
-            .map(|&item| self.integer(item))
-            .collect()
+        let items = self.pickle.sequence(id).filter(|items| items.len() <= MAX_AXES)?;
+        items.iter().map(|&item| self.integer(item)).collect()
     }
 }
 

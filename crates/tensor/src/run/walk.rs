@@ -1,4 +1,6 @@
 //! Lists the files below a folder.
+//!
+//! walkdir does not fit here: links are followed last, and a folder's files decide whether to go below it.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -10,6 +12,10 @@ use rustc_hash::FxHashSet;
 use super::{STATISTIC_FILE, msprobe};
 use crate::read::{has_tensor_extension, is_tensor_file};
 use crate::{Cause, Error, Problem};
+
+/// [`is_dump`] must answer at once for any folder, and a dump shows what it is within these.
+const PROBED_FOLDERS: usize = 64;
+const PROBED_NAMES: usize = 256;
 
 pub(super) struct Tree {
     /// The root without links, for what lies above it.
@@ -50,12 +56,11 @@ impl Tree {
                 continue;
             }
             match list(&path, usize::MAX) {
-                Ok((files, mut inner)) => {
+                Ok(Listing { files, folders: mut inner }) => {
                     let is_probed = files.iter().any(|name| name == msprobe::INDEX_FILE);
                     inner.sort();
-                    for (name, is_link) in
-                        inner.into_iter().filter(|(name, _)| !is_probed || name != msprobe::DATA_FOLDER)
-                    {
+                    inner.retain(|folder| !is_probed || folder.name != msprobe::DATA_FOLDER);
+                    for Subfolder { name, is_link } in inner {
                         if is_link {
                             links.push_back(relative.join(name))
                         } else {
@@ -73,28 +78,37 @@ impl Tree {
     }
 }
 
-/// A folder's files, and its folders with whether each is a link.
-type Listing = (Vec<OsString>, Vec<(OsString, bool)>);
+/// What a folder holds, less hidden entries and what is neither a file nor a folder.
+#[derive(Default)]
+struct Listing {
+    files: Vec<OsString>,
+    folders: Vec<Subfolder>,
+}
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Subfolder {
+    name: OsString,
+    is_link: bool,
+}
+
+/// Lists the first `limit` entries of a folder.
 fn list(folder: &Path, limit: usize) -> io::Result<Listing> {
-    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    let mut listing = Listing::default();
     for entry in folder.read_dir()?.take(limit) {
         let entry = entry?;
         let (name, own_type) = (entry.file_name(), entry.file_type()?);
-        let target = if own_type.is_symlink() {
-            entry.path().metadata().map(|about| about.file_type())
-        } else {
-            Ok(own_type)
-        };
+        let is_link = own_type.is_symlink();
+        let target =
+            if is_link { entry.path().metadata().map(|about| about.file_type()) } else { Ok(own_type) };
         match target {
             _ if name.as_encoded_bytes().starts_with(b".") => {}
-            Ok(target) if target.is_dir() => folders.push((name, own_type.is_symlink())),
+            Ok(target) if target.is_dir() => listing.folders.push(Subfolder { name, is_link }),
             Ok(target) if !target.is_file() => {}
             // A broken link is kept, to be reported when it is opened.
-            _ => files.push(name),
+            _ => listing.files.push(name),
         }
     }
-    Ok((files, folders))
+    Ok(listing)
 }
 
 /// Whether a path is a tensor file, or a folder with a dump or tensor files in or below it.
@@ -109,17 +123,14 @@ pub fn is_dump(path: impl AsRef<Path>) -> bool {
     }
     // Depth first, since a dump's files are at the bottom and there may be many ranks on the way.
     let mut pending = vec![path.to_owned()];
-    for _ in 0..64 {
+    for _ in 0..PROBED_FOLDERS {
         let Some(folder) = pending.pop() else { break };
-        let (files, inner) = list(&folder, 256).unwrap_or_default();
-        if files
-            .iter()
-            .map(|name| name.to_string_lossy())
-            .any(|name| is_index(&name) || has_tensor_extension(&name))
-        {
+        let Listing { files, folders } = list(&folder, PROBED_NAMES).unwrap_or_default();
+        let mut names = files.iter().map(|name| name.to_string_lossy());
+        if names.any(|name| is_index(&name) || has_tensor_extension(&name)) {
             return true;
         }
-        pending.extend(inner.into_iter().map(|(name, _)| folder.join(name)));
+        pending.extend(folders.into_iter().map(|inner| folder.join(inner.name)));
     }
     false
 }

@@ -12,7 +12,9 @@ use crate::Cause;
 use crate::read::require;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+/// A header takes about 100 bytes, and more only for the fields of a structured array.
 const MAX_HEADER: u64 = 256 << 10;
+/// These keep each thread's cache of headers to about a megabyte.
 const MAX_CACHED_HEADERS: usize = 1024;
 const MAX_CACHED_LENGTH: usize = 512;
 

@@ -37,13 +37,36 @@ pub(super) enum Input {
     Unknown,
 }
 
+/// One of the stacks in the comments below a node.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Stack {
+    number: usize,
+    /// Whether it is of the forward operator that a gradient belongs to.
+    is_forward: bool,
+}
+
+/// Where a frame is from.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Origin {
+    is_user: bool,
+    stack: Stack,
+}
+
+impl Origin {
+    /// Frames run outermost first, so a later one of the same stack is better. A gradient's own stack reaches
+    /// the user's code only at the training loop, so its forward stack is better.
+    fn replaces(self, earlier: Self) -> bool {
+        self == earlier || (self.is_user, self.stack.is_forward) > (earlier.is_user, earlier.stack.is_forward)
+    }
+}
+
 impl Ir {
     pub(super) fn parse(text: &str) -> Self {
         let mut graph = Self::default();
         let mut labels = FxHashMap::default();
         let mut user_files = FxHashMap::default();
-        // How good the node's line is so far, and which of its stacks gave it.
-        let (mut best, mut stack, mut is_forward) = (((false, false), 0), 0, false);
+        // The stack that is being read, and the frame that gave the node its line.
+        let (mut stack, mut best) = (Stack::default(), Origin::default());
         let mut rest = text;
         for whole_line in lines(text) {
             let here = &rest[whole_line.len() - whole_line.trim_start().len()..];
@@ -77,7 +100,7 @@ impl Ir {
                     inputs,
                     ..Node::default()
                 });
-                (best, stack, is_forward) = (((false, false), 0), 0, false);
+                (stack, best) = Default::default();
             } else if let (Some(comment), Some(node)) =
                 (line.strip_prefix('#').map(str::trim_start), graph.nodes.last_mut())
             {
@@ -87,14 +110,12 @@ impl Ir {
                 {
                     node.name = name.strip_suffix(')').unwrap_or(name).into();
                 } else if comment.starts_with("Corresponding ") {
-                    (stack, is_forward) = (stack + 1, comment.contains("forward"));
+                    stack = Stack { number: stack.number + 1, is_forward: comment.contains("forward") };
                 } else if let Some((path, line, code)) = frame(comment) {
-                    // Frames run outermost first, so a later one of the same stack is better. A gradient's own
-                    // stack reaches the user's code only at the training loop, so its forward stack is better.
                     let is_user = *user_files.entry(path).or_insert_with(|| is_user_file(path));
-                    let rank = (is_user, is_forward);
-                    if node.source.is_none() || rank > best.0 || (rank, stack) == best {
-                        (node.source, best) = (Some(SourceLine::new(path, line, code).into()), (rank, stack));
+                    let origin = Origin { is_user, stack };
+                    if node.source.is_none() || origin.replaces(best) {
+                        (node.source, best) = (Some(SourceLine::new(path, line, code).into()), origin);
                     }
                 }
             }

@@ -1,11 +1,8 @@
-//! JSON as Python writes it: in a meaningful order, and with bare `NaN` and `Infinity`.
+//! JSON as Python writes it: with bare `NaN` and `Infinity`.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::path::Path;
 
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde::de::DeserializeOwned;
 
 use crate::Cause;
 use crate::run::text::read_text;
@@ -37,29 +34,6 @@ fn quote_non_finite(text: &str) -> String {
         at += 1;
     }
     quoted + &text[copied..]
-}
-
-/// The entries of an object, in the file's order.
-pub(super) struct Ordered<T>(pub(super) Vec<(String, T)>);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Ordered<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Entries(PhantomData))
-    }
-}
-
-struct Entries<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
-    type Value = Ordered<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Ordered)
-    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod values;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -15,15 +16,17 @@ use super::source::is_user_file;
 use super::walk::{Folder, Tree};
 use super::{Class, Feed, Found, Operator, Options, SourceLine, Step, Value};
 use crate::{Cause, Problem, Summary};
-use json::Ordered;
 
 pub(super) const INDEX_FILE: &str = "dump.json";
 /// The index names this folder too, but by a path that goes stale when the dump is moved.
 pub(super) const DATA_FOLDER: &str = "dump_tensor_data";
+/// Eight kinds of call run in the order of the alphabet once in 8! = 40,320 times.
+const KINDS_NOT_SORTED_BY_CHANCE: usize = 8;
 
 #[derive(Deserialize)]
 struct Index {
-    data: Ordered<Json>,
+    /// The calls, in the order in which they ran.
+    data: IndexMap<String, Json>,
 }
 
 pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &mut Found) {
@@ -64,7 +67,7 @@ pub(super) fn read(tree: &Tree, folders: &[&Folder], options: &Options, found: &
 
 fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operator>, Cause> {
     let index = folder.path.join(INDEX_FILE);
-    let Index { data: Ordered(calls) } = json::read(&index)?;
+    let Index { data: calls } = json::read(&index)?;
     if is_resorted(&calls) {
         problems
             .push(Problem::metadata(&index, "its keys have been sorted, so the order of the calls is lost"));
@@ -125,10 +128,10 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
     Ok(operators)
 }
 
-/// Many calls of several kinds do not run in the order of the alphabet by chance.
-fn is_resorted(calls: &[(String, Json)]) -> bool {
-    let kinds = || calls.chunk_by(|left, right| without_count(&left.0) == without_count(&right.0)).count();
-    calls.is_sorted_by_key(|(name, _)| name) && kinds() >= 8
+/// Whether a tool has sorted the keys of the index.
+fn is_resorted(calls: &IndexMap<String, Json>) -> bool {
+    let kinds = || Vec::from_iter(calls.keys().map(|name| without_count(name))).chunk_by(String::eq).count();
+    calls.keys().is_sorted() && kinds() >= KINDS_NOT_SORTED_BY_CHANCE
 }
 
 fn optional<T: DeserializeOwned + Default>(folder: &Folder, name: &str, problems: &mut Vec<Problem>) -> T {
