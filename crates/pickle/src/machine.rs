@@ -64,9 +64,13 @@ const NONE: Id = Id(256);
 const FALSE: Id = Id(257);
 const TRUE: Id = Id(258);
 
-struct Machine<'a> {
+/// What is left to read. It is apart from the [`Machine`] so that it can stay in registers.
+struct Input<'a> {
     rest: &'a [u8],
     is_cut_short: bool,
+}
+
+struct Machine<'a> {
     pickle: Pickle<'a>,
     stack: Vec<Id>,
     /// The height of the stack at each open `MARK`.
@@ -80,38 +84,72 @@ struct Machine<'a> {
 pub(crate) fn run(bytes: &[u8], max_opcodes: u32) -> Result<Pickle<'_>, Error> {
     let max_opcodes = max_opcodes.min(MAX_OPCODES);
     let common = (0..=255).map(Value::Integer).chain([Value::None, Value::Bool(false), Value::Bool(true)]);
+    // Growing these costs as much as all the rest. An item takes two bytes or more, and most are shared values.
+    let expected = (bytes.len() / 2).min(max_opcodes as usize);
+    let mut values = Vec::with_capacity(expected / 2);
+    values.extend(common);
     let mut machine = Machine {
-        rest: bytes,
-        is_cut_short: false,
-        pickle: Pickle { values: common.collect(), items: Vec::new(), root: NONE },
+        pickle: Pickle { values, items: Vec::with_capacity(expected), root: NONE },
         stack: Vec::new(),
         marks: Vec::new(),
         memo: Vec::new(),
         max_memo: bytes.len().min(max_opcodes as usize).max(u8::MAX.into()),
     };
+    let mut input = Input { rest: bytes, is_cut_short: false };
     for _ in 0..max_opcodes {
-        let left = machine.rest.len();
+        let left = input.rest.len();
         let error = |fault| Error { position: bytes.len() - left, fault };
-        let &opcode = machine.rest.split_off_first().ok_or_else(|| error(Fault::CutShort(None)))?;
-        if machine.step(opcode).is_none() {
+        let &opcode = input.rest.split_off_first().ok_or_else(|| error(Fault::CutShort(None)))?;
+        if machine.step(opcode, &mut input).is_none() {
             return match (opcode, machine.stack.pop()) {
                 (op::STOP, Some(root)) => Ok(Pickle { root, ..machine.pickle }),
                 (op::STOP, None) => Err(error(Fault::Empty)),
-                _ if machine.is_cut_short => Err(error(Fault::CutShort(Some(opcode)))),
+                _ if input.is_cut_short => Err(error(Fault::CutShort(Some(opcode)))),
                 _ => Err(error(Fault::Opcode(opcode))),
             };
         }
     }
-    Err(Error { position: bytes.len() - machine.rest.len(), fault: Fault::TooLong(max_opcodes) })
+    Err(Error { position: bytes.len() - input.rest.len(), fault: Fault::TooLong(max_opcodes) })
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    fn take(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.rest.split_off(..count).or_else(|| {
+            self.is_cut_short = true;
+            None
+        })
+    }
+
+    /// An unsigned number of `SIZE` bytes.
+    #[inline(always)]
+    fn number<const SIZE: usize>(&mut self) -> Option<usize> {
+        let mut bytes = [0; 8];
+        bytes[..SIZE].copy_from_slice(self.take(SIZE)?);
+        u64::from_le_bytes(bytes).try_into().ok()
+    }
+
+    /// Bytes that follow their count, which takes `SIZE` bytes.
+    #[inline(always)]
+    fn counted<const SIZE: usize>(&mut self) -> Option<&'a [u8]> {
+        let count = self.number::<SIZE>()?;
+        self.take(count)
+    }
+
+    #[inline(always)]
+    fn line(&mut self) -> Option<&'a [u8]> {
+        let end = self.rest.iter().position(|&byte| byte == b'\n').unwrap_or(self.rest.len());
+        Some(self.take(end + 1)?.trim_ascii_end())
+    }
 }
 
 impl<'a> Machine<'a> {
     /// Gives `None` where the machine cannot go on: at `STOP`, and at any fault.
     #[inline(always)]
-    fn step(&mut self, opcode: u8) -> Option<()> {
+    fn step(&mut self, opcode: u8, input: &mut Input<'a>) -> Option<()> {
         match opcode {
-            op::PROTO => self.take(1).map(drop),
-            op::FRAME => self.take(8).map(drop),
+            op::PROTO => input.take(1).map(drop),
+            op::FRAME => input.take(8).map(drop),
             op::MARK => {
                 self.marks.push(self.stack.len());
                 Some(())
@@ -120,29 +158,29 @@ impl<'a> Machine<'a> {
             op::POP_MARK => self.marks.pop().map(|mark| self.stack.truncate(mark)),
 
             op::MEMOIZE => self.remember(self.memo.len()),
-            op::BINPUT => self.number::<1>().and_then(|number| self.remember(number)),
-            op::LONG_BINPUT => self.number::<4>().and_then(|number| self.remember(number)),
-            op::BINGET => self.number::<1>().and_then(|number| self.push_id((*self.memo.get(number)?)?)),
-            op::LONG_BINGET => self.number::<4>().and_then(|number| self.push_id((*self.memo.get(number)?)?)),
+            op::BINPUT => self.remember(input.number::<1>()?),
+            op::LONG_BINPUT => self.remember(input.number::<4>()?),
+            op::BINGET => self.push_id((*self.memo.get(input.number::<1>()?)?)?),
+            op::LONG_BINGET => self.push_id((*self.memo.get(input.number::<4>()?)?)?),
 
             op::NONE => self.push_id(NONE),
             op::NEWFALSE => self.push_id(FALSE),
             op::NEWTRUE => self.push_id(TRUE),
-            op::BININT1 => self.number::<1>().and_then(|number| self.push_id(Id(number as u32))),
-            op::BININT2 => self.number::<2>().and_then(|number| self.push(Value::Integer(number as i64))),
-            op::BININT => self.take(4).and_then(|bytes| self.push(integer(bytes))),
-            op::LONG1 => self.push_counted::<1>(integer),
-            op::LONG4 => self.push_counted::<4>(integer),
+            op::BININT1 => self.push_id(Id(input.number::<1>()? as u32)),
+            op::BININT2 => self.push(Value::Integer(input.number::<2>()? as i64)),
+            op::BININT => self.push(integer(input.take(4)?)),
+            op::LONG1 => self.push(integer(input.counted::<1>()?)),
+            op::LONG4 => self.push(integer(input.counted::<4>()?)),
             op::BINFLOAT => {
-                let bytes = self.take(8)?.try_into().ok()?;
+                let bytes = input.take(8)?.try_into().ok()?;
                 self.push(Value::Float(f64::from_be_bytes(bytes)))
             }
-            op::SHORT_BINUNICODE => self.push_counted::<1>(text),
-            op::BINUNICODE => self.push_counted::<4>(text),
-            op::BINUNICODE8 => self.push_counted::<8>(text),
-            op::SHORT_BINBYTES => self.push_counted::<1>(Value::Bytes),
-            op::BINBYTES => self.push_counted::<4>(Value::Bytes),
-            op::BINBYTES8 | op::BYTEARRAY8 => self.push_counted::<8>(Value::Bytes),
+            op::SHORT_BINUNICODE => self.push(text(input.counted::<1>()?)),
+            op::BINUNICODE => self.push(text(input.counted::<4>()?)),
+            op::BINUNICODE8 => self.push(text(input.counted::<8>()?)),
+            op::SHORT_BINBYTES => self.push(Value::Bytes(input.counted::<1>()?)),
+            op::BINBYTES => self.push(Value::Bytes(input.counted::<4>()?)),
+            op::BINBYTES8 | op::BYTEARRAY8 => self.push(Value::Bytes(input.counted::<8>()?)),
 
             op::EMPTY_TUPLE => self.push(Value::Tuple(Items::default())),
             op::EMPTY_LIST => self.push(Value::List(Items::default())),
@@ -156,7 +194,11 @@ impl<'a> Machine<'a> {
             op::SETITEM => self.extend(self.stack.len().checked_sub(2)?),
             op::APPENDS | op::SETITEMS | op::ADDITEMS => self.marks.pop().and_then(|from| self.extend(from)),
 
-            op::GLOBAL => self.push_line().and_then(|()| self.push_line()).and_then(|()| self.global()),
+            op::GLOBAL => {
+                self.push(text(input.line()?));
+                self.push(text(input.line()?));
+                self.global()
+            }
             op::STACK_GLOBAL => self.global(),
             op::REDUCE | op::NEWOBJ => self.call(),
             op::BUILD => self.build(),
@@ -165,47 +207,19 @@ impl<'a> Machine<'a> {
         }
     }
 
-    #[inline]
-    fn take(&mut self, count: usize) -> Option<&'a [u8]> {
-        self.rest.split_off(..count).or_else(|| {
-            self.is_cut_short = true;
-            None
-        })
-    }
-
-    /// An unsigned number of `SIZE` bytes.
-    #[inline]
-    fn number<const SIZE: usize>(&mut self) -> Option<usize> {
-        let mut bytes = [0; 8];
-        bytes[..SIZE].copy_from_slice(self.take(SIZE)?);
-        u64::from_le_bytes(bytes).try_into().ok()
-    }
-
-    #[inline]
+    #[inline(always)]
     fn push_id(&mut self, id: Id) -> Option<()> {
         self.stack.push(id);
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, value: Value<'a>) -> Option<()> {
         self.pickle.values.push(value);
         self.push_id(Id(self.pickle.values.len() as u32 - 1))
     }
 
-    /// Pushes the value of some bytes that follow their count, which takes `SIZE` bytes.
-    #[inline]
-    fn push_counted<const SIZE: usize>(&mut self, value: impl Fn(&'a [u8]) -> Value<'a>) -> Option<()> {
-        let count = self.number::<SIZE>()?;
-        self.take(count).and_then(|bytes| self.push(value(bytes)))
-    }
-
-    fn push_line(&mut self) -> Option<()> {
-        let end = self.rest.iter().position(|&byte| byte == b'\n').unwrap_or(self.rest.len());
-        self.take(end + 1).and_then(|line| self.push(text(line.trim_ascii_end())))
-    }
-
-    #[inline]
+    #[inline(always)]
     fn remember(&mut self, number: usize) -> Option<()> {
         if (self.memo.len()..=self.max_memo).contains(&number) {
             self.memo.resize(number + 1, None);
@@ -215,7 +229,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Replaces what is on the stack above the height `from` with a container of it.
-    #[inline]
+    #[inline(always)]
     fn collect(&mut self, from: usize, container: impl Fn(Items) -> Value<'a>) -> Option<()> {
         let mut items = Items::default();
         append(&mut self.pickle.items, &mut items, self.stack.get(from..)?);
@@ -224,7 +238,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Moves what is on the stack above the height `from` into the container just below it.
-    #[inline]
+    #[inline(always)]
     fn extend(&mut self, from: usize) -> Option<()> {
         let (container, more) = self.stack.get(from.checked_sub(1)?..)?.split_first()?;
         let (Value::List(items) | Value::Set(items) | Value::Dict(items)) =
