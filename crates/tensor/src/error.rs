@@ -128,6 +128,11 @@ impl ProblemKind {
             Self::UnmatchedStep => "unmatched_step",
         }
     }
+
+    /// Whether numbers are lost, so that a verdict on the run may be wrong.
+    pub fn is_grave(self) -> bool {
+        self == Self::Unreadable
+    }
 }
 
 impl Problem {

@@ -3,14 +3,36 @@
 use proftool_trace::Problems;
 use serde::Serialize;
 
-#[derive(Serialize)]
+/// A problem of a trace, of tensors or of stacks. A field that its library does not have is left out.
+#[derive(Default, Serialize)]
 pub(crate) struct ProblemJson<'a> {
     kind: &'a str,
     count: u64,
     text: String,
-    remedy: &'a str,
-    is_grave: bool,
-    places: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    is_grave: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    places: Option<&'a [String]>,
+}
+
+impl From<&proftool_tensor::Problem> for ProblemJson<'_> {
+    fn from(proftool_tensor::Problem { kind, text, .. }: &proftool_tensor::Problem) -> Self {
+        Self {
+            kind: kind.name(),
+            count: 1,
+            text: text.clone(),
+            is_grave: Some(kind.is_grave()),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&proftool_stack::Damage> for ProblemJson<'_> {
+    fn from(damage: &proftool_stack::Damage) -> Self {
+        Self { kind: damage.kind.name(), count: damage.count, text: damage.to_string(), ..Self::default() }
+    }
 }
 
 pub(crate) fn to_json(problems: &Problems) -> Vec<ProblemJson<'_>> {
@@ -18,9 +40,9 @@ pub(crate) fn to_json(problems: &Problems) -> Vec<ProblemJson<'_>> {
         kind: problem.kind.name,
         count: problem.count,
         text: problem.to_string(),
-        remedy: problem.kind.remedy,
-        is_grave: problem.kind.is_grave,
-        places: &problem.places,
+        remedy: Some(problem.kind.remedy),
+        is_grave: Some(problem.kind.is_grave),
+        places: Some(&problem.places),
     });
     entries.collect()
 }

@@ -7,12 +7,13 @@ use proftool_stack::{Damage, Frame, StackTrace, UserRule};
 use serde::{Serialize, Serializer};
 
 use super::Entry;
+use crate::output::problems::ProblemJson;
 use crate::output::{self, Cell, Table};
 
 #[derive(Serialize)]
 struct ShowJson<'a> {
     traces: TracesJson<'a>,
-    problems: Vec<ProblemJson>,
+    problems: Vec<ProblemJson<'a>>,
 }
 
 struct TracesJson<'a> {
@@ -26,13 +27,6 @@ struct FrameJson<'a> {
     line: u32,
     function: &'a str,
     user: bool,
-}
-
-#[derive(Serialize)]
-struct ProblemJson {
-    kind: &'static str,
-    count: u64,
-    text: String,
 }
 
 impl<'a> Serialize for TracesJson<'a> {
@@ -54,12 +48,7 @@ pub(super) fn write_json(
     rule: &UserRule,
     damage: &[Damage],
 ) -> io::Result<()> {
-    let problem = |damage: &Damage| ProblemJson {
-        kind: damage.kind.name(),
-        count: damage.count,
-        text: damage.to_string(),
-    };
-    let problems = damage.iter().map(problem).collect();
+    let problems = damage.iter().map(Into::into).collect();
     output::write_json(out, &ShowJson { traces: TracesJson { entries, rule }, problems })
 }
 

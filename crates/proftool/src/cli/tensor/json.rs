@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use proftool_tensor::{Finding, Metrics, Place, Problem, ProblemKind, Producer, Row, SourceLine, Summary};
+use proftool_tensor::{Finding, Metrics, Place, Problem, Producer, Row, SourceLine, Summary};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::words;
+pub(super) use crate::output::problems::ProblemJson;
 use crate::output::{Cell, Table};
 
 /// A float that JSON may have no number for.
@@ -244,22 +245,8 @@ impl<'a, T> FindingJson<'a, T> {
     }
 }
 
-#[derive(Serialize)]
-pub(super) struct ProblemJson<'a> {
-    kind: &'static str,
-    count: u64,
-    text: &'a str,
-    is_grave: bool,
-}
-
 pub(super) fn problems(problems: &[Problem]) -> Vec<ProblemJson<'_>> {
-    let entries = problems.iter().map(|Problem { kind, text, .. }| ProblemJson {
-        kind: kind.name(),
-        count: 1,
-        text,
-        is_grave: *kind == ProblemKind::Unreadable,
-    });
-    entries.collect()
+    problems.iter().map(Into::into).collect()
 }
 
 /// Writes the fields of `rows` that `columns` name.
