@@ -8,6 +8,7 @@ mod diagnosis;
 mod export;
 mod faults;
 mod figures;
+mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;

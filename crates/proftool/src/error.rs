@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use crate::By;
+use crate::output::units::counted;
 
 /// Why a question has no answer.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +15,26 @@ pub enum Error {
     /// A trace cannot be read, or lacks what was selected.
     #[error("{}: {cause}", path.display())]
     Read { path: PathBuf, cause: proftool_trace::Error },
+
+    /// A tensor dump cannot be read.
+    #[error(transparent)]
+    Tensor(#[from] proftool_tensor::Error),
+
+    /// A run is not called clean while some of its numbers are unread.
+    #[error("no fault in what was read, but {} could not be read", counted(*count, "tensor"))]
+    Unread { count: u64 },
+
+    /// A stretch of time was selected in a tensor dump.
+    #[error("{}: a tensor dump has no times; select a step instead", path.display())]
+    DumpHasNoTimes { path: PathBuf },
+
+    /// Options for tensors were given for a page about a trace.
+    #[error("tolerances and types are for tensor dumps, and this is a trace")]
+    NotADump,
+
+    /// The two runs of a page are of different kinds.
+    #[error("{}: the base is a tensor dump, and cannot be compared with a trace", path.display())]
+    BaseIsDump { path: PathBuf },
 
     /// The question has no such table.
     #[error("this question has no rows by {asked:?}; it has {known:?}")]

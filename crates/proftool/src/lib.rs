@@ -27,13 +27,16 @@ pub mod cli;
 mod error;
 mod options;
 mod output;
+mod page;
 mod questions;
+pub mod tensor;
 
 pub use proftool_trace::{Cancellation, Context, Selection};
 
 pub use answer::Answer;
 pub use error::Error;
 pub use options::{By, Options};
+pub use page::{Report, report};
 pub use questions::breakdown::{Breakdown, breakdown};
 pub use questions::check::{Check, check};
 pub use questions::comm::{Comm, comm};

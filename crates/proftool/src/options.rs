@@ -26,6 +26,14 @@ pub struct Options {
     pub library_paths: Vec<String>,
     /// The percentage of growth beyond which a [`diff`](crate::diff) does not [pass](crate::Answer::passes).
     pub fail_above: Option<f64>,
+    /// The ranks and iterations of a tensor dump to read, besides those of `selection`, and its types.
+    pub dump: proftool_tensor::Options,
+    /// An element of a tensor differs if `|new - base| > atol + rtol * |base|`. The default goes by its type.
+    pub rtol: Option<f64>,
+    /// The default is `rtol` times the root mean square of the base tensor.
+    pub atol: Option<f64>,
+    /// The bins in the histogram of a single tensor, or 0 for none. By default 16 count a sample of a large one.
+    pub bins: Option<u16>,
     /// Set by the command alone: the text then says which flag shows more.
     pub(crate) names_flags: bool,
 }
@@ -68,7 +76,7 @@ impl Options {
 #[derive(Clone, Copy)]
 pub(crate) struct Top {
     rows: Option<usize>,
-    names_flags: bool,
+    pub(crate) names_flags: bool,
 }
 
 impl Top {

@@ -1,7 +1,7 @@
 //! One offline HTML page about a run. **This crate is internal to proftool**: any release may change any of
 //! it, and the markup and data of the page too. Run `proftool report` instead.
 //!
-//! The command puts the findings into words. This crate draws the evidence, and bounds its size.
+//! The `proftool` library puts the findings into words. This crate draws the evidence, and bounds its size.
 
 mod assets;
 mod comparison;

@@ -1,7 +1,5 @@
 //! Gathers the parts of a page, and renders it.
 
-use std::io::{self, Write};
-
 use askama::Template;
 use proftool_analysis::{Comparison, Finding};
 use proftool_tensor::{Diff, Survey};
@@ -129,8 +127,8 @@ impl<'a> Page<'a> {
         String::from_utf8_lossy(head).contains(r#"<meta name="generator" content="proftool "#)
     }
 
-    /// Writes the page, in many small pieces: give it a buffered writer.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// The whole page.
+    pub fn to_html(&self) -> String {
         let marked: Vec<_> = self.cards.iter().filter_map(|card| card.focus.tensor).collect();
         let data = Data {
             focuses: self.cards.iter().map(|card| &card.focus).collect(),
@@ -146,7 +144,7 @@ impl<'a> Page<'a> {
         ];
         let views = data.trace.into_iter().flat_map(Views::present).chain(others);
         let views = views.filter_map(|(view, is_present)| is_present.then_some(view)).collect();
-        Html { page: self, views, data }.write_into(out)
+        Html { page: self, views, data }.to_string()
     }
 }
 

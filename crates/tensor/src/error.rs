@@ -68,6 +68,9 @@ pub enum Cause {
     /// No tensor has a partner in the other run.
     #[error("no tensor has a partner in {}; the runs must share ranks, iterations and names", .0.display())]
     NothingInCommon(PathBuf),
+    /// The caller [cancelled](crate::Run::cancel) the work.
+    #[error("cancelled")]
+    Cancelled,
 }
 
 impl Cause {

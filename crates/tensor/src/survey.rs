@@ -65,14 +65,15 @@ impl Run {
             }
         }
         let mut problems = self.problems.clone();
-        let (positions, tensors) = in_parallel(&slots, progress, &mut problems, |&(position, slot)| {
-            let step = &self.steps[position.step];
-            let measured = slot.value.open(&self.dtypes).into_iter().map(|(member, opened)| {
-                let place = step.place(&step.operators[position.operator], &slot.name, &member);
-                Ok((position, Measured { place, summary: opened?.summary()? }))
-            });
-            measured.collect()
-        });
+        let (positions, tensors) =
+            self.in_parallel(&slots, progress, &mut problems, |&(position, slot)| {
+                let step = &self.steps[position.step];
+                let measured = slot.value.open(&self.dtypes).into_iter().map(|(member, opened)| {
+                    let place = step.place(&step.operators[position.operator], &slot.name, &member);
+                    Ok((position, Measured { place, summary: opened?.summary()? }))
+                });
+                measured.collect()
+            })?;
         if tensors.is_empty() {
             return Err(Cause::NoTensors.unless_unread(&problems, &self.path));
         }
@@ -95,28 +96,35 @@ impl Run {
         let (first_inf, first_nan) = (first(Stats::has_inf), first(Stats::has_nan));
         Ok(Survey { tensors, first_inf, first_nan, problems })
     }
-}
 
-/// The rows that `work` makes of `jobs`, in order. Its errors are added to `problems`.
-pub(crate) fn in_parallel<J: Sync, R: Send>(
-    jobs: &[J],
-    progress: Progress<'_>,
-    problems: &mut Vec<Problem>,
-    work: impl Fn(&J) -> Vec<Result<(Position, R), Error>> + Sync,
-) -> (Vec<Position>, Vec<R>) {
-    // Batches save on bookkeeping where there are many jobs. A few, which may be large, are shared out singly.
-    let batch_size = (jobs.len() / 256).clamp(1, 64);
-    let done = AtomicU64::new(0);
-    let batches = jobs.par_chunks(batch_size).map(|batch| {
-        let results: Vec<_> = batch.iter().flat_map(&work).collect();
-        progress(
-            done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64,
-            jobs.len() as u64,
-        );
-        results
-    });
-    let mut rows = (Vec::with_capacity(jobs.len()), Vec::with_capacity(jobs.len()));
-    let results = batches.collect::<Vec<_>>().into_iter().flatten();
-    rows.extend(results.filter_map(|result| result.map_err(|error| problems.push((&error).into())).ok()));
-    rows
+    /// Stops a survey or a diff of this run after the tensors in hand. It fails, and so do later ones.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// The rows that `work` makes of `jobs`, in order. Its errors are added to `problems`.
+    pub(crate) fn in_parallel<J: Sync, R: Send>(
+        &self,
+        jobs: &[J],
+        progress: Progress<'_>,
+        problems: &mut Vec<Problem>,
+        work: impl Fn(&J) -> Vec<Result<(Position, R), Error>> + Sync,
+    ) -> Result<(Vec<Position>, Vec<R>), Error> {
+        // Batches save on bookkeeping where there are many jobs. A few, which may be large, are shared out singly.
+        let batch_size = (jobs.len() / 256).clamp(1, 64);
+        let done = AtomicU64::new(0);
+        let is_cancelled = || self.is_cancelled.load(Ordering::Relaxed);
+        let batches = jobs.par_chunks(batch_size).map(|batch| {
+            let results: Vec<_> = batch.iter().take_while(|_| !is_cancelled()).flat_map(&work).collect();
+            progress(
+                done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64,
+                jobs.len() as u64,
+            );
+            results
+        });
+        let mut rows = (Vec::with_capacity(jobs.len()), Vec::with_capacity(jobs.len()));
+        let results = batches.collect::<Vec<_>>().into_iter().flatten();
+        rows.extend(results.filter_map(|result| result.map_err(|error| problems.push((&error).into())).ok()));
+        if is_cancelled() { Err(crate::Cause::Cancelled.at(&self.path)) } else { Ok(rows) }
+    }
 }

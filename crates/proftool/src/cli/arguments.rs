@@ -46,6 +46,12 @@ pub(crate) struct ThreadArgs {
 }
 
 impl ThreadArgs {
+    /// Starts the threads. The options hold the progress bar, so drop them before printing.
+    pub(crate) fn options(&self) -> Result<Options> {
+        self.apply()?;
+        Ok(Options { context: progress::context(), names_flags: true, ..Options::default() })
+    }
+
     /// Sizes rayon's global pool. Call it before any parallel work; later calls do nothing.
     pub(crate) fn apply(&self) -> Result<()> {
         static IS_APPLIED: AtomicBool = AtomicBool::new(false);
@@ -111,12 +117,10 @@ impl TraceArgs {
 }
 
 impl ScopeArgs {
-    /// Starts the threads. The options hold the progress bar, so drop them before printing.
     pub(crate) fn options(&self) -> Result<Options> {
-        self.threads.apply()?;
-        let mut context = progress::context();
-        context.memory_budget = self.memory.unwrap_or(context.memory_budget);
-        Ok(Options { selection: self.selection(), context, names_flags: true, ..Options::default() })
+        let mut options = Options { selection: self.selection(), ..self.threads.options()? };
+        options.context.memory_budget = self.memory.unwrap_or(options.context.memory_budget);
+        Ok(options)
     }
 
     /// Opens a trace for passes that want these side tables, showing progress.

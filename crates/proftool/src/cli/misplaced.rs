@@ -65,9 +65,11 @@ fn refusal(error: &anyhow::Error) -> Option<(&Path, Kind)> {
         Some((path, Kind::Trace(Format::Otf2)))
     } else if let Some(ascend::Error::Missing { path, .. }) = error.downcast_ref() {
         Some((path, Kind::Trace(Format::Ascend)))
-    } else if let Some(proftool_tensor::Error {
-        path, cause: Cause::UnknownFormat | Cause::NoTensors, ..
-    }) = error.downcast_ref()
+    } else if let Some(crate::Error::Tensor(proftool_tensor::Error {
+        path,
+        cause: Cause::UnknownFormat | Cause::NoTensors,
+        ..
+    })) = error.downcast_ref()
     {
         Some((path, Kind::Tensors))
     } else if let Some(OpenError::Decode { path, .. } | OpenError::NotASavedModel { path, .. }) =

@@ -58,12 +58,28 @@ pub fn main() -> ExitCode {
         Ok(status) => status,
         Err(_) if has_stopped => ExitCode::SUCCESS,
         Err(error) => {
-            notify("error", format_args!("{error:#}"));
+            notify("error", describe(&error));
             if let Some(note) = misplaced::explain(&error) {
                 notify("note", note);
             }
             ExitCode::from(2)
         }
+    }
+}
+
+/// The library names no flag, so its errors about options are put in the command's terms here.
+fn describe(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(crate::Error::NotADump) => {
+            "--rtol, --atol and --dtype are for tensor dumps, and this is a trace".into()
+        }
+        Some(crate::Error::DumpHasNoTimes { path }) => {
+            format!(
+                "{}: a tensor dump has no times for --start and --end; select with --step",
+                path.display()
+            )
+        }
+        _ => format!("{error:#}"),
     }
 }
 

@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use proftool_tensor::Dtype;
+
 pub(super) fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok();
     number.filter(|number| number.is_finite() && *number >= 0.0).ok_or("expected a percentage, as in 5%")
@@ -12,8 +14,24 @@ pub(super) fn rank_range(text: &str) -> Result<RangeInclusive<u32>, &'static str
     rising_range(text).ok_or("expected a rank or a rising range of ranks, as in 3 or 4-7")
 }
 
+pub(super) fn hinted_type(text: &str) -> Result<Dtype, &'static str> {
+    let is_hint = |dtype: &Dtype| !dtype.is_integer() && dtype.size() <= 2;
+    text.parse().ok().filter(is_hint).ok_or("expected bfloat16, float16, float8_e4m3fn or float8_e5m2")
+}
+
+pub(super) fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    rising_range(text).ok_or("expected a number or a rising range, as in 3 or 4-7")
+}
+
+pub(super) fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value| (0.0..=f64::from(f32::MAX)).contains(value))
+        .ok_or("expected a number of at least 0, as in 1e-3")
+}
+
 /// `3` or `4-7`.
-pub(crate) fn rising_range<T: FromStr + Ord>(text: &str) -> Option<RangeInclusive<T>> {
+fn rising_range<T: FromStr + Ord>(text: &str) -> Option<RangeInclusive<T>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
 }

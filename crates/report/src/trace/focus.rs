@@ -10,6 +10,7 @@ use crate::statement::Focus;
 use crate::statement::View::{self, Breakdown, Flame, Problems, Profile, Timeline, Traffic};
 
 impl Evidence<'_> {
+    #[deny(clippy::wildcard_enum_match_arm, reason = "each kind of finding must say where its evidence is")]
     pub(crate) fn locate(&self, finding: &Finding) -> (&'static [View], Focus) {
         let region = finding.region.map(|region| self.views.regions.position(region));
         let mut focus = Focus { rank: finding.rank, region, ..Focus::default() };
@@ -48,7 +49,10 @@ impl Evidence<'_> {
             }
             FindingKind::LeastWaiting { .. } | FindingKind::StageImbalance { .. } => &[Breakdown, Timeline],
             FindingKind::DamagedTrace(_) => &[Problems],
-            _ => &[Breakdown, Timeline, Profile],
+            FindingKind::ScatteredWaiting { .. } | FindingKind::ExposedCommunication { .. } => {
+                &[Breakdown, Timeline, Profile]
+            }
+            _ => &[],
         };
         (views, focus)
     }

@@ -12,7 +12,6 @@ pub use row::{Row, Verdict};
 
 use crate::finding::{Position, Search};
 use crate::run::{Class, Feed, Operator, Slot, Step};
-use crate::survey::in_parallel;
 use crate::{Cause, Error, Finding, Origin, Place, Problem, ProblemKind, Progress, Run, Stats, Tolerance};
 
 /// A run compared with a base.
@@ -86,7 +85,7 @@ impl Run {
             jobs.clear();
         }
         let (positions, rows) =
-            in_parallel(&jobs, progress, &mut problems, |job| self.compare(base, job, tolerance));
+            self.in_parallel(&jobs, progress, &mut problems, |job| self.compare(base, job, tolerance))?;
         if rows.iter().all(|row| row.verdict.differs().is_none()) {
             return Err(Cause::NothingInCommon(base.path.clone()).unless_unread(&problems, &self.path));
         }

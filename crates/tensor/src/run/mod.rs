@@ -71,6 +71,7 @@ pub struct Run {
     pub(crate) dtypes: Vec<Dtype>,
     pub(crate) problems: Vec<Problem>,
     pub(crate) is_one_file: bool,
+    pub(crate) is_cancelled: std::sync::atomic::AtomicBool,
 }
 
 /// What the readers of each layout add to.
@@ -125,6 +126,7 @@ impl Run {
         }
         let Found { steps, problems } = found;
         Ok(Self {
+            is_cancelled: false.into(),
             path: path.into(),
             layout,
             steps,

@@ -1,37 +1,20 @@
-//! `proftool tensor stats`.
+//! What is in tensors.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::Path;
 
-use anyhow::Result;
-use clap::Args;
-use proftool_tensor::{Histogram, Measured, Stats};
-use serde::Serialize;
+use proftool_tensor::{self as tensor, Histogram, Layout, Measured, Survey};
+use serde::{Serialize, Serializer};
 
 use super::json::{self, PLACE_COLUMNS, ProblemJson, TENSOR_COLUMNS, TensorJson};
-use super::{Shared, words};
-use crate::cli::print::Format;
-use crate::cli::progress;
-use crate::output::{Cell, Table, terminal, units, write_json};
+use super::words;
+use crate::options::Top;
+use crate::output::{Cell, Table, terminal, units};
+use crate::{Answer, Error, Options};
 
 const DEFAULT_BINS: u16 = 16;
 /// Counting every element of a larger tensor would take longer than its statistics.
 const SAMPLE: u64 = 1 << 21;
-
-#[derive(Args)]
-pub(crate) struct Arguments {
-    /// An npy, npz, safetensors or .pt file, a folder of them, or a dump
-    path: PathBuf,
-
-    /// Bins in the histogram of a single tensor. Giving it also counts every element of a large tensor,
-    /// instead of a sample [default: 16]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    bins: Option<u16>,
-
-    #[command(flatten)]
-    shared: Shared,
-}
 
 #[derive(Serialize)]
 struct Json<'a> {
@@ -48,45 +31,64 @@ struct HistogramJson<'a> {
     is_sampled: bool,
 }
 
-pub(super) fn run(Arguments { path, bins, shared }: &Arguments, out: &mut dyn Write) -> Result<ExitCode> {
-    shared.threads.apply()?;
-    let run = shared.open(path)?;
-    let survey = progress::show("measuring", |report| run.survey(report))?;
-    let limit = if bins.is_some() { u64::MAX } else { SAMPLE };
-    let histogram = match run.only_tensor().filter(|_| shared.format != Format::Csv) {
-        Some(tensor) => {
-            tensor.histogram(&survey.tensors[0].summary.stats, bins.unwrap_or(DEFAULT_BINS).into(), limit)?
-        }
+/// The answer of [`stats`].
+pub struct Stats {
+    layout: Layout,
+    survey: Survey,
+    histogram: Option<Histogram>,
+    top: Top,
+}
+
+/// What is in these tensors? A single one gets a histogram too.
+pub fn stats(path: impl AsRef<Path>, options: &Options) -> Result<Stats, Error> {
+    let run = super::open(path.as_ref(), options)?;
+    let survey = super::work_on(&run, options, "measuring", |progress| run.survey(progress))?;
+    let (bins, limit) = options.bins.map_or((DEFAULT_BINS, SAMPLE), |bins| (bins, u64::MAX));
+    let histogram = match run.only_tensor().filter(|_| bins > 0) {
+        Some(tensor) => tensor.histogram(&survey.tensors[0].summary.stats, bins.into(), limit)?,
         None => None,
     };
-    super::warn(&survey.problems);
-    let tensors = survey.tensors.iter().map(|tensor| TensorJson::new(&tensor.place, &tensor.summary));
-    match (shared.format, &survey.tensors[..]) {
-        (Format::Csv, _) => json::write_csv(out, &[PLACE_COLUMNS, TENSOR_COLUMNS], tensors)?,
-        (Format::Json, _) => {
-            let histogram = histogram.as_ref().map(|Histogram { edges, counts, is_sampled, .. }| {
-                HistogramJson { edges, counts, is_sampled: *is_sampled }
-            });
-            let problems = json::problems(&survey.problems);
-            write_json(
-                out,
-                &Json { layout: run.layout().name(), tensors: tensors.collect(), histogram, problems },
-            )?;
-        }
-        (Format::Table, [tensor]) => {
-            write_one(out, tensor)?;
-            histogram.iter().try_for_each(|histogram| write_histogram(out, histogram))?;
-        }
-        (Format::Table, tensors) => table(tensors).write_terminal(out)?,
+    Ok(Stats { layout: run.layout(), survey, histogram, top: options.top() })
+}
+
+impl Serialize for Stats {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let histogram = self.histogram.as_ref().map(|Histogram { edges, counts, is_sampled, .. }| {
+            HistogramJson { edges, counts, is_sampled: *is_sampled }
+        });
+        let tensors = self.survey.tensors.iter().map(TensorJson::new).collect();
+        let problems = json::problems(&self.survey.problems);
+        Json { layout: self.layout.name(), tensors, histogram, problems }.serialize(serializer)
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+impl Answer for Stats {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let [tensor] = &self.survey.tensors[..] else {
+            return table(&self.survey.tensors).write_terminal(out);
+        };
+        write_one(out, tensor)?;
+        self.histogram.iter().try_for_each(|histogram| write_histogram(out, histogram, self.top))
+    }
+
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        json::write_csv(
+            out,
+            &[PLACE_COLUMNS, TENSOR_COLUMNS],
+            self.survey.tensors.iter().map(TensorJson::new),
+        )
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        super::warnings(&self.survey.problems, self.top)
+    }
 }
 
 fn table(tensors: &[Measured]) -> Table<'_, Measured> {
-    let count = |count: fn(&Stats) -> Option<u64>| {
+    let count = |count: fn(&tensor::Stats) -> Option<u64>| {
         move |tensor: &Measured| count(&tensor.summary.stats).map(Cell::Count)
     };
-    let measure = |measure: fn(&Stats) -> Option<f64>| {
+    let measure = |measure: fn(&tensor::Stats) -> Option<f64>| {
         move |tensor: &Measured| words::number_cell(measure(&tensor.summary.stats))
     };
     let table = words::table_by_step(tensors, |tensor| &tensor.place)
@@ -105,7 +107,7 @@ fn table(tensors: &[Measured]) -> Table<'_, Measured> {
         .column("", "Zero", count(|stats| stats.zero))
         .optional(6)
         .column("", "NaN", count(|stats| stats.nan))
-        .column("", "Inf", count(Stats::inf));
+        .column("", "Inf", count(tensor::Stats::inf));
     words::with_names(table, tensors, |tensor| &tensor.place, "Tensor")
 }
 
@@ -137,6 +139,7 @@ fn write_one(out: &mut dyn Write, Measured { place, summary, .. }: &Measured) ->
 fn write_histogram(
     out: &mut dyn Write,
     Histogram { edges, counts, is_sampled, .. }: &Histogram,
+    top: Top,
 ) -> io::Result<()> {
     const BAR_WIDTH: f64 = 40.0;
     let (total, most) = (counts.iter().sum(), counts.iter().copied().max().unwrap_or(0));
@@ -148,7 +151,7 @@ fn write_histogram(
         })
     });
     let title = if *is_sampled {
-        format!("A sample of {}; --bins counts all", units::count(total))
+        format!("A sample of {}{}", units::count(total), top.hint("; --bins counts all"))
     } else {
         "Finite elements".into()
     };

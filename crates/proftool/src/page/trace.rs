@@ -1,49 +1,49 @@
 //! The words of a page about a trace.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-use proftool_analysis::{self as analysis, Comparison, summary_with_timeline};
+use proftool_analysis::{Comparison, summary_with_timeline};
 use proftool_report::{Evidence, Page, Statement};
-use proftool_trace::{Outcome, Problems, Selection, Source};
+use proftool_trace::{Outcome, Selection, Source};
 
-use super::Arguments;
-use crate::cli::arguments::TraceArgs;
+use super::Report;
 use crate::output::terminal::{shell_words, shorten};
 use crate::output::{problems, units};
 use crate::questions::diff;
 use crate::questions::summary::ACTIVE_TOLERANCE_PARTS;
 use crate::questions::trace::{Analysed, unreadable};
-use crate::{Options, Summary};
+use crate::{Error, Options, Summary};
 
 /// A damaged trace of many ranks can have a finding for each.
 const MAX_FINDINGS: usize = 100;
 
 pub(super) fn report(
-    arguments: &Arguments,
+    paths: &[PathBuf],
     source: &dyn Source,
-    finish: impl FnOnce(Page<'_>, &Problems) -> Result<()>,
-) -> Result<()> {
-    let Arguments { base, trace: TraceArgs { paths, scope, .. }, tensors, .. } = arguments;
-    ensure!(!tensors.are_given(), "--rtol, --atol and --dtype are for tensor dumps, and this is a trace");
-    let options = scope.options()?;
-    let base = base.as_ref().map(|path| summarise(path, &options)).transpose()?;
+    base: Option<&Path>,
+    options: &Options,
+) -> Result<Report, Error> {
+    if options.rtol.or(options.atol).is_some() || !options.dump.dtypes.is_empty() {
+        return Err(Error::NotADump);
+    }
+    let summarise = |path: &Path| match diff::summarise(path, options) {
+        Err(error) if super::is_dump(&error, path) => Err(Error::BaseIsDump { path: path.into() }),
+        other => other,
+    };
+    let base = base.map(summarise).transpose()?;
     let (selection, spill, progress) =
-        (scope.selection(), options.context.spill(), options.context.progress("reading"));
+        (&options.selection, options.context.spill(), options.context.progress("reading"));
     // One read finds what matters, and a second draws it. Each is half of the progress.
-    let outcome = summary_with_timeline(source, &selection, &spill, &|done, all| progress(done / 2, all))
+    let outcome = summary_with_timeline(source, selection, &spill, &|done, all| progress(done / 2, all))
         .map_err(|cause| unreadable(&paths[0], cause))?;
     let definitions = source.definitions().clone();
-    let summary = Summary::new(Analysed { paths: paths.clone(), definitions, outcome, top: options.top() });
+    let summary = Summary::new(Analysed { paths: paths.into(), definitions, outcome, top: options.top() });
     let Analysed { definitions, outcome, .. } = &summary.run;
-    let evidence =
-        Evidence::read(source, &selection, outcome, &|done, all| progress(all.midpoint(done), all))
-            .map_err(|cause| unreadable(&paths[0], cause))?;
-    drop(progress);
-    drop(options);
+    let evidence = Evidence::read(source, selection, outcome, &|done, all| progress(all.midpoint(done), all))
+        .map_err(|cause| unreadable(&paths[0], cause))?;
 
     let mut page = Page::new(super::title(paths));
-    add_facts(&mut page, &summary, &selection);
+    add_facts(&mut page, &summary, selection);
     page.show_trace(&evidence, shell_words(paths));
     let mut problems = outcome.problems.clone();
     if let Some(base) = &base {
@@ -56,16 +56,7 @@ pub(super) fn report(
         problems::add_of_run(&mut problems, "base", &base.outcome.problems);
     }
     add_findings(&mut page, &evidence, &summary, base.is_some());
-    finish(page, &problems)
-}
-
-fn summarise(path: &Path, options: &Options) -> Result<Analysed<analysis::Summary>> {
-    match diff::summarise(path, options).map_err(Into::into) {
-        Err(error) if super::is_dump(&error, path) => {
-            bail!("{}: the base is a tensor dump, and cannot be compared with a trace", path.display())
-        }
-        other => other,
-    }
+    Ok(Report::new(page, problems))
 }
 
 fn add_facts(page: &mut Page<'_>, answer: &Summary, selection: &Selection) {

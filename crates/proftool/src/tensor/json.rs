@@ -1,8 +1,8 @@
-//! The JSON of the tensor commands, and the CSV that is cut from it.
+//! The JSON of the tensor questions, and the CSV that is cut from it.
 
 use std::io::{self, Write};
 
-use proftool_tensor::{Finding, Metrics, Place, Problem, Producer, Row, SourceLine, Summary};
+use proftool_tensor::{Finding, Measured, Metrics, Place, Problem, Producer, Row, SourceLine, Summary};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -87,7 +87,8 @@ pub(super) const TENSOR_COLUMNS: &[&str] =
     &["dtype", "shape", "count", "nan", "pos_inf", "neg_inf", "zero", "min", "max", "mean", "l2"];
 
 impl<'a> TensorJson<'a> {
-    pub(super) fn new(place: &'a Place, Summary { dtype, shape, stats, .. }: &'a Summary) -> Self {
+    pub(super) fn new(Measured { place, summary, .. }: &'a Measured) -> Self {
+        let Summary { dtype, shape, stats, .. } = summary;
         let [min, max, mean, l2] =
             [stats.min, stats.max, stats.mean, stats.l2].map(|value| value.map(Number));
         let (exact_min, exact_max) = stats.exact_range.unzip();

@@ -1,22 +1,21 @@
 //! `proftool report`.
 
-mod tensors;
-mod trace;
-
-use std::io::{Seek, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use proftool_parsers::Error::Unrecognised;
 use proftool_report::Page;
-use proftool_staging::{Error as Refusal, FileOutput, Replace, Role, StagedFile};
+use proftool_staging::{Error as Refusal, FileOutput, Replace, Role};
+use proftool_tensor::Dtype;
 use proftool_trace::Problems;
 use serde::Serialize;
 
+use super::arguments::TraceArgs;
 use super::destination::is_standard_output;
-use crate::cli::arguments::TraceArgs;
-use crate::cli::print::{Format, warn};
+use super::print::{Format, warn};
+use super::values::{hinted_type, tolerance};
+use crate::Options;
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units, write_json};
@@ -40,7 +39,24 @@ pub(crate) struct Arguments {
     trace: TraceArgs,
 
     #[command(flatten)]
-    tensors: tensors::Arguments,
+    tensors: TensorArgs,
+}
+
+#[derive(Args)]
+#[group(id = "tensors")]
+#[command(next_help_heading = "Tensor dumps")]
+struct TensorArgs {
+    /// The relative tolerance, as for `tensor diff`
+    #[arg(long, value_name = "X", value_parser = tolerance, requires = "base")]
+    rtol: Option<f64>,
+
+    /// The absolute tolerance, as for `tensor diff`
+    #[arg(long, value_name = "X", value_parser = tolerance, requires = "base")]
+    atol: Option<f64>,
+
+    /// What the npy types <V2, <V1 and <f1 stand for, as for `tensor diff`
+    #[arg(long, value_name = "TYPE", value_delimiter = ',', value_parser = hinted_type)]
+    dtype: Vec<Dtype>,
 }
 
 #[derive(Serialize)]
@@ -51,27 +67,22 @@ struct Json<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { output, base, force, trace: TraceArgs { paths, format, scope }, .. } = arguments;
+    let Arguments { output, base, force, trace: TraceArgs { paths, format, scope }, tensors } = arguments;
     let inputs = &proftool_otf2::staged::inputs(&Vec::from_iter(paths.iter().chain(base)));
     let is_html = output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
     let role = if is_html { Role::View } else { Role::Data };
     let replace = if *force { Replace::Any } else { Replace::Own(&Page::is_start_of_one) };
     let file = (!is_standard_output(output)).then_some(FileOutput { path: output, inputs, role, replace });
     file.map(|file| file.check()).transpose().map_err(advise)?;
-    let finish = |mut page: Page<'_>, found: &Problems| {
-        page.add_problems(found);
-        warn(found);
-        let Some(file) = file else { return Ok(page.write(out)?) };
-        let write = |file: &mut StagedFile| page.write(file).and_then(|()| file.stream_position());
-        let bytes = file.write(|file| write(file).map_err(Refusal::io(output))).map_err(advise)?;
-        announce(out, *format, &output.to_string_lossy(), bytes, found)
-    };
-    // A run's folder may hold checkpoints beside its trace, so a trace comes first.
-    match (scope.open(paths, crate::questions::summary::wants(), None), &paths[..]) {
-        (Ok(source), _) => trace::report(arguments, &*source, finish),
-        (Err(error), [path]) if is_dump(&error, path) => tensors::report(arguments, path, finish),
-        (Err(error), _) => Err(error),
-    }
+    let mut options = Options { rtol: tensors.rtol, atol: tensors.atol, ..scope.options()? };
+    options.dump.dtypes.clone_from(&tensors.dtype);
+    let report = crate::report(paths, base.as_deref(), &options)?;
+    drop(options);
+    warn(&report.problems);
+    let html = report.html().as_bytes();
+    let Some(file) = file else { return Ok(out.write_all(html)?) };
+    file.write(|file| file.write_all(html).map_err(Refusal::io(output))).map_err(advise)?;
+    announce(out, *format, &output.to_string_lossy(), html.len() as u64, &report.problems)
 }
 
 fn advise(refusal: Refusal) -> anyhow::Error {
@@ -86,12 +97,6 @@ fn advise(refusal: Refusal) -> anyhow::Error {
     }
 }
 
-/// Whether a path that did not open as a trace is a tensor dump instead.
-fn is_dump(error: &anyhow::Error, path: &Path) -> bool {
-    matches!(error.downcast_ref(), Some(crate::Error::Open(Unrecognised { .. })))
-        && proftool_tensor::is_dump(path)
-}
-
 fn announce(out: &mut dyn Write, format: Format, output: &str, bytes: u64, found: &Problems) -> Result<()> {
     match format {
         Format::Json => write_json(out, &Json { output, bytes, problems: problems::to_json(found) })?,
@@ -102,12 +107,4 @@ fn announce(out: &mut dyn Write, format: Format, output: &str, bytes: u64, found
         Format::Table => write_paragraph(out, "Wrote ", &format!("{output}: {}.", units::bytes(bytes)))?,
     }
     Ok(())
-}
-
-/// The name of a run. An anchor is `traces.otf2` in most, and several files are ranks: the folder says more.
-fn title(paths: &[PathBuf]) -> String {
-    let path = paths[0].canonicalize().unwrap_or_else(|_| paths[0].clone());
-    let named: &Path =
-        path.parent().filter(|_| paths.len() > 1 || path.ends_with("traces.otf2")).unwrap_or(&path);
-    named.file_name().unwrap_or(named.as_os_str()).to_string_lossy().into_owned()
 }

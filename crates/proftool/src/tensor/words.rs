@@ -1,6 +1,7 @@
 //! Tensors and findings as people read them.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use proftool_tensor::{Finding, Layout, Origin, Place, Producer, SourceLine, Summary};
 
@@ -31,6 +32,11 @@ impl Fault {
 /// Writes a line under a label, or under the label above if this one is empty.
 pub(super) fn write_line(out: &mut dyn Write, label: &str, text: &str) -> io::Result<()> {
     write_paragraph(out, &format!("{label:18}"), text)
+}
+
+/// `Base  good/ (msprobe dump)`.
+pub(super) fn write_run(out: &mut dyn Write, label: &str, path: &Path, kind: Layout) -> io::Result<()> {
+    write_line(out, label, &format!("{} ({})", path.display(), layout(kind)))
 }
 
 /// Writes where each fault first shows, who is to blame, and the `details` of that row.
