@@ -7,9 +7,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::ValueEnum;
 use proftool_trace::Problems;
+use serde::Serialize;
 
 use crate::Answer;
-use crate::output::{problems, terminal, write_json};
+use crate::output::{Cell, Table, problems, terminal, write_json};
 
 /// How to print a result.
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -46,5 +47,39 @@ impl Format {
             Self::Csv => answer.write_csv(out)?,
         }
         Ok(if answer.passes()? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+/// What a command wrote: named values for scripts, and a sentence for people.
+pub(super) struct Receipt<'a> {
+    pub(super) fields: Vec<(&'static str, Cell<'a>)>,
+    pub(super) sentence: String,
+    pub(super) problems: &'a Problems,
+}
+
+impl Receipt<'_> {
+    pub(super) fn print(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Json<'a, P> {
+            #[serde(flatten)]
+            fields: Cell<'a>,
+            problems: P,
+        }
+        match format {
+            Format::Table => terminal::write_paragraph(out, "Wrote ", &self.sentence),
+            Format::Json => write_json(
+                out,
+                &Json {
+                    fields: Cell::Object(self.fields.clone()),
+                    problems: problems::to_json(self.problems),
+                },
+            ),
+            Format::Csv => {
+                let columns = self.fields.iter();
+                columns
+                    .fold(Table::new(&[()]), |table, (key, cell)| table.column(key, "", |()| cell.clone()))
+                    .write_csv(out)
+            }
+        }
     }
 }

@@ -8,17 +8,13 @@ use clap::Args;
 use proftool_report::Page;
 use proftool_staging::{Error as Refusal, FileOutput, Replace, Role};
 use proftool_tensor::Dtype;
-use proftool_trace::Problems;
-use serde::Serialize;
 
 use super::arguments::TraceArgs;
 use super::destination::is_standard_output;
-use super::print::{Format, warn};
+use super::print::{Receipt, warn};
 use super::values::{hinted_type, tolerance};
 use crate::Options;
-use crate::output::problems::{self, ProblemJson};
-use crate::output::terminal::write_paragraph;
-use crate::output::{Cell, Table, units, write_json};
+use crate::output::{Cell, units};
 
 #[derive(Args)]
 #[command(mut_arg("paths", |paths| paths.help("A trace or a tensor dump: a file, an anchor or a folder")))]
@@ -59,13 +55,6 @@ struct TensorArgs {
     dtype: Vec<Dtype>,
 }
 
-#[derive(Serialize)]
-struct Json<'a> {
-    output: &'a str,
-    bytes: u64,
-    problems: Vec<ProblemJson<'a>>,
-}
-
 pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { output, base, force, trace: TraceArgs { paths, format, scope }, tensors } = arguments;
     let inputs = &proftool_otf2::staged::inputs(&Vec::from_iter(paths.iter().chain(base)));
@@ -82,7 +71,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let html = report.html().as_bytes();
     let Some(file) = file else { return Ok(out.write_all(html)?) };
     file.write(|file| file.write_all(html).map_err(Refusal::io(output))).map_err(advise)?;
-    announce(out, *format, &output.to_string_lossy(), html.len() as u64, &report.problems)
+    let (name, bytes) = (output.to_string_lossy(), html.len() as u64);
+    let sentence = format!("{name}: {}.", units::bytes(bytes));
+    let fields = vec![("output", Cell::Text(name)), ("bytes", Cell::Count(bytes))];
+    Ok(Receipt { fields, sentence, problems: &report.problems }.print(out, *format)?)
 }
 
 fn advise(refusal: Refusal) -> anyhow::Error {
@@ -95,16 +87,4 @@ fn advise(refusal: Refusal) -> anyhow::Error {
         }
         other => other.into(),
     }
-}
-
-fn announce(out: &mut dyn Write, format: Format, output: &str, bytes: u64, found: &Problems) -> Result<()> {
-    match format {
-        Format::Json => write_json(out, &Json { output, bytes, problems: problems::to_json(found) })?,
-        Format::Csv => Table::new(&[()])
-            .column("output", "", |()| Cell::text(output))
-            .column("bytes", "", |()| Cell::Count(bytes))
-            .write_csv(out)?,
-        Format::Table => write_paragraph(out, "Wrote ", &format!("{output}: {}.", units::bytes(bytes)))?,
-    }
-    Ok(())
 }

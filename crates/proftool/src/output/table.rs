@@ -11,6 +11,8 @@ use super::{Cell, terminal};
 const GAP: &str = "  ";
 /// Optional columns give way until the last column has this much room, or all that it needs.
 const MIN_LAST_WIDTH: usize = 24;
+/// The last column overflows the terminal rather than be narrower than this.
+const LEAST_ROOM: usize = 8;
 
 /// A table over rows of `T`. It serializes as an array of objects.
 pub(crate) struct Table<'a, T> {
@@ -113,7 +115,7 @@ impl<'a, T> Table<'a, T> {
         {
             columns.remove(index);
         }
-        let room = width.saturating_sub(used(&columns)).max(8);
+        let room = width.saturating_sub(used(&columns)).max(LEAST_ROOM);
         for line in 0..=self.rows.len() {
             let mut row = String::new();
             for column in &columns {

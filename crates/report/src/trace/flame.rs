@@ -48,11 +48,18 @@ fn add(sums: &mut [u64; 2], times: [u64; 2]) {
     *sums = [0, 1].map(|at| sums[at].saturating_add(times[at]));
 }
 
-/// By rank, or `None` for all, and by whether they are of streams.
-type Trees = BTreeMap<(Option<u32>, bool), Tree>;
+/// The locations that one graph adds up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Scope {
+    /// `None` for all.
+    rank: Option<u32>,
+    is_of_streams: bool,
+}
+
+type Trees = BTreeMap<Scope, Tree>;
 
 pub(super) fn graphs(trees: Trees, regions: &Regions) -> Vec<Flame> {
-    let graph = |((rank, is_of_streams), Tree { mut paths, is_sampled }): ((Option<u32>, bool), Tree)| {
+    let graph = |(Scope { rank, is_of_streams }, Tree { mut paths, is_sampled }): (Scope, Tree)| {
         paths[PathId::ROOT] = [0; 2];
         paths.add_to_callers(|caller, [_, total]| add(caller, [0, total]));
         let total = paths[PathId::ROOT][1];
@@ -199,10 +206,10 @@ impl Pass for FlamePass<'_> {
         let Some(Climber { location, calls, is_sampled, .. }) = climber else { return Trees::new() };
         let tree = Tree { paths: calls.tree, is_sampled };
         let location = &self.definitions[location];
-        let is_stream = location.kind == LocationKind::Stream;
+        let scope = |rank| Scope { rank, is_of_streams: location.kind == LocationKind::Stream };
         let suspect = location.rank.filter(|rank| self.suspects.contains(rank));
-        let own = suspect.map(|rank| ((Some(rank), is_stream), tree.clone()));
-        own.into_iter().chain([((None, is_stream), tree)]).collect()
+        let own = suspect.map(|rank| (scope(Some(rank)), tree.clone()));
+        own.into_iter().chain([(scope(None), tree)]).collect()
     }
 
     fn merge(&self, mut left: Trees, right: Trees) -> Trees {

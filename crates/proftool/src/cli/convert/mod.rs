@@ -11,16 +11,13 @@ use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use proftool_export::{self as export, Error};
 use proftool_trace::Problems;
-use serde::Serialize;
 
 use super::destination::{is_standard_output, require_path};
 use crate::cli::arguments::ScopeArgs;
-use crate::cli::print::{Format, warn};
+use crate::cli::print::{Format, Receipt, warn};
 use crate::cli::progress;
 use crate::cli::values::time_ns;
-use crate::output::problems::{self, ProblemJson};
-use crate::output::terminal::write_paragraph;
-use crate::output::{Cell, Table, units, write_json};
+use crate::output::{Cell, units};
 
 #[derive(Args)]
 #[command(before_help = "Try:\n  \
@@ -91,16 +88,6 @@ struct Written {
     problems: Problems,
 }
 
-#[derive(Serialize)]
-struct Json<'a> {
-    output: &'a str,
-    events: u64,
-    added_events: u64,
-    calls: Option<u64>,
-    short_calls: u64,
-    problems: Vec<ProblemJson<'a>>,
-}
-
 pub(super) fn run(arguments: &Arguments, out: &mut (dyn Write + Send)) -> Result<()> {
     let format = target::format(arguments.to, &arguments.output)?;
     check_output(arguments, format)?;
@@ -112,23 +99,15 @@ pub(super) fn run(arguments: &Arguments, out: &mut (dyn Write + Send)) -> Result
     if arguments.only_streams() {
         return Ok(());
     }
-    let Written { events, added_events, calls, short_calls, .. } = written;
-    let output = &*written.path.to_string_lossy();
-    match arguments.format {
-        Format::Json => {
-            let problems = problems::to_json(&written.problems);
-            write_json(out, &Json { output, events, added_events, calls, short_calls, problems })?;
-        }
-        Format::Csv => Table::new(&[()])
-            .column("output", "", |()| Cell::text(output))
-            .column("events", "", |()| Cell::Count(events))
-            .column("added_events", "", |()| Cell::Count(added_events))
-            .column("calls", "", |()| calls.map(Cell::Count))
-            .column("short_calls", "", |()| Cell::Count(short_calls))
-            .write_csv(out)?,
-        Format::Table => write_paragraph(out, "Wrote ", &sentence(&written, arguments))?,
-    }
-    Ok(())
+    let fields = vec![
+        ("output", Cell::Text(written.path.to_string_lossy())),
+        ("events", Cell::Count(written.events)),
+        ("added_events", Cell::Count(written.added_events)),
+        ("calls", written.calls.map(Cell::Count).into()),
+        ("short_calls", Cell::Count(written.short_calls)),
+    ];
+    let receipt = Receipt { fields, sentence: sentence(&written, arguments), problems: &written.problems };
+    Ok(receipt.print(out, arguments.format)?)
 }
 
 fn check_output(arguments: &Arguments, format: export::Format) -> Result<()> {

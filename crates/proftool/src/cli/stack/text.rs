@@ -11,6 +11,13 @@ use crate::output::{Cell, Table, terminal, units};
 /// Generated code can have lines of megabytes.
 const MAX_QUOTE_WIDTH: usize = 200;
 
+/// The innermost of the user's frames, and its line of code if the file is at hand.
+#[derive(Clone)]
+struct Origin<'a> {
+    frame: &'a Frame,
+    quote: Option<String>,
+}
+
 /// One row for each node, with the innermost of the user's lines.
 pub(super) fn write_origins(
     out: &mut dyn Write,
@@ -21,28 +28,29 @@ pub(super) fn write_origins(
     let mut origin = |trace| {
         let frame = rule.last_user_frame(trace)?;
         let quote = sources.quote(frame).map(|line| terminal::shorten(line, MAX_QUOTE_WIDTH).into_owned());
-        Some((frame, quote))
+        Some(Origin { frame, quote })
     };
     let mut origin_of = HashMap::new();
     let mut row =
         |&(key, trace)| (key, origin_of.entry(identity(trace)).or_insert_with(|| origin(trace)).clone());
     let rows: Vec<_> = entries.iter().map(&mut row).collect();
     let origins = || rows.iter().filter_map(|(_, origin)| origin.as_ref());
-    let folder = common_folder(origins().map(|(frame, _)| frame.file()));
+    let folder = common_folder(origins().map(|origin| origin.frame.file()));
     let position = |frame: &Frame| Cell::text(format!("{}:{}", &frame.file()[folder.len()..], frame.line()));
     // The table shortens its last column only, and generated keys are long.
     let key_width = terminal::width().map_or(usize::MAX, |width| (width / 2).max(8));
 
     let mut table = Table::new(&rows)
         .column("", "Node", |(key, _)| Cell::text(terminal::shorten(key, key_width)))
-        .column("", "Your line", |(_, origin)| origin.as_ref().map(|(frame, _)| position(frame)));
-    if origins().any(|(frame, _)| !frame.function().is_empty()) {
+        .column("", "Your line", |(_, origin)| origin.as_ref().map(|origin| position(origin.frame)));
+    if origins().any(|origin| !origin.frame.function().is_empty()) {
         table = table
-            .column("", "Function", |(_, origin)| Some(Cell::text(origin.as_ref()?.0.function())))
+            .column("", "Function", |(_, origin)| Some(Cell::text(origin.as_ref()?.frame.function())))
             .optional(1);
     }
-    if origins().any(|(_, quote)| quote.is_some()) {
-        table = table.column("", "Source", |(_, origin)| Some(Cell::text(origin.as_ref()?.1.as_deref()?)));
+    if origins().any(|origin| origin.quote.is_some()) {
+        table =
+            table.column("", "Source", |(_, origin)| Some(Cell::text(origin.as_ref()?.quote.as_deref()?)));
     }
     table.write_terminal(out)?;
     writeln!(out)?;

@@ -13,6 +13,17 @@ pub(super) const MARKS: u64 = 40_000;
 const MAX_LANES: usize = 4_096;
 /// How many times as much a lane gets if a finding names its rank.
 const SUSPECT_WEIGHT: u64 = 8;
+/// A call takes a record or two, except those that are open at the start of a selection. This allows for them.
+const CALLS_WITHOUT_RECORDS: u64 = 256;
+/// A call makes up to two stretches, and each can cut a gathered piece short.
+const PIECES_PER_CALL: u64 = 4;
+
+/// How much of a budget a lane could use.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub(super) amount: u64,
+    pub(super) is_suspect: bool,
+}
 
 pub(super) struct Allowance {
     pub(super) calls: u64,
@@ -40,28 +51,28 @@ pub(super) fn allot(
     let left_out = lanes.len().saturating_sub(MAX_LANES);
     lanes.truncate(MAX_LANES);
 
-    // A call takes a record or two, but for those that are open at the start of a selection.
-    let calls: Vec<_> =
-        lanes.iter().map(|(_, covered)| (covered.records.saturating_add(256), is_suspect(covered))).collect();
-    let pieces: Vec<_> =
-        calls.iter().map(|&(calls, is_suspect)| (calls.saturating_mul(4), is_suspect)).collect();
-    let shares = share_out(CALLS, &calls).into_iter().zip(share_out(PIECES, &pieces));
+    let demands = |per_call: u64| {
+        Vec::from_iter(lanes.iter().map(|(_, covered)| Demand {
+            amount: covered.records.saturating_add(CALLS_WITHOUT_RECORDS).saturating_mul(per_call),
+            is_suspect: is_suspect(covered),
+        }))
+    };
+    let shares = share_out(CALLS, &demands(1)).into_iter().zip(share_out(PIECES, &demands(PIECES_PER_CALL)));
     let allowances = lanes.iter().zip(shares).map(|((_, covered), (calls, pieces))| {
         (covered.location, Allowance { calls, pieces, span: covered.span.unwrap_or_default() })
     });
     (allowances.collect(), left_out)
 }
 
-/// Divides `budget` among demands, each with whether it is a suspect's. What a small one does not need
-/// goes to the others.
-pub(super) fn share_out(mut budget: u64, demands: &[(u64, bool)]) -> Vec<u64> {
-    let weight = |at: usize| if demands[at].1 { SUSPECT_WEIGHT } else { 1 };
+/// Divides `budget` among demands. What a small one does not need goes to the others.
+pub(super) fn share_out(mut budget: u64, demands: &[Demand]) -> Vec<u64> {
+    let weight = |at: usize| if demands[at].is_suspect { SUSPECT_WEIGHT } else { 1 };
     let mut order: Vec<_> = (0..demands.len()).collect();
-    order.sort_by_key(|&at| demands[at].0.saturating_mul(SUSPECT_WEIGHT / weight(at)));
+    order.sort_by_key(|&at| demands[at].amount.saturating_mul(SUSPECT_WEIGHT / weight(at)));
     let mut weights: u64 = order.iter().map(|&at| weight(at)).sum();
     let mut shares = vec![0; demands.len()];
     for at in order {
-        shares[at] = demands[at].0.min(budget * weight(at) / weights);
+        shares[at] = demands[at].amount.min(budget * weight(at) / weights);
         (budget, weights) = (budget - shares[at], weights - weight(at));
     }
     shares

@@ -19,10 +19,20 @@ use serde::Serialize;
 use super::regions::{Regions, kind_number};
 use crate::text::bounded;
 pub(super) use axis::Axis;
-use budget::Allowance;
+use budget::{Allowance, Demand};
 use calls::{Calls, LongestCalls};
 use marks::{Mark, Marks};
 use strip::{Strip, StripBuilder};
+
+/// What is drawn over a lane, in the order of `marks` in the page's data.
+#[derive(Clone, Copy)]
+enum Layer {
+    WaitForOtherRanks,
+    WaitWithinRank,
+    CriticalPath,
+}
+
+const LAYERS: usize = 3;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,8 +60,7 @@ struct Lane {
     calls: Calls,
     #[serde(skip_serializing_if = "Option::is_none")]
     strip: Option<Strip>,
-    /// Waiting for other ranks, waiting within the rank, and the critical path.
-    marks: [Marks; 3],
+    marks: [Marks; LAYERS],
 }
 
 pub(super) struct TimelinePass<'a> {
@@ -133,33 +142,40 @@ impl<'a> TimelinePass<'a> {
         })
     }
 
-    fn marks(&self, locations: &[LocationId], summary: &Summary, axis: &Axis) -> Vec<[Marks; 3]> {
+    fn marks(&self, locations: &[LocationId], summary: &Summary, axis: &Axis) -> Vec<[Marks; LAYERS]> {
         let mut lane_of = vec![None; self.definitions.locations().len()];
         (0..).zip(locations).for_each(|(lane, location)| lane_of[location.index()] = Some(lane));
         let rank = |location: LocationId| self.definitions[location].rank;
-        let mut lists: Vec<Vec<Mark>> = vec![Vec::new(); 3 * locations.len()];
-        let mut add = |layer: usize, location: LocationId, times: [i64; 2], other: Option<LocationId>| {
+        let mut lists: Vec<Vec<Mark>> = vec![Vec::new(); LAYERS * locations.len()];
+        let mut add = |layer: Layer, location: LocationId, times: [i64; 2], other: Option<LocationId>| {
             if let Some(lane) = lane_of[location.index()] {
                 let [start, end] = times.map(|ns| axis.place(rank(location), ns));
                 let other = other.and_then(|other| lane_of[other.index()]);
-                lists[3 * lane as usize + layer].push(Mark { start, end, other });
+                lists[LAYERS * lane as usize + layer as usize].push(Mark { start, end, other });
             }
         };
         for wait in &summary.timeline.waits {
-            let layer = usize::from(rank(wait.location) == rank(wait.cause));
+            let is_within_rank = rank(wait.location) == rank(wait.cause);
+            let layer = if is_within_rank { Layer::WaitWithinRank } else { Layer::WaitForOtherRanks };
             add(layer, wait.location, [wait.start_ns, wait.end_ns], Some(wait.cause));
         }
         let mut previous = None;
         for segment in &summary.timeline.critical_path {
-            add(2, segment.location, [segment.start_ns, segment.end_ns], previous.replace(segment.location));
+            add(
+                Layer::CriticalPath,
+                segment.location,
+                [segment.start_ns, segment.end_ns],
+                previous.replace(segment.location),
+            );
         }
 
-        let demands = lists.iter().enumerate().map(|(at, list)| {
-            (list.len() as u64, rank(locations[at / 3]).is_some_and(|rank| self.suspects.contains(&rank)))
+        let demands = lists.iter().enumerate().map(|(at, list)| Demand {
+            amount: list.len() as u64,
+            is_suspect: rank(locations[at / LAYERS]).is_some_and(|rank| self.suspects.contains(&rank)),
         });
         let limits = budget::share_out(budget::MARKS, &demands.collect::<Vec<_>>());
         let mut marks = lists.into_iter().zip(limits).map(|(list, limit)| Marks::new(list, limit));
-        locations.iter().map(|_| [(); 3].map(|()| marks.next().unwrap_or_default())).collect()
+        locations.iter().map(|_| [(); LAYERS].map(|()| marks.next().unwrap_or_default())).collect()
     }
 }
 

@@ -1,11 +1,12 @@
-use super::budget::share_out;
+use super::budget::{Demand, share_out};
 use super::marks::{Mark, Marks};
 
 #[test]
 fn what_a_small_lane_does_not_need_goes_to_the_others() {
-    assert_eq!(share_out(100, &[(10, false), (500, false), (500, false)]), [10, 45, 45]);
-    assert_eq!(share_out(90, &[(500, false), (500, true)]), [10, 80]);
-    assert_eq!(share_out(100, &[(1, true), (0, false)]), [1, 0]);
+    let [plain, suspect] = [false, true].map(|is_suspect| move |amount| Demand { amount, is_suspect });
+    assert_eq!(share_out(100, &[10, 500, 500].map(plain)), [10, 45, 45]);
+    assert_eq!(share_out(90, &[plain(500), suspect(500)]), [10, 80]);
+    assert_eq!(share_out(100, &[suspect(1), plain(0)]), [1, 0]);
 }
 
 #[test]
