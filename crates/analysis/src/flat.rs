@@ -17,6 +17,7 @@ pub(crate) struct FlatRow {
 }
 
 pub(crate) struct FlatState {
+    location: LocationId,
     rank: Option<u32>,
     kind: LocationKind,
     /// A tally for each region, and a last one for the caller of the outermost regions. A location
@@ -36,6 +37,7 @@ impl Pass for FlatPass<'_> {
         let regions = self.0.regions().len();
         let tallies = vec![[0; 4]; regions + 1];
         FlatState {
+            location,
             rank: self.0[location].rank,
             kind: self.0[location].kind,
             tallies,
@@ -77,7 +79,18 @@ impl Pass for FlatPass<'_> {
         state.depth = depth;
     }
 
-    fn finish(&self, state: FlatState) -> Vec<FlatRow> {
+    fn finish(&self, mut state: FlatState) -> Vec<FlatRow> {
+        let paths = self.0.call_profile.totals(state.location);
+        for path in paths.into_iter().filter(|_| state.kind != LocationKind::Derived) {
+            let [calls, inclusive, exclusive, left] = &mut state.tallies[path.region.index()];
+            // By now, a region has been left if it was ever entered.
+            if std::mem::replace(left, 1) == 0 {
+                state.entered.push(path.region);
+            }
+            *calls = calls.saturating_add(path.calls);
+            *inclusive = inclusive.saturating_add(if path.is_recursive { 0 } else { path.inclusive_ns });
+            *exclusive = exclusive.saturating_add(path.exclusive_ns);
+        }
         let row = |region: RegionId| {
             let [calls, inclusive_ns, exclusive_ns, _] = state.tallies[region.index()];
             FlatRow {

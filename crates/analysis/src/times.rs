@@ -12,7 +12,7 @@ pub struct Times {
 
 impl std::ops::AddAssign for Times {
     fn add_assign(&mut self, other: Self) {
-        self.calls += other.calls;
+        self.calls = self.calls.saturating_add(other.calls);
         self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
         self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
     }

@@ -229,6 +229,8 @@ pub struct Definitions {
     pub transfers: Vec<Transfer>,
     /// The vendor's breakdown, for ranks whose device has no whole timeline.
     pub reported_times: Vec<ReportedTimes>,
+    /// Calls and times by call path, where the input has those in place of events.
+    pub call_profile: crate::CallProfile,
     /// What was wrong with the input when it was opened.
     pub problems: Problems,
     regions: Vec<Region>,

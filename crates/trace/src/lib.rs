@@ -59,6 +59,7 @@
 //! ```
 
 mod batch;
+mod call_profile;
 mod call_tree;
 mod clock;
 mod communication;
@@ -79,6 +80,7 @@ mod spill;
 mod tables;
 
 pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
+pub use call_profile::{CallProfile, PathTotal};
 pub use call_tree::{CallTree, CallTreeBuilder, PathId};
 pub use clock::Clock;
 pub use communication::{Collective, CollectiveKind, Direction, Group, Link, Message, Request};

@@ -74,6 +74,9 @@ impl Selection {
         {
             return Err(format!("the start ({start} ns) is after the end ({end} ns)"));
         }
+        if !definitions.call_profile.is_empty() && self.start_ns.or(self.end_ns).is_some() {
+            return Err("the input is a profile with no events, so no stretch of time can be chosen".into());
+        }
         let traced = definitions.locations().iter().filter_map(|location| location.rank);
         let ranks: BTreeSet<u32> = traced.chain(definitions.table_rows().map(|(rank, _)| rank)).collect();
         if let Some(range) = self.ranks.iter().find(|range| !ranks.iter().any(|rank| range.contains(rank))) {
