@@ -157,6 +157,18 @@ fn a_database_alone_is_a_rank() {
 }
 
 #[test]
+fn a_renamed_database_is_known_by_its_tables() {
+    let scratch = folder(&[]);
+    let [ours, other] = ["run.sqlite", "other.sqlite"].map(|name| scratch.path().join(name));
+    database(&ours);
+    assert_eq!(breakdown(&ours), planted(&[0]));
+    rusqlite::Connection::open(&other).unwrap().execute_batch("CREATE TABLE orders (id, price)").unwrap();
+    assert_eq!(proftool_parsers::detect(&other), None);
+    let opened = proftool_parsers::open(&[other], &Default::default(), &|_, _| {});
+    assert!(matches!(opened, Err(proftool_parsers::Error::Unrecognised { .. })));
+}
+
+#[test]
 fn a_damaged_database_gives_a_result_or_is_named() {
     let scratch = folder(&[]);
     let path = scratch.path().join("msprof_20250102000000.db");

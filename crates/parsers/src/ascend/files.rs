@@ -68,14 +68,9 @@ pub(super) fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Error> {
     }
 }
 
-/// Text without the byte order mark that an editor may have put before it.
-pub(super) fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
-
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let mut bytes = Vec::new();
     read_into(path, &mut bytes)?;
-    serde_json::from_slice(without_mark(&bytes))
+    serde_json::from_slice(&bytes)
         .map_err(|cause| Error::malformed(path, format_args!("is not the JSON that was expected: {cause}")))
 }

@@ -19,8 +19,10 @@
 //! # Ok::<(), proftool_parsers::ascend::Error>(())
 //! ```
 
+// Each layer uses only those before it: the small modules that read files, `discover`, the tables
+// (`aicpu` and `hccl`, then `job`), and `trace`.
 pub mod aicpu;
-mod compatible;
+mod discover;
 mod error;
 mod files;
 mod formulas;
@@ -28,13 +30,14 @@ pub mod hccl;
 pub mod job;
 mod number;
 mod outputs;
+mod python;
 mod sheet;
 mod slices;
 mod task_map;
 mod trace;
 
-pub use compatible::Layout;
 pub use error::Error;
+pub use outputs::Layout;
 pub use task_map::TaskMap;
 pub(crate) use trace::{is_at, open};
 

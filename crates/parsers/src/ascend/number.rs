@@ -5,6 +5,9 @@ use crate::decimal::Decimal;
 /// Times stay below this, so that sums and differences of two fit an `i64`.
 pub(super) const MAX_NS: i64 = (1 << 62) - 1;
 
+/// The device's clock runs at 100 MHz.
+pub(super) const NS_PER_TICK: u64 = 10;
+
 /// Why text gave no number.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -64,7 +67,7 @@ pub(super) fn ns_of_us(us: f64) -> i64 {
 
 /// Ticks of 10 ns as nanoseconds.
 pub(super) fn ns_of_ticks(ticks: u64) -> i64 {
-    ticks.saturating_mul(10).min(MAX_NS as u64) as i64
+    ticks.saturating_mul(NS_PER_TICK).min(MAX_NS as u64) as i64
 }
 
 #[cfg(test)]

@@ -1,4 +1,7 @@
 //! Writing tables whole, and over nothing but earlier tables.
+//!
+//! Other tools read these files, so they equal MindSpore's and MindInsight's byte for byte: in layout,
+//! in Python's spelling of numbers and JSON, and in the order in which floats are added.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,6 +9,16 @@ use std::path::{Path, PathBuf};
 use proftool_staging::{FileSet, Inputs, Role};
 
 use super::Error;
+
+/// Whose tables to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// MindInsight 0.5: the AI CPU table is aligned, and the step trace does not name operators.
+    MindInsight,
+    /// MindSpore 1.x and 2.0: the AI CPU table is separated by spaces, and has execution times.
+    MindSpore,
+}
 
 /// What a table is written to.
 pub(super) type Out = proftool_staging::StagedFile;

@@ -1,23 +1,17 @@
-//! CSV tables, read by column name, as the profiler writes them or a spreadsheet saves them again.
+//! The profiler's CSV tables: their numbers, and the rows that were cut or rounded.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::Display;
-use std::io::{self, Read};
+use std::ops::Deref;
 use std::path::Path;
 
-use csv::ByteRecord;
+use proftool_input::table::Table;
 use proftool_trace::{ProblemKind, Problems};
 
 use super::number::{self, Fault, LongNumbers};
 use super::slices::CUT_RECORD;
 use super::{Error, files};
-use crate::input;
-
-/// The header is looked for in this many bytes and lines, since a title may have been put above it.
-const HEAD_BYTES: u64 = 4 << 20;
-const HEAD_LINES: usize = 20;
-const MAX_ROW_BYTES: u64 = 8 << 20;
+use crate::input::Input;
 
 const ROUNDED_TIMES: ProblemKind = ProblemKind::minor(
     "rounded_times",
@@ -25,27 +19,19 @@ const ROUNDED_TIMES: ProblemKind = ProblemKind::minor(
     "use the table as the profiler wrote it",
 );
 
-type Input = io::Take<io::Chain<io::Cursor<Vec<u8>>, input::Input<'static>>>;
-
 /// A table, and the row that was read last.
 pub(super) struct Sheet<'a> {
     path: &'a Path,
-    reader: csv::Reader<Input>,
-    pub(super) header: Vec<String>,
-    row: ByteRecord,
-    lines_above: u64,
-    decimal_mark: u8,
+    table: Table<Input<'static>>,
     long_numbers: Cell<LongNumbers>,
 }
 
-fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(input)
-}
+impl Deref for Sheet<'_> {
+    type Target = Table<Input<'static>>;
 
-/// Whether two names of a column differ in no more than case, spaces and punctuation.
-fn is_same_name(left: &str, right: &str) -> bool {
-    let letters = |name| str::bytes(name).filter(u8::is_ascii_alphanumeric).map(|byte| byte | 0x20);
-    letters(left).eq(letters(right))
+    fn deref(&self) -> &Self::Target {
+        &self.table
+    }
 }
 
 impl<'a> Sheet<'a> {
@@ -59,44 +45,8 @@ impl<'a> Sheet<'a> {
 
     /// The same, giving `None` for a file with no such header.
     pub(super) fn probe(path: &'a Path, names: &[&str]) -> Result<Option<Self>, Error> {
-        let (mut rest, mut head) = (files::open(path)?, Vec::new());
-        rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::io(path))?;
-        let mut start = 0;
-        let mut lines = (0..).zip(head.split_inclusive(|&byte| byte == b'\n')).take(HEAD_LINES);
-        let found = lines.find_map(|(index, line)| {
-            let found = b",;\t".iter().find_map(|&delimiter| {
-                let cells = reader(line, delimiter).into_byte_records().next()?.ok()?;
-                let mut header: Vec<String> =
-                    cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().into()).collect();
-                header.truncate(header.iter().rposition(|cell| !cell.is_empty())? + 1);
-                let has_name = header.iter().any(|cell| names.iter().any(|name| is_same_name(cell, name)));
-                has_name.then_some((header, delimiter, index, start))
-            });
-            start += line.len() as u64;
-            found
-        });
-        let Some((header, delimiter, lines_above, start)) = found else { return Ok(None) };
-        let mut head = io::Cursor::new(head);
-        head.set_position(start);
-        let reader = reader(head.chain(rest).take(0), delimiter);
-        // Where a comma marks decimals, a spreadsheet puts semicolons between cells.
-        let decimal_mark = if delimiter == b';' { b',' } else { b'.' };
-        let mut sheet = Self {
-            path,
-            reader,
-            header,
-            row: ByteRecord::new(),
-            lines_above,
-            decimal_mark,
-            long_numbers: Cell::default(),
-        };
-        sheet.read_row()?;
-        Ok(Some(sheet))
-    }
-
-    /// The position of the first of these columns that the table has.
-    pub(super) fn column(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.header.iter().position(|cell| is_same_name(cell, name)))
+        let table = Table::find(files::open(path)?, names).map_err(Error::io(path))?;
+        Ok(table.map(|table| Self { path, table, long_numbers: Cell::default() }))
     }
 
     pub(super) fn require(&self, names: &[&str]) -> Result<usize, Error> {
@@ -108,14 +58,14 @@ impl<'a> Sheet<'a> {
     /// before the column `last_needed`, and before the header does, was cut.
     pub(super) fn advance(&mut self, last_needed: usize, problems: &mut Problems) -> Result<bool, Error> {
         while self.read_row()? {
-            let is_blank = self.row.iter().all(|cell| cell.trim_ascii().is_empty());
+            let is_blank = self.cells().all(<[u8]>::is_empty);
             if is_blank || self.text(last_needed) == self.header[last_needed] {
                 continue;
             }
-            if self.row.len() >= self.header.len().min(last_needed + 2) {
+            if self.cells().len() >= self.header.len().min(last_needed + 2) {
                 return Ok(true);
             }
-            let short = self.error(format_args!("has {} of {} cells", self.row.len(), self.header.len()));
+            let short = self.error(format_args!("has {} of {} cells", self.cells().len(), self.header.len()));
             if self.read_row()? {
                 return Err(short);
             }
@@ -128,28 +78,17 @@ impl<'a> Sheet<'a> {
     }
 
     fn read_row(&mut self) -> Result<bool, Error> {
-        self.reader.get_mut().set_limit(MAX_ROW_BYTES);
-        let has_row = self.reader.read_byte_record(&mut self.row).map_err(|cause| self.error(cause))?;
-        match self.reader.get_ref().limit() {
-            0 => Err(self.error("the row is longer than 8 MiB; a quote may have been left open")),
-            _ => Ok(has_row),
-        }
+        self.table.read_row().map_err(|cause| self.error(cause))
     }
 
     /// Whether a cell is one of these words, in any case.
     pub(super) fn is(&self, column: usize, words: &[&str]) -> bool {
-        let cell = self.row.get(column).unwrap_or_default().trim_ascii();
-        words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
-    }
-
-    /// A cell of the current row, without the space around it.
-    pub(super) fn text(&self, column: usize) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.row.get(column).unwrap_or_default().trim_ascii())
+        words.iter().any(|word| self.cell(column).eq_ignore_ascii_case(word.as_bytes()))
     }
 
     /// A cell's number times ten to the `power`, or `None` if it is empty or `N/A`.
     pub(super) fn optional_number(&self, column: usize, power: i32) -> Result<Option<i64>, Error> {
-        let cell = self.row.get(column).unwrap_or_default().trim_ascii();
+        let cell = self.cell(column);
         if cell.is_empty() || cell.eq_ignore_ascii_case(b"N/A") {
             return Ok(None);
         }
@@ -176,8 +115,6 @@ impl<'a> Sheet<'a> {
 
     /// An error in the current row.
     pub(super) fn error(&self, reason: impl Display) -> Error {
-        // The reader counts a CRLF's second byte with the row after it, so records are counted instead.
-        let row = self.lines_above + self.row.position().map_or(0, csv::Position::record) + 1;
-        Error::malformed(self.path, format_args!("row {row}: {reason}"))
+        Error::malformed(self.path, format_args!("row {}: {reason}", self.row_number()))
     }
 }

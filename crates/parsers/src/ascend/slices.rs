@@ -11,8 +11,19 @@ use proftool_trace::{ProblemKind, Problems};
 
 use super::{Error, files};
 
+// What the names of each log's slices contain. The final dot keeps the `AICPUMI` files out.
+pub(super) const AI_CPU_LOG: [&str; 2] = ["DATA_PREPROCESS.AICPU.", "DATA_PREPROCESS.dev.AICPU."];
+pub(super) const HWTS_LOG: [&str; 2] = ["hwts.log.data.", "hwts.data."];
+pub(super) const STEP_LOG: &str = "training_trace";
+pub(super) const TASK_LOG: &str = "task_desc_info";
+pub(super) const JOB_LOGS: [&str; 6] =
+    [AI_CPU_LOG[0], AI_CPU_LOG[1], HWTS_LOG[0], HWTS_LOG[1], STEP_LOG, TASK_LOG];
+
 /// Binary logs and framework records start with this.
 pub(super) const MAGIC: &[u8] = b"ZZ";
+
+/// Few enough for the cache, and enough that opening the slice again costs nothing.
+const RECORDS_AT_ONCE: u64 = 8192;
 
 pub(super) const CUT_RECORD: ProblemKind = ProblemKind::minor(
     "cut_record",
@@ -189,7 +200,7 @@ impl Slices {
         self.report_gaps(problems);
         let (size, mut index) = (N as u64, 0);
         while index * size < self.len() {
-            let bytes = self.read(index * size..(index + 8192) * size)?;
+            let bytes = self.read(index * size..(index + RECORDS_AT_ONCE) * size)?;
             let (records, rest) = bytes.as_chunks();
             for record in records {
                 if !visit(record)? {
@@ -221,7 +232,7 @@ impl Slices {
         }
         let (bytes, mut offset) = (self.read(0..self.len())?, 0);
         for (index, line) in (0..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
-            let text = String::from_utf8_lossy(files::without_mark(line));
+            let text = proftool_input::text(line);
             let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
             if !text.is_empty() && visit(text).is_none() {
                 if line.ends_with(b"\n") {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::{Error, files};
 
@@ -43,10 +44,10 @@ impl fmt::Display for TaskKey {
 /// The full name of the operator that each task runs.
 #[derive(Clone, Debug, Default)]
 pub struct TaskMap {
-    entries: Vec<(TaskKey, String)>,
-    positions: FxHashMap<TaskKey, usize>,
+    /// In the order in which the tasks were first named.
+    pub(super) names: IndexMap<TaskKey, String, FxBuildHasher>,
     /// The file that it was read from.
-    path: Option<PathBuf>,
+    pub(super) path: Option<PathBuf>,
 }
 
 impl TaskMap {
@@ -57,36 +58,20 @@ impl TaskMap {
         let mut map = Self { path: Some(path.into()), ..Self::default() };
         for (key, name) in files::read_json::<BTreeMap<String, String>>(path)? {
             let bad_key = || Error::malformed(path, format_args!("the key `{key}` is not `STREAM_TASK`"));
-            map.insert_key(TaskKey::parse(&key).ok_or_else(bad_key)?, name);
+            map.names.insert(TaskKey::parse(&key).ok_or_else(bad_key)?, name);
         }
         Ok(map)
     }
 
     /// Names a task. A later name replaces an earlier one.
     pub fn insert(&mut self, stream: u32, task: u32, name: impl Into<String>) {
-        self.insert_key(TaskKey::new(stream, task), name.into());
+        self.names.insert(TaskKey::new(stream, task), name.into());
     }
 
     /// The name of a task's operator.
     pub fn get(&self, stream: u32, task: u32) -> Option<&str> {
         let keys = [TaskKey { stream: Some(stream), task }, TaskKey::new(stream, task)];
-        keys.iter().find_map(|key| self.positions.get(key)).map(|&position| &*self.entries[position].1)
-    }
-
-    pub(super) fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
-    /// The tasks, in the order in which they were first named.
-    pub(super) fn entries(&self) -> &[(TaskKey, String)] {
-        &self.entries
-    }
-
-    fn insert_key(&mut self, key: TaskKey, name: String) {
-        match *self.positions.entry(key).or_insert(self.entries.len()) {
-            position if position < self.entries.len() => self.entries[position].1 = name,
-            _ => self.entries.push((key, name)),
-        }
+        keys.iter().find_map(|key| self.names.get(key)).map(String::as_str)
     }
 }
 

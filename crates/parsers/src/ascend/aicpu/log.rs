@@ -5,8 +5,8 @@ use std::path::Path;
 use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
 
-use super::{MARKERS, Task, binary, text};
-use crate::ascend::slices::Slices;
+use super::{Task, binary, text};
+use crate::ascend::slices::{AI_CPU_LOG, Slices};
 use crate::ascend::{Error, TaskMap};
 
 /// A whole number of binary records, and few enough bytes to stay in the L2 cache.
@@ -42,7 +42,7 @@ impl<'a> Log<'a> {
         device: Option<u32>,
         task_map: &'a TaskMap,
     ) -> Result<Option<Self>, Error> {
-        let Some(slices) = Slices::find(folder, &MARKERS, device)? else { return Ok(None) };
+        let Some(slices) = Slices::find(folder, &AI_CPU_LOG, device)? else { return Ok(None) };
         Ok(Some(Self { is_binary: slices.is_binary()?, slices, task_map }))
     }
 

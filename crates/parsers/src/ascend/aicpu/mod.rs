@@ -2,6 +2,7 @@
 
 mod binary;
 mod log;
+mod table;
 mod text;
 
 use std::borrow::Cow;
@@ -12,12 +13,9 @@ use proftool_trace::Problems;
 use rustc_hash::FxHashMap;
 
 pub(super) use self::log::Log;
-use super::compatible::aicpu::Writer;
+use self::table::Writer;
 use super::outputs::{Out, Outputs};
 use super::{Error, Layout, TaskMap, formulas, slices};
-
-/// What the name of a slice contains. The final dot keeps the `AICPUMI` files out.
-pub(super) const MARKERS: [&str; 2] = ["DATA_PREPROCESS.AICPU.", "DATA_PREPROCESS.dev.AICPU."];
 
 /// One run of an operator on the AI CPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -118,14 +116,14 @@ pub fn write_table(
 ) -> Result<Option<Summary>, Error> {
     let (folder, output) = (folder.as_ref(), output.as_ref());
     let Some(log) = find(folder, options)? else { return Ok(None) };
-    let mut outputs = Outputs::new(output, [folder].into_iter().chain(options.task_map.path()))?;
+    let mut outputs = Outputs::new(output, [folder].into_iter().chain(options.task_map.path.as_deref()))?;
     let summary = stage_table(&log, output, options.layout, &mut outputs)?;
     outputs.commit()?;
     Ok(Some(summary))
 }
 
 fn find<'a>(folder: &Path, options: &'a Options) -> Result<Option<Log<'a>>, Error> {
-    Log::find(folder, slices::choose_device(folder, &MARKERS, options.device)?, &options.task_map)
+    Log::find(folder, slices::choose_device(folder, &slices::AI_CPU_LOG, options.device)?, &options.task_map)
 }
 
 /// Adds a log's table to `outputs`, if it has rows.
@@ -139,7 +137,9 @@ pub(super) fn stage_table(
     let Some(first) = first_tasks.first() else {
         return Ok(Summary { problems: log.scan(|_| Ok(()))?, ..Summary::default() });
     };
-    let mut table = Writer::new(layout.unwrap_or(Layout::of(first)), &first_tasks);
+    // MindInsight read the logs that have no ticks, and MindSpore the others.
+    let readers_layout = if first.ticks.is_some() { Layout::MindSpore } else { Layout::MindInsight };
+    let mut table = Writer::new(layout.unwrap_or(readers_layout), &first_tasks);
     outputs.add_while_reading(path, |out| {
         let summary = write_rows(log, &mut table, out, path)?;
         let Some(mut wider) = table.again() else { return Ok(summary) };

@@ -3,8 +3,8 @@
 mod cost;
 pub(super) mod run;
 mod scalar;
-mod scan;
 pub(super) mod step_table;
+mod table;
 pub(super) mod traffic;
 
 use std::collections::BTreeMap;
@@ -17,9 +17,10 @@ pub use self::cost::{Cost, Link};
 use self::run::Run;
 pub use self::run::Transport;
 use self::step_table::StepTable;
-use super::compatible::hccl as compatible;
+use self::table::{Figures, Table};
+use super::discover::{self, is_operator_folder};
 use super::outputs::Outputs;
-use super::{Error, files, formulas, trace};
+use super::{Error, files, formulas};
 
 /// The runs of one operator whose figures are in memory together.
 const RUNS_AT_ONCE: usize = 4096;
@@ -173,10 +174,10 @@ fn measure(
     step_table: &StepTable,
     device: Option<u32>,
     mut problems: Problems,
-) -> Result<(Report, compatible::Table), Error> {
+) -> Result<(Report, Table), Error> {
     let folders = operator_folders(folder)?;
     let sums: Vec<_> = folders.par_iter().map(|folder| Sums::of_folder(folder, step_table, device)).collect();
-    let (mut operators, mut table) = (Vec::new(), compatible::Table::default());
+    let (mut operators, mut table) = (Vec::new(), Table::default());
     let mut costs: BTreeMap<u64, Cost> = BTreeMap::new();
     for (name, sums) in step_table.name_folders(&folders).into_iter().zip(sums) {
         let sums = sums?;
@@ -193,16 +194,9 @@ fn measure(
 
 fn no_runs(folder: &Path, problems: &Problems) -> Error {
     let cause = problems.iter().next().map(|problem| format!(" ({problem})")).unwrap_or_default();
-    let other = if has_runs(folder) { String::new() } else { trace::instead(folder) };
+    let other = if has_runs(folder) { String::new() } else { discover::instead(folder) };
     let expected = "expected files like allReduce_1_1/iter1.trace";
     Error::missing(folder, format_args!("holds no run of an operator{cause}; {expected}{other}"))
-}
-
-/// Whether this is the folder of an operator, by the names of its files.
-pub(super) fn is_operator_folder(folder: &Path) -> bool {
-    let is_run =
-        |path: &PathBuf| files::name(path).starts_with("iter") && files::name(path).ends_with(".trace");
-    files::list(folder).is_ok_and(|listing| listing.files.iter().any(is_run))
 }
 
 fn has_runs(folder: &Path) -> bool {
@@ -224,7 +218,7 @@ fn into_steps(costs: BTreeMap<u64, Cost>) -> Vec<Step> {
 #[derive(Default)]
 struct Sums {
     costs: BTreeMap<u64, Cost>,
-    figures: BTreeMap<u64, compatible::Figures>,
+    figures: BTreeMap<u64, Figures>,
     problems: Problems,
 }
 
@@ -262,7 +256,7 @@ fn measure_run(
     step_table: &StepTable,
     device: Option<u32>,
     problems: &mut Problems,
-) -> (u64, Cost, compatible::Figures) {
+) -> (u64, Cost, Figures) {
     let step = step_table.step_at(run.start_us).unwrap_or_else(|earlier| {
         problems.add(RUN_BETWEEN_STEPS, || format!("{} (after step {earlier})", path.display()));
         earlier
@@ -275,5 +269,5 @@ fn measure_run(
         problems
             .add(TRANSFER_IN_NO_TIME, || format!("{}: link {}-{}", path.display(), link.ends.0, link.ends.1));
     }
-    (step, Cost::of(run, &traffic), compatible::Figures::of(run, &traffic))
+    (step, Cost::of(run, &traffic), Figures::of(run, &traffic))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use proftool_trace::{ProblemKind, Problems};
 use serde::Deserialize;
 
-use super::{scalar, scan};
+use super::scalar;
 use crate::ascend::slices::CUT_RECORD;
 use crate::ascend::{Error, files};
 
@@ -143,9 +143,7 @@ impl Run {
             Ok(None)
         };
         let name = files::name(path);
-        let bytes = files::without_mark(buffer);
-        let read = scan::run(bytes).map_or_else(|| serde_json::from_str(&String::from_utf8_lossy(bytes)), Ok);
-        let mut run: Self = match read {
+        let mut run: Self = match serde_json::from_str(&proftool_input::text(buffer)) {
             Ok(run) => run,
             Err(cause) if name.starts_with('.') || !name.contains(".trace") => {
                 return leave_out(FOREIGN_FILE, &cause);

@@ -7,82 +7,69 @@ use serde::de::{self, Unexpected, Visitor};
 use super::run::{Kind, Route, SAME_RANK, Transport};
 
 /// A JSON value other than a list or an object.
-pub(super) enum Scalar<'a> {
+enum Scalar<'a> {
     Null,
     Integer(u64),
     Float(f64),
-    Text(&'a [u8]),
+    Text(&'a str),
 }
 
-impl<'a> Scalar<'a> {
-    #[inline]
-    pub(super) fn text(text: &'a [u8]) -> Self {
-        if matches!(text, b"" | b"NULL" | b"N/A") { Self::Null } else { Self::Text(text) }
-    }
-}
-
-#[inline]
-pub(super) fn integer(value: Scalar<'_>) -> Option<Option<u64>> {
+fn integer(value: Scalar<'_>) -> Option<Option<u64>> {
     match value {
         Scalar::Null => Some(None),
         Scalar::Integer(number) => Some(Some(number)),
         Scalar::Float(-1.0) => Some(Some(SAME_RANK.into())),
         Scalar::Float(number) => (number == number as u64 as f64).then_some(Some(number as u64)),
-        Scalar::Text(text) => str::from_utf8(text).ok()?.parse().ok().map(Some),
+        Scalar::Text(text) => text.parse().ok().map(Some),
     }
 }
 
-#[inline]
-pub(super) fn time(value: Scalar<'_>) -> Option<Option<f64>> {
+fn time(value: Scalar<'_>) -> Option<Option<f64>> {
     let time = match value {
         Scalar::Null => return Some(None),
         Scalar::Integer(number) => number as f64,
         Scalar::Float(number) => number,
-        Scalar::Text(text) => str::from_utf8(text).ok()?.parse().ok()?,
+        Scalar::Text(text) => text.parse().ok()?,
     };
     (0.0..1e18).contains(&time).then_some(Some(time))
 }
 
-#[inline]
-pub(super) fn duration(value: Scalar<'_>) -> Option<f64> {
+fn duration(value: Scalar<'_>) -> Option<f64> {
     Some(time(value)?.unwrap_or(0.0))
 }
 
-#[inline]
-pub(super) fn size(value: Scalar<'_>) -> Option<u64> {
+fn size(value: Scalar<'_>) -> Option<u64> {
     match value {
         Scalar::Null => Some(0),
         Scalar::Integer(bytes) => Some(bytes),
         Scalar::Float(bytes) => (bytes >= 0.0).then_some(bytes as u64),
-        Scalar::Text([b'0', b'x' | b'X', digits @ ..] | digits) => {
-            u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+        Scalar::Text(text) => {
+            u64::from_str_radix(text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text), 16).ok()
         }
     }
 }
 
-#[inline]
-pub(super) fn kind(value: Scalar<'_>) -> Option<Kind> {
+fn kind(value: Scalar<'_>) -> Option<Kind> {
     Some(match value {
-        Scalar::Text(b"Memcpy") => Kind::Memcpy,
-        Scalar::Text(b"Reduce Inline" | b"Reduce_Inline") => Kind::ReduceInline,
-        Scalar::Text(b"RDMASend" | b"RDMA_Send") => Kind::RdmaSend,
-        Scalar::Text(b"Notify Record" | b"Notify_Record") => Kind::NotifyRecord,
-        Scalar::Text(b"Notify Wait" | b"Notify_Wait") => Kind::NotifyWait,
+        Scalar::Text("Memcpy") => Kind::Memcpy,
+        Scalar::Text("Reduce Inline" | "Reduce_Inline") => Kind::ReduceInline,
+        Scalar::Text("RDMASend" | "RDMA_Send") => Kind::RdmaSend,
+        Scalar::Text("Notify Record" | "Notify_Record") => Kind::NotifyRecord,
+        Scalar::Text("Notify Wait" | "Notify_Wait") => Kind::NotifyWait,
         _ => Kind::Other,
     })
 }
 
-#[inline]
-pub(super) fn route(value: Scalar<'_>) -> Option<Route> {
+fn route(value: Scalar<'_>) -> Option<Route> {
     Some(match value {
-        Scalar::Text(b"SDMA") => Route::Over(Transport::Sdma),
-        Scalar::Text(b"RDMA") => Route::Over(Transport::Rdma),
-        Scalar::Text(b"LOCAL") => Route::Local,
+        Scalar::Text("SDMA") => Route::Over(Transport::Sdma),
+        Scalar::Text("RDMA") => Route::Over(Transport::Rdma),
+        Scalar::Text("LOCAL") => Route::Local,
         _ => Route::Unknown,
     })
 }
 
-/// The same conversions, for serde.
+/// Those conversions, as serde's `deserialize_with` takes them.
 pub(super) mod read {
     use super::{Convert, Kind, Route};
 
@@ -137,6 +124,7 @@ impl<T> Visitor<'_> for Convert<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        self.apply(Scalar::text(text.as_bytes()), Unexpected::Str(text))
+        let value = if matches!(text, "" | "NULL" | "N/A") { Scalar::Null } else { Scalar::Text(text) };
+        self.apply(value, Unexpected::Str(text))
     }
 }

@@ -1,8 +1,7 @@
 //! What a run's tasks moved over each link.
 
-use std::iter::successors;
-
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::run::{Kind, Route, Task, Transport};
 
@@ -21,9 +20,6 @@ pub(in crate::ascend) struct Traffic {
 /// A link's traffic so far.
 struct Lane {
     traffic: Traffic,
-    order: usize,
-    /// The lane of the same two ranks that was made before this one.
-    older: Option<usize>,
     thread: Option<u64>,
     /// The duration and size of the last two tasks, where they are sends.
     sends: [Option<(f64, u64)>; 2],
@@ -63,34 +59,28 @@ pub(in crate::ascend) fn measure<'a>(
     tasks: impl IntoIterator<Item = &'a Task>,
     link_of: impl Fn(&Task) -> Option<(u32, u32)>,
 ) -> Vec<Traffic> {
-    let mut lanes: Vec<Lane> = Vec::with_capacity(8);
-    // Each link's place in the order, and the position of its newest lane.
-    let mut links = FxHashMap::with_capacity_and_hasher(14, Default::default());
+    let mut links = IndexMap::<_, Vec<Lane>, FxBuildHasher>::default();
     for task in tasks {
         let Some(ends) = link_of(task) else { continue };
-        let count = links.len();
-        let (order, newest) = links.entry(ends).or_insert((count, None));
-        let mut own = successors(*newest, |&lane: &usize| lanes[lane].older);
+        let lanes = links.entry(ends).or_default();
         let transport = match task.args.route {
             Route::Over(transport) if task.args.kind != Kind::NotifyRecord => transport,
-            Route::Local if own.clone().any(|lane| lanes[lane].traffic.transport == Transport::Rdma) => {
+            Route::Local if lanes.iter().any(|lane| lane.traffic.transport == Transport::Rdma) => {
                 Transport::Rdma
             }
             _ => continue,
         };
         let thread = task.thread.filter(|_| transport == Transport::Rdma);
         let found =
-            own.find(|&lane| (lanes[lane].traffic.transport, lanes[lane].thread) == (transport, thread));
+            lanes.iter().position(|lane| lane.traffic.transport == transport && lane.thread == thread);
         let lane = found.unwrap_or_else(|| {
             let traffic = Traffic { ends, transport, messages: 0, bytes: 0, time_us: 0.0, wait_us: 0.0 };
-            let older = newest.replace(lanes.len());
-            lanes.push(Lane { traffic, order: *order, older, thread, sends: [None; 2] });
+            lanes.push(Lane { traffic, thread, sends: [None; 2] });
             lanes.len() - 1
         });
         lanes[lane].add(task);
     }
-    lanes.sort_by_key(|lane| lane.order);
-    lanes.iter().map(|lane| lane.traffic).collect()
+    links.values().flatten().map(|lane| lane.traffic).collect()
 }
 
 /// The time that `tasks` spend in waits of any kind.

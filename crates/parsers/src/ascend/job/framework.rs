@@ -6,11 +6,9 @@ use std::path::Path;
 use byteorder::{ByteOrder, LittleEndian as Le};
 use proftool_trace::{ProblemKind, Problems};
 
-use crate::ascend::slices::{MAGIC, Slices};
+use crate::ascend::slices::{MAGIC, Slices, TASK_LOG};
 use crate::ascend::task_map::type_in_name;
 use crate::ascend::{Error, TaskMap, files};
-
-pub(super) const TASK_MARKER: &str = "task_desc_info";
 
 /// The data types in the order of their numbers, which start at 27 in text and at 30 in binary.
 const DATA_TYPES: [&str; 16] = [
@@ -73,7 +71,7 @@ impl Framework {
                 Some(())
             })?;
         }
-        for log in find(TASK_MARKER)? {
+        for log in find(TASK_LOG)? {
             if log.is_binary()? {
                 framework.is_binary = true;
                 framework.read_binary_tasks(&log, &names, problems)?;

@@ -7,8 +7,6 @@ use rustc_hash::FxHashMap;
 use crate::ascend::slices::Slices;
 use crate::ascend::{Error, TaskMap};
 
-pub(super) const MARKERS: [&str; 2] = ["hwts.log.data.", "hwts.data."];
-
 const UNFINISHED_TASK: ProblemKind = ProblemKind::minor(
     "unfinished_task",
     "runs of operators lack their start or their end in the HWTS log, and are left out",

@@ -3,30 +3,21 @@
 pub(super) mod framework;
 pub(super) mod hwts;
 pub(super) mod step_trace;
+mod tables;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use proftool_trace::{ProblemKind, Problems};
 
 use self::framework::Framework;
 use self::hwts::Execution;
 use self::step_trace::Step;
-use super::compatible::job as tables;
 use super::hccl::step_table::StepTable;
+use super::number::NS_PER_TICK;
 use super::outputs::{Out, Outputs};
-use super::slices::{self, Slices};
-use super::{Error, Layout, aicpu, files, formulas, hccl, trace};
-
-/// What the names of a job's logs contain.
-pub(super) const MARKERS: [&str; 6] = [
-    aicpu::MARKERS[0],
-    aicpu::MARKERS[1],
-    hwts::MARKERS[0],
-    hwts::MARKERS[1],
-    step_trace::MARKER,
-    framework::TASK_MARKER,
-];
+use super::slices::{self, HWTS_LOG, JOB_LOGS, STEP_LOG, Slices};
+use super::{Error, Layout, aicpu, discover, files, formulas, hccl};
 
 /// Each step has columns for the reductions of all steps, so a small log could make a huge table.
 const MAX_ABSENT_REDUCTIONS: usize = 10_000_000;
@@ -88,8 +79,8 @@ impl Job {
     pub(super) fn open(folder: &Path, device: Option<u32>, problems: &mut Problems) -> Result<Self, Error> {
         Ok(Self {
             framework: Framework::read(folder, device, problems)?,
-            hwts: Slices::find(folder, &hwts::MARKERS, device)?,
-            step_trace: Slices::find(folder, &[step_trace::MARKER], device)?,
+            hwts: Slices::find(folder, &HWTS_LOG, device)?,
+            step_trace: Slices::find(folder, &[STEP_LOG], device)?,
         })
     }
 
@@ -101,7 +92,7 @@ impl Job {
 
     fn layout(&self) -> Layout {
         let has_later_name =
-            self.hwts.as_ref().is_some_and(|log| files::name(log.path()).contains(hwts::MARKERS[1]));
+            self.hwts.as_ref().is_some_and(|log| files::name(log.path()).contains(HWTS_LOG[1]));
         if self.framework.is_binary || has_later_name { Layout::MindSpore } else { Layout::MindInsight }
     }
 }
@@ -116,7 +107,7 @@ pub fn write_tables(
     folder.read_dir().map_err(Error::io(folder))?;
     let hccl_info = folder.join("hccl_info");
     let outputs = Outputs::new(output_folder, [folder])?;
-    let device = slices::choose_device(folder, &MARKERS, options.device)?;
+    let device = slices::choose_device(folder, &JOB_LOGS, options.device)?;
     let mut problems = Problems::default();
     let job = Job::open(folder, device, &mut problems)?;
     let mut writer = Writer {
@@ -140,10 +131,10 @@ pub fn write_tables(
     let (files, problems) = (writer.outputs.commit()?, writer.problems);
     if files.is_empty() && problems.is_empty() {
         let device = options.device.map(|device| format!(" of device {device}")).unwrap_or_default();
-        let other = if options.device.is_none() { trace::instead(folder) } else { String::new() };
+        let other = if options.device.is_none() { discover::instead(folder) } else { String::new() };
         let reason = format!(
             "no log{device} is here or in data/; looked for names with {}{other}",
-            MARKERS.join(", ")
+            JOB_LOGS.join(", ")
         );
         return Err(Error::missing(folder, reason));
     }
@@ -178,8 +169,8 @@ impl Writer<'_> {
             let tensors = node.tensors.iter().flat_map(|it| [&it.role, &it.format, &it.data_type, &it.shape]);
             [&node.name, &node.kind].into_iter().chain(tensors)
         });
-        let tasks = framework.task_map.entries().iter().map(|(_, name)| &**name);
-        formulas::report(texts.map(String::as_str).chain(tasks), self.folder, &mut self.problems);
+        let tasks = framework.task_map.names.values();
+        formulas::report(texts.chain(tasks).map(String::as_str), self.folder, &mut self.problems);
         self.add("framework_raw_#.csv", |out| tables::write_nodes(out, framework))?;
         self.add("task_id_full_op_name.json", |out| tables::write_task_map(out, &framework.task_map))
     }
@@ -201,7 +192,7 @@ impl Writer<'_> {
             self.add("step_trace_point_info.json", |out| tables::write_points(out, points))?;
         }
         let spans = steps.iter().map(|step| step.span.clone());
-        Ok(StepTable::new((1..).zip(spans).collect(), table.reductions))
+        Ok(StepTable::new((1..).zip(spans).collect(), table.reductions.into_values().collect()))
     }
 
     fn operator_times(&mut self) -> Result<Vec<Operator>, Error> {
@@ -248,15 +239,12 @@ impl Writer<'_> {
 }
 
 fn operators(executions: &[(&str, Execution<'_>)]) -> Vec<Operator> {
-    let (mut operators, mut first_tasks) = (Vec::new(), HashMap::new());
+    let mut by_name = IndexMap::new();
     for &(name, Execution { stream, task, ticks, .. }) in executions {
-        let (position, first_task) = *first_tasks.entry(name).or_insert_with(|| {
-            operators.push(Operator { name: name.into(), stream, runs: 0, total_ns: 0 });
-            (operators.len() - 1, (stream, task))
-        });
-        let operator = &mut operators[position];
-        operator.runs += u64::from(first_task == (stream, task));
-        operator.total_ns = operator.total_ns.saturating_add(ticks.saturating_mul(10));
+        let new = || (Operator { name: name.into(), stream, runs: 0, total_ns: 0 }, task);
+        let (operator, first_task) = by_name.entry(name).or_insert_with(new);
+        operator.runs += u64::from(operator.stream == stream && *first_task == task);
+        operator.total_ns = operator.total_ns.saturating_add(ticks.saturating_mul(NS_PER_TICK));
     }
-    operators
+    by_name.into_values().map(|(operator, _)| operator).collect()
 }

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use byteorder::{ByteOrder, LittleEndian as Le};
+use indexmap::IndexSet;
 use proftool_trace::{ProblemKind, Problems};
 
 use super::framework::Framework;
 use crate::ascend::Error;
 use crate::ascend::slices::Slices;
-
-pub(super) const MARKER: &str = "training_trace";
 
 pub(in crate::ascend) const FORWARD_START: u64 = 1;
 pub(in crate::ascend) const BACKWARD_END: u64 = 2;
@@ -125,11 +124,8 @@ impl<'a> Reader<'a, '_> {
     fn reductions(&mut self) -> Vec<Reduction<'a>> {
         let mut points: Vec<_> =
             self.points.iter().copied().filter(|point| point.tag > BACKWARD_END).collect();
-        let mut order = rustc_hash::FxHashMap::default();
-        for (position, point) in points.iter().enumerate() {
-            order.entry(point.stream).or_insert(position);
-        }
-        points.sort_by_key(|point| order[&point.stream]);
+        let streams: IndexSet<_> = points.iter().map(|point| point.stream).collect();
+        points.sort_by_key(|point| streams.get_index_of(&point.stream));
         let (Framework { points: names, task_map, .. }, mut reductions) = (self.framework, Vec::new());
         for points in points.chunk_by(|left, right| left.stream == right.stream) {
             let (pairs, []) = points.as_chunks() else {

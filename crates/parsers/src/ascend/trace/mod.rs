@@ -2,7 +2,6 @@
 
 mod current;
 mod device;
-mod discover;
 mod raw;
 
 use std::collections::BTreeMap;
@@ -11,8 +10,7 @@ use std::sync::Arc;
 
 use proftool_trace::{Problems, ReportedTimes, Transfer};
 
-pub(super) use self::discover::instead;
-use super::Error;
+use super::{Error, discover};
 use crate::Options;
 use crate::formats::{Opened, Progress};
 use crate::input::Advance;
@@ -50,7 +48,8 @@ fn read_ranks<T: Sync>(
     format: &'static str,
     inputs: &[T],
     size: impl Fn(&T) -> u64,
-    (options, progress): (&Options, Progress<'_>),
+    options: &Options,
+    progress: Progress<'_>,
     read: impl Fn(&T, &Arc<Budget>, Advance<'_>) -> Result<Rank, Error> + Sync,
 ) -> Result<Run, Error> {
     let jobs = (0..).zip(inputs).map(|(rank, input)| Job { input, rank, size: size(input) }).collect();

@@ -6,12 +6,11 @@ use proftool_trace::{ProblemKind, RegionKind, Value, Wants};
 use rustc_hash::FxHashMap;
 
 use crate::ascend::Error;
+use crate::ascend::discover::{AI_CPU_DURATION, DURATION};
 use crate::ascend::sheet::Sheet;
 use crate::ascend::trace::device::{Device, Place, Task};
 use crate::meaning::is_hccl_kernel;
 
-pub(in crate::ascend::trace) const DURATION: [&str; 2] = ["Duration(us)", "Task Duration(us)"];
-pub(in crate::ascend::trace) const AI_CPU_DURATION: [&str; 1] = ["Task_time(us)"];
 const START: [&str; 3] = ["Start Time(us)", "Task Start Time(us)", "Timestamp(us)"];
 /// The columns that viewers show with a kernel.
 const DETAILS: [&str; 8] = [

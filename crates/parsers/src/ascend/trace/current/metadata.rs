@@ -7,8 +7,8 @@ use proftool_trace::{Group, Problems};
 use serde_json::Value;
 
 use super::optional;
+use crate::ascend::discover::{Export, Role, is_frameworks};
 use crate::ascend::files::{self, last_number};
-use crate::ascend::trace::discover::{Export, Role, is_frameworks};
 use crate::ranks::rank_in;
 
 #[derive(Default)]

@@ -4,10 +4,10 @@ mod communication;
 #[cfg(feature = "sqlite")]
 mod database;
 mod groups;
-pub(super) mod kernels;
+mod kernels;
 mod metadata;
 mod rank;
-pub(super) mod step_times;
+mod step_times;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,10 +17,11 @@ use rayon::prelude::*;
 use self::communication::Flow;
 use self::groups::Groups;
 use self::metadata::Metadata;
-use super::discover::{Export, Role};
 use super::{read_ranks, size_of};
 use crate::Options;
 use crate::ascend::Error;
+use crate::ascend::discover::{Export, Role};
+use crate::formats::Progress;
 use crate::problems::{REPEATED_CAPTURE, UNREADABLE_FILE};
 use crate::ranks::report_missing;
 use crate::store::Run;
@@ -67,7 +68,7 @@ pub(super) fn open(
     exports: Vec<Export>,
     unread: &[Error],
     options: &Options,
-    progress: &(dyn Fn(u64, u64) + Sync),
+    progress: Progress<'_>,
 ) -> Result<Run, Error> {
     let mut problems = Problems::default();
     unread.iter().for_each(|error| problems.add(UNREADABLE_FILE, || error.to_string()));
@@ -80,7 +81,7 @@ pub(super) fn open(
     }
 
     let size = |capture: &Capture| capture.export.all_files().map(|path| size_of(path)).sum();
-    let mut run = read_ranks("ascend", &captures, size, (options, progress), |capture, budget, advance| {
+    let mut run = read_ranks("ascend", &captures, size, options, progress, |capture, budget, advance| {
         rank::read(capture, &groups, budget, advance)
     })?;
     let definitions = &mut run.definitions;

@@ -5,11 +5,8 @@ use std::path::Path;
 use proftool_trace::{Problems, ReportedTimes};
 
 use crate::ascend::Error;
+use crate::ascend::discover::{COMPUTING, RANK};
 use crate::ascend::sheet::Sheet;
-
-pub(in crate::ascend::trace) const COMPUTING: &str = "Computing";
-/// The column that gives each row its rank, in the table of a whole cluster.
-pub(in crate::ascend::trace) const RANK: &str = "Index";
 
 pub(super) fn row(rank: u32, step: Option<u64>, times_ns: [u64; 4]) -> ReportedTimes {
     let mut row = ReportedTimes::default();

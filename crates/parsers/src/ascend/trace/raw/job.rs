@@ -87,7 +87,7 @@ fn add_hwts<'a>(
                     timed.insert(short_name(name));
                     device.add_operator(Some(stream.into()), &task(name, &ticks));
                 }
-                None if task_map.entries().is_empty() => {
+                None if task_map.names.is_empty() => {
                     let name = format!("task {}", TaskKey::new(stream, id));
                     device.add(Place::Stream(Some(stream.into())), RegionKind::Work, &task(&name, &ticks));
                 }

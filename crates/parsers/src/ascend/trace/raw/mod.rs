@@ -10,13 +10,14 @@ use std::sync::Arc;
 use proftool_trace::Problems;
 
 use super::device::{Device, Task};
-use super::discover::Raw;
 use super::{Rank, read_ranks};
 use crate::Options;
+use crate::ascend::discover::Raw;
 use crate::ascend::hccl::step_table::StepTable;
 use crate::ascend::number::ns_of_ticks;
 use crate::ascend::sheet::Sheet;
 use crate::ascend::{Error, files};
+use crate::formats::Progress;
 use crate::problems::REPEATED_CAPTURE;
 use crate::store::{Budget, Run, Store};
 
@@ -28,11 +29,7 @@ struct Inputs {
     timeline: Option<PathBuf>,
 }
 
-pub(super) fn open(
-    found: Vec<Raw>,
-    options: &Options,
-    progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Run, Error> {
+pub(super) fn open(found: Vec<Raw>, options: &Options, progress: Progress<'_>) -> Result<Run, Error> {
     let (mut ranks, mut problems) = (BTreeMap::<u32, Inputs>::new(), Problems::default());
     for raw in found {
         let (rank, path) = match &raw {
@@ -64,7 +61,8 @@ pub(super) fn open(
         "mindspore",
         &ranks,
         |_| 1,
-        (options, progress),
+        options,
+        progress,
         |(rank, inputs), budget, advance| read(*rank, inputs, budget).inspect(|_| advance(1)),
     )?;
     run.definitions.has_peer_ranks = true;

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use super::Layout;
-use super::python::{push_escaped, push_general, push_quotient};
-use crate::ascend::aicpu::Task;
+use super::Task;
+use crate::ascend::Layout;
+use crate::ascend::python::{push_escaped, push_general, push_quotient};
 
 const TOTAL_LABEL: &str = "AI CPU Total Time(ms):";
 const SPACED_HEADER: &str =
@@ -67,7 +67,7 @@ struct Alignment {
 /// The widths of an aligned table depend on all its rows. The first rows nearly always show them, so
 /// it is written with those, and written [again](Self::again) if a later row proves them wrong.
 #[derive(Default)]
-pub(in crate::ascend) struct Writer {
+pub(super) struct Writer {
     alignment: Option<Alignment>,
     extents: Extents,
     rows: u64,
@@ -75,7 +75,7 @@ pub(in crate::ascend) struct Writer {
 }
 
 impl Writer {
-    pub(in crate::ascend) fn new(layout: Layout, first_tasks: &[Task]) -> Self {
+    pub(super) fn new(layout: Layout, first_tasks: &[Task]) -> Self {
         if layout == Layout::MindSpore {
             return Self::default();
         }
@@ -85,7 +85,7 @@ impl Writer {
     }
 
     /// A writer for the same rows, if this one's columns did not fit them.
-    pub(in crate::ascend) fn again(&self) -> Option<Self> {
+    pub(super) fn again(&self) -> Option<Self> {
         let needed = self.needed_alignment();
         (*self.alignment.as_ref()? != needed).then(|| Self { alignment: Some(needed), ..Self::default() })
     }
@@ -97,7 +97,7 @@ impl Writer {
         Alignment { widths, decimals: self.extents.0.map(|(_, after)| after) }
     }
 
-    pub(in crate::ascend) fn begin(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(super) fn begin(&self, out: &mut impl Write) -> io::Result<()> {
         let Some(Alignment { widths, .. }) = &self.alignment else { return writeln!(out, "{SPACED_HEADER}") };
         let titles: [_; 6] = std::array::from_fn(|column| match (ALIGNED_HEADER[column], widths[column]) {
             (title, width) if column < 2 => format!("{title:<width$}"),
@@ -106,7 +106,7 @@ impl Writer {
         writeln!(out, "{}\n{}", titles.join("  "), widths.map(|width| "-".repeat(width)).join("  "))
     }
 
-    pub(in crate::ascend) fn rows(&mut self, blocks: &[Vec<Task>], out: &mut impl Write) -> io::Result<()> {
+    pub(super) fn rows(&mut self, blocks: &[Vec<Task>], out: &mut impl Write) -> io::Result<()> {
         let mut numbered = Vec::new();
         for tasks in blocks {
             numbered.push((self.rows + 1, tasks));
@@ -120,7 +120,7 @@ impl Writer {
         })
     }
 
-    pub(in crate::ascend) fn end(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(super) fn end(&self, out: &mut impl Write) -> io::Result<()> {
         let gap = if self.alignment.is_some() { GAP } else { 1 };
         writeln!(out, "{TOTAL_LABEL}{:gap$}{}", "", self.total.text())
     }

@@ -4,34 +4,36 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::Path;
 
+use indexmap::IndexMap;
 use proftool_trace::Problems;
 
-use super::python::{Quoted, Repr, list, object};
-use super::{Layout, csv_writer};
-use crate::ascend::job::Operator;
-use crate::ascend::job::framework::{Framework, Node, Tensor};
-use crate::ascend::job::hwts::{self, Execution, Record};
-use crate::ascend::job::step_trace::{BACKWARD_END, FORWARD_START, Step};
+use super::Operator;
+use super::framework::{Framework, Node, Tensor};
+use super::hwts::{self, Execution, Record};
+use super::step_trace::{BACKWARD_END, FORWARD_START, Step};
+use crate::ascend::python::{Quoted, Repr, list, object};
 use crate::ascend::slices::Slices;
 use crate::ascend::task_map::{TaskKey, short_name};
-use crate::ascend::{Error, TaskMap};
+use crate::ascend::{Error, Layout, TaskMap};
 
 const TICKS_PER_MS: f64 = 1e5;
 const RULE: &str = "====================";
 
-pub(in crate::ascend) fn write_task_map(out: &mut impl Write, task_map: &TaskMap) -> io::Result<()> {
-    write!(out, "{}", object(task_map.entries().iter().map(|(key, name)| (key, Quoted(name)))))
+/// Writes CSV as Python does: CRLF, and quotes only where they are needed.
+fn csv_writer<W: Write>(out: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out)
 }
 
-pub(in crate::ascend) fn write_points(
-    out: &mut impl Write,
-    points: &BTreeMap<u64, String>,
-) -> io::Result<()> {
+pub(super) fn write_task_map(out: &mut impl Write, task_map: &TaskMap) -> io::Result<()> {
+    write!(out, "{}", object(task_map.names.iter().map(|(key, name)| (key, Quoted(name)))))
+}
+
+pub(super) fn write_points(out: &mut impl Write, points: &BTreeMap<u64, String>) -> io::Result<()> {
     let name = |tag| Quoted(points.get(&tag).map_or("", String::as_str));
     write!(out, "{}", object([("fp_start", name(FORWARD_START)), ("bp_end", name(BACKWARD_END))]))
 }
 
-pub(in crate::ascend) fn write_nodes(out: &mut impl Write, framework: &Framework) -> io::Result<()> {
+pub(super) fn write_nodes(out: &mut impl Write, framework: &Framework) -> io::Result<()> {
     let describe = |tensor: &Tensor| {
         let shape = match framework.is_binary {
             true => list(tensor.shape.split_terminator(',')),
@@ -62,7 +64,7 @@ pub(in crate::ascend) fn write_nodes(out: &mut impl Write, framework: &Framework
 }
 
 /// Lists the log's records. Their damage is reported when they are paired.
-pub(in crate::ascend) fn write_hwts(out: &mut impl Write, path: &Path, log: &Slices) -> Result<(), Error> {
+pub(super) fn write_hwts(out: &mut impl Write, path: &Path, log: &Slices) -> Result<(), Error> {
     const KINDS: [&str; 5] = ["Start of task", "End of task", "Start of block", "End of block", "Block PMU"];
     const HEADER: &str = "Type           cnt  Core_ID  Block_ID  Task_ID  Cycle_counter   Stream_ID";
     writeln!(out, "{RULE}45 HWTS data{RULE}\n{HEADER}").map_err(Error::io(path))?;
@@ -76,34 +78,33 @@ pub(in crate::ascend) fn write_hwts(out: &mut impl Write, path: &Path, log: &Sli
 }
 
 /// The step trace as a table, with three columns for each reduction that any step has.
-pub(in crate::ascend) struct StepColumns<'a> {
+pub(super) struct StepColumns<'a> {
     steps: &'a [Step<'a>],
     layout: Layout,
-    pub(in crate::ascend) reductions: Vec<String>,
-    positions: HashMap<(u16, usize), usize>,
+    /// The name of each reduction, by its stream and its position on that stream.
+    pub(super) reductions: IndexMap<(u16, usize), String>,
 }
 
 impl<'a> StepColumns<'a> {
-    pub(in crate::ascend) fn new(steps: &'a [Step<'a>], layout: Layout) -> Self {
-        let (mut reductions, mut positions) = (Vec::new(), HashMap::new());
+    pub(super) fn new(steps: &'a [Step<'a>], layout: Layout) -> Self {
+        let mut reductions = IndexMap::new();
         for reduction in steps.iter().flat_map(|step| &step.reductions) {
             let (stream, index) = (reduction.stream, reduction.index);
-            positions.entry((stream, index)).or_insert_with(|| {
+            reductions.entry((stream, index)).or_insert_with(|| {
                 let operator = reduction.operator.map_or("parallel", short_name);
-                reductions.push(match layout {
+                match layout {
                     Layout::MindInsight => format!("stream_{stream}_parallel_{index}"),
                     Layout::MindSpore => format!("stream_{stream}_{index}_{operator}"),
-                });
-                reductions.len() - 1
+                }
             });
         }
-        Self { steps, layout, reductions, positions }
+        Self { steps, layout, reductions }
     }
 
-    pub(in crate::ascend) fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let fixed =
             "step_num start_point end_point total fp_point bp_point iteration_interval fp_and_bp tail";
-        let titles = self.reductions.iter().flat_map(|name| {
+        let titles = self.reductions.values().flat_map(|name| {
             self.in_order(format!("{name}_start_point"), format!("{name}_end_point"), name.clone())
         });
         let header: Vec<_> = fixed.split(' ').map(String::from).chain(titles).collect();
@@ -133,8 +134,9 @@ impl<'a> StepColumns<'a> {
         let mut reductions = vec![[0; 3]; self.reductions.len()];
         for reduction in &step.reductions {
             let [start, end] = [reduction.span.start, reduction.span.end].map(i128::from);
-            reductions[self.positions[&(reduction.stream, reduction.index)]] =
-                self.in_order(start, end, end - start);
+            if let Some(position) = self.reductions.get_index_of(&(reduction.stream, reduction.index)) {
+                reductions[position] = self.in_order(start, end, end - start);
+            }
         }
         let fixed =
             [start, end, end - start, forward, backward, forward - start, backward - forward, end - backward];
@@ -150,7 +152,7 @@ impl<'a> StepColumns<'a> {
 }
 
 /// The operators' mean times in milliseconds, added run by run as floats.
-pub(in crate::ascend) struct OperatorTimes<'a> {
+pub(super) struct OperatorTimes<'a> {
     operators: &'a [Operator],
     /// In the order of their starts. There is at least one.
     executions: &'a [(&'a str, Execution<'a>)],
@@ -158,10 +160,7 @@ pub(in crate::ascend) struct OperatorTimes<'a> {
 }
 
 impl<'a> OperatorTimes<'a> {
-    pub(in crate::ascend) fn new(
-        operators: &'a [Operator],
-        executions: &'a [(&'a str, Execution<'a>)],
-    ) -> Self {
+    pub(super) fn new(operators: &'a [Operator], executions: &'a [(&'a str, Execution<'a>)]) -> Self {
         let mut sums: HashMap<_, f64> = HashMap::new();
         for (name, execution) in executions {
             *sums.entry(*name).or_default() += execution.ticks as f64 / TICKS_PER_MS;
@@ -171,7 +170,7 @@ impl<'a> OperatorTimes<'a> {
         Self { operators, executions, means: operators.iter().map(mean).collect() }
     }
 
-    pub(in crate::ascend) fn write_means(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(super) fn write_means(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{RULE}op compute time{RULE}")?;
         writeln!(out, "op_name       compute_time(ms) stream_id\n------------  ---------------  ---------")?;
         let mut total = 0.0;
@@ -183,7 +182,7 @@ impl<'a> OperatorTimes<'a> {
         writeln!(out, "total op  {} 0", Repr(total))
     }
 
-    pub(in crate::ascend) fn write_timeline(&self, out: &mut impl Write, layout: Layout) -> io::Result<()> {
+    pub(super) fn write_timeline(&self, out: &mut impl Write, layout: Layout) -> io::Result<()> {
         let origin = if layout == Layout::MindInsight { self.executions[0].1.start } else { 0 };
         writeln!(out, "op_name, stream_id, start_time(ms), duration(ms)")?;
         self.executions.iter().try_for_each(|(name, execution)| {
@@ -194,12 +193,12 @@ impl<'a> OperatorTimes<'a> {
     }
 
     /// The first start, in the unit that goes with the timeline.
-    pub(in crate::ascend) fn write_origin(&self, out: &mut impl Write, layout: Layout) -> io::Result<()> {
+    pub(super) fn write_origin(&self, out: &mut impl Write, layout: Layout) -> io::Result<()> {
         let unit = if layout == Layout::MindInsight { 1.0 } else { TICKS_PER_MS };
         write!(out, "{}", Repr(self.executions[0].1.start as f64 / unit))
     }
 
-    pub(in crate::ascend) fn write_details(&self, out: &mut impl Write, nodes: &[Node]) -> io::Result<()> {
+    pub(super) fn write_details(&self, out: &mut impl Write, nodes: &[Node]) -> io::Result<()> {
         let mut csv = csv_writer(out);
         csv.write_record(["full_op_name", "execution_time"])?;
         for (node, mean) in self.timed(nodes) {
@@ -208,20 +207,17 @@ impl<'a> OperatorTimes<'a> {
         csv.flush()
     }
 
-    pub(in crate::ascend) fn write_types(&self, out: &mut impl Write, nodes: &[Node]) -> io::Result<()> {
-        let (mut types, mut positions, mut total) = (Vec::new(), HashMap::new(), Decimal::default());
+    pub(super) fn write_types(&self, out: &mut impl Write, nodes: &[Node]) -> io::Result<()> {
+        let (mut types, mut total) = (IndexMap::<_, (Decimal, u64)>::new(), Decimal::default());
         for (node, mean) in self.timed(nodes) {
-            let position = *positions.entry(&node.kind).or_insert_with(|| {
-                types.push((&node.kind, Decimal::default(), 0));
-                types.len() - 1
-            });
-            types[position].1.add(mean);
-            types[position].2 += 1;
+            let (time, count) = types.entry(&node.kind).or_default();
+            time.add(mean);
+            *count += 1;
             total.add(mean);
         }
         let mut csv = csv_writer(out);
         csv.write_record(["op_type", "execution_time", "execution_frequency", "percent"])?;
-        for (kind, time, count) in types {
+        for (kind, (time, count)) in types {
             let percent = 100.0 * time.units as f64 / total.units.max(1) as f64;
             csv.write_record([kind, &time.text(), &count.to_string(), &format!("{percent:.2}")])?;
         }

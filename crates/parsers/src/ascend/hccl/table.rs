@@ -11,10 +11,10 @@ use std::path::Path;
 use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
 
-use super::python::{Quoted, push_repr};
-use crate::ascend::hccl::run::{Run, Task};
-use crate::ascend::hccl::traffic::{self, Traffic};
-use crate::ascend::hccl::{Step, Transport};
+use super::run::{Run, Task};
+use super::traffic::{self, Traffic};
+use super::{Step, Transport};
+use crate::ascend::python::{Quoted, push_repr};
 
 const HEADER: &str = "step_num,communication_cost,wait_cost,link_info,communication_operator_cost";
 /// A quote of JSON, inside a cell of CSV.
@@ -40,7 +40,7 @@ struct Link {
 
 /// The figures of a run, of an operator in a step, or of a step.
 #[derive(Clone, Debug, Default)]
-pub(in crate::ascend) struct Figures {
+pub(super) struct Figures {
     /// Where no link was used this stays Python's integer 0.
     communication_ms: Option<f64>,
     wait_ms: f64,
@@ -50,7 +50,7 @@ pub(in crate::ascend) struct Figures {
 
 impl Figures {
     /// The figures of a run whose tasks moved `traffic`.
-    pub(in crate::ascend) fn of(run: &Run, traffic: &[Traffic]) -> Self {
+    pub(super) fn of(run: &Run, traffic: &[Traffic]) -> Self {
         let main = Self::of_traffic(&traffic::measure(run.main_tasks(), Task::ends));
         let sum = |index: usize| main.links.iter().map(|link| link.values[index]).reduce(|sum, ms| sum + ms);
         Self {
@@ -70,7 +70,7 @@ impl Figures {
         figures
     }
 
-    pub(in crate::ascend) fn add(&mut self, other: &Self) {
+    pub(super) fn add(&mut self, other: &Self) {
         if let Some(ms) = other.communication_ms {
             *self.communication_ms.get_or_insert(0.0) += ms;
         }
@@ -132,18 +132,18 @@ impl Figures {
 }
 
 #[derive(Debug, Default)]
-pub(in crate::ascend) struct Table {
+pub(super) struct Table {
     steps: BTreeMap<u64, Figures>,
     operators: Vec<(String, BTreeMap<u64, Figures>)>,
 }
 
 impl Table {
-    pub(in crate::ascend) fn add_operator(&mut self, name: String, steps: BTreeMap<u64, Figures>) {
+    pub(super) fn add_operator(&mut self, name: String, steps: BTreeMap<u64, Figures>) {
         steps.iter().for_each(|(&number, figures)| self.steps.entry(number).or_default().add(figures));
         self.operators.push((name, steps));
     }
 
-    pub(in crate::ascend) fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
         write!(out, "{HEADER}\r\n")?;
         let names: Vec<_> =
             self.operators.iter().map(|(name, _)| Quoted(name).to_string().replace('"', QUOTE)).collect();
@@ -163,7 +163,7 @@ impl Table {
     }
 
     /// Reports, once, how this table differs from the right figures of the same `steps`.
-    pub(in crate::ascend) fn report_faults(&self, steps: &[Step], path: &Path, problems: &mut Problems) {
+    pub(super) fn report_faults(&self, steps: &[Step], path: &Path, problems: &mut Problems) {
         // The right figures are rounded to nanoseconds run by run.
         let differ = |kept: f64, right: f64| (kept - right).abs() > 1e-3 * right + 1e-5;
         let (mut has_summed_rate, mut lacks_rdma) = (false, false);

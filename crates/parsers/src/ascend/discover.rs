@@ -4,10 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::current::{kernels, step_times};
-use crate::ascend::files::{self, Listing};
-use crate::ascend::sheet::Sheet;
-use crate::ascend::{Error, hccl, job, slices};
+use super::files::{self, Listing};
+use super::sheet::Sheet;
+use super::{Error, slices};
+
+// The columns by which a table is known, whatever its file is called.
+pub(super) const DURATION: [&str; 2] = ["Duration(us)", "Task Duration(us)"];
+pub(super) const AI_CPU_DURATION: [&str; 1] = ["Task_time(us)"];
+pub(super) const COMPUTING: &str = "Computing";
+/// It gives each row its rank, in the step times of a whole cluster.
+pub(super) const RANK: &str = "Index";
 
 /// Enough for a folder of hosts that hold ranks, and little enough for a wrong path.
 const MAX_DEPTH: usize = 4;
@@ -84,7 +90,7 @@ fn not_exported(folder: &Path) -> Error {
 }
 
 /// The end of a message that says what of Ascend's is in a folder, or nothing.
-pub(in crate::ascend) fn instead(folder: &Path) -> String {
+pub(super) fn instead(folder: &Path) -> String {
     let Found { exports, raw, .. } = search(&[folder]);
     match raw.first() {
         _ if !exports.is_empty() => {
@@ -164,7 +170,7 @@ impl Found {
             self.raw.push(Raw::Hccl(folder.into()));
             return;
         }
-        let devices = slices::devices(folder, &job::MARKERS).unwrap_or_default();
+        let devices = slices::devices(folder, &slices::JOB_LOGS).unwrap_or_default();
         let is_job = !devices.is_empty();
         self.raw.extend(devices.into_iter().map(|device| Raw::Job { folder: folder.into(), device }));
         self.raw
@@ -260,25 +266,19 @@ fn role_by_content(path: &Path) -> Option<Role> {
         }
         return Some(Role::Database);
     }
-    if matches!(files::without_mark(&head).trim_ascii_start().first(), Some(b'[' | b'{')) {
+    if matches!(head.trim_ascii_start().first(), Some(b'[' | b'{')) {
         return None;
     }
     let sheet = |names| Sheet::probe(path, names).ok().flatten();
-    if let Some(sheet) = sheet(&[step_times::COMPUTING]) {
-        return Some(if sheet.column(&[step_times::RANK]).is_some() {
-            Role::ClusterStepTimes
-        } else {
-            Role::StepTimes
-        });
+    if let Some(sheet) = sheet(&[COMPUTING]) {
+        return Some(if sheet.column(&[RANK]).is_some() { Role::ClusterStepTimes } else { Role::StepTimes });
     }
-    sheet(&kernels::AI_CPU_DURATION)
-        .map(|_| Role::AiCpu)
-        .or_else(|| sheet(&kernels::DURATION).map(|_| Role::KernelDetails))
+    sheet(&AI_CPU_DURATION).map(|_| Role::AiCpu).or_else(|| sheet(&DURATION).map(|_| Role::KernelDetails))
 }
 
 fn raw_file(path: &Path) -> Option<Raw> {
     let name = files::name(path);
-    if job::MARKERS.iter().any(|marker| slices::has_marker(&name, marker)) && name.contains("slice_") {
+    if slices::JOB_LOGS.iter().any(|marker| slices::has_marker(&name, marker)) && name.contains("slice_") {
         return Some(Raw::Job { folder: files::parent(path).into(), device: slices::device_of(&name) });
     }
     is_raw_timeline(path).then(|| Raw::Timeline(path.into()))
@@ -290,5 +290,12 @@ fn is_raw_timeline(path: &Path) -> bool {
 
 fn is_hccl_info(name: &str, listing: &Listing) -> bool {
     let searched = if name.starts_with("hccl_info") { usize::MAX } else { 1 };
-    listing.folders.iter().take(searched).any(|folder| hccl::is_operator_folder(folder))
+    listing.folders.iter().take(searched).any(|folder| is_operator_folder(folder))
+}
+
+/// Whether this is the folder of an operator, by the names of its files.
+pub(super) fn is_operator_folder(folder: &Path) -> bool {
+    let is_run =
+        |path: &PathBuf| files::name(path).starts_with("iter") && files::name(path).ends_with(".trace");
+    files::list(folder).is_ok_and(|listing| listing.files.iter().any(is_run))
 }
