@@ -55,6 +55,8 @@ pub struct Annex {
     groups: Vec<StoredGroup>,
     steps: Vec<StoredStep>,
     stages: BTreeMap<u32, u32>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    nodes: BTreeMap<u32, String>,
     transfers: Vec<StoredTransfer>,
     reported_times: Vec<StoredTimes>,
 }
@@ -76,6 +78,7 @@ impl Annex {
             groups: definitions.groups().iter().map(StoredGroup::new).collect(),
             steps: steps.collect(),
             stages: definitions.stages.clone(),
+            nodes: definitions.nodes.clone(),
             transfers: transfers.map(StoredTransfer::new).collect(),
             reported_times: times.map(StoredTimes::new).collect(),
         }
@@ -101,9 +104,10 @@ impl Annex {
         !self.transfers.is_empty() || !self.reported_times.is_empty()
     }
 
-    /// Adds the stages, and the figures without timestamps.
+    /// Adds the stages, the hosts, and the figures without timestamps.
     pub fn add_tables_to(&self, definitions: &mut Definitions) {
         definitions.stages.extend(&self.stages);
+        definitions.nodes.extend(self.nodes.clone());
         definitions.transfers.extend(self.transfers.iter().map(StoredTransfer::restore));
         definitions.reported_times.extend(self.reported_times.iter().map(StoredTimes::restore));
     }

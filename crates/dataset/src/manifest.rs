@@ -39,6 +39,9 @@ pub struct Manifest {
     pub creator: Option<String>,
     /// Whether the ranks are peers in one parallel job.
     pub has_peer_ranks: bool,
+    /// The host that each rank ran on, where the input says.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub nodes: BTreeMap<u32, String>,
     /// Whether the shard read only its own files, and so has definitions of its own. Otherwise those
     /// of shard 0 hold for all.
     pub has_own_definitions: bool,

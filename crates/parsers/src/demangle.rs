@@ -21,6 +21,8 @@ fn cpp(name: &str) -> Option<String> {
     if !name.starts_with("_Z") && !name.starts_with("__Z") {
         return None;
     }
+    // ROCm names a kernel by the symbol of its descriptor.
+    let name = name.strip_suffix(".kd").unwrap_or(name);
     let (symbol, mut name) = (cpp_demangle::Symbol::new(name).ok()?, Bounded::default());
     symbol.structured_demangle(&mut name, &Default::default()).ok().map(|()| name.0)
 }

@@ -8,7 +8,7 @@ const PLACES_KEPT: usize = 1000;
 const PLACES_SHOWN: usize = 5;
 
 /// A kind of damage. The code that can meet it declares it as a constant, with [`minor`](Self::minor)
-/// or [`grave`](Self::grave).
+/// or [`grave`](Self::grave). A harmless habit of a writer is a [`note`](Self::note).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ProblemKind {
@@ -20,17 +20,24 @@ pub struct ProblemKind {
     pub remedy: &'static str,
     /// Whether events or whole ranks are lost or wrong, so that a verdict on the run may be too.
     pub is_grave: bool,
+    /// Whether it is no damage at all, but what a healthy writer does.
+    pub is_note: bool,
 }
 
 impl ProblemKind {
     /// Damage that leaves a verdict on the run standing.
     pub const fn minor(name: &'static str, meaning: &'static str, remedy: &'static str) -> Self {
-        Self { name, meaning, remedy, is_grave: false }
+        Self { name, meaning, remedy, is_grave: false, is_note: false }
     }
 
     /// Damage that weakens a verdict on the run.
     pub const fn grave(name: &'static str, meaning: &'static str, remedy: &'static str) -> Self {
-        Self { name, meaning, remedy, is_grave: true }
+        Self { name, meaning, remedy, is_grave: true, is_note: false }
+    }
+
+    /// What a healthy writer does, and a reader of the figures may like to know.
+    pub const fn note(name: &'static str, meaning: &'static str) -> Self {
+        Self { name, meaning, remedy: "", is_grave: false, is_note: true }
     }
 }
 
@@ -57,9 +64,9 @@ impl fmt::Display for Problem {
     }
 }
 
-/// Problems, gathered by kind.
+/// Problems and notes, gathered by kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Problems(BTreeMap<&'static str, Problem>);
+pub struct Problems(BTreeMap<(&'static str, bool), Problem>);
 
 impl Problems {
     /// Counts one case. `place` is called only if its text will be kept.
@@ -86,17 +93,22 @@ impl Problems {
         }
     }
 
-    /// The problems, in the order of their names.
+    /// The problems, in the order of their names. Notes are not among them.
     pub fn iter(&self) -> impl Iterator<Item = &Problem> {
-        self.0.values()
+        self.0.values().filter(|problem| !problem.kind.is_note)
     }
 
-    /// Whether nothing was wrong.
+    /// The notes, in the order of their names.
+    pub fn notes(&self) -> impl Iterator<Item = &Problem> {
+        self.0.values().filter(|problem| problem.kind.is_note)
+    }
+
+    /// Whether nothing was wrong. There may be notes.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.iter().next().is_none()
     }
 
     fn entry(&mut self, kind: ProblemKind) -> &mut Problem {
-        self.0.entry(kind.name).or_insert(Problem { kind, count: 0, places: Vec::new() })
+        self.0.entry((kind.name, kind.is_note)).or_insert(Problem { kind, count: 0, places: Vec::new() })
     }
 }

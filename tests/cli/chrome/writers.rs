@@ -25,7 +25,7 @@ fn breakdown(name: &str) -> [u64; 3] {
 fn kineto_counts_host_and_device_apart_and_annotations_never() {
     let profile = result("profile", "chrome/kineto.json");
     assert_eq!((&profile["host_ns"], &profile["device_ns"]), (&json!(220_000), &json!(165_002)));
-    assert_eq!(times(&profile, "ProfilerStep#7"), [1, 200_000, 116_000]);
+    assert_eq!(times(&profile, "ProfilerStep"), [1, 200_000, 116_000]);
     assert_eq!(named(&profile["regions"], "gemm")["device_ns"], 80_002);
     for (name, kind) in
         [("cudaStreamSynchronize", "wait"), ("cuLaunchKernel", "runtime"), ("model.py(12): forward", "frame")]

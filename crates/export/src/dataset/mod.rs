@@ -57,6 +57,7 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Report> {
         source_format: source.format.into(),
         creator: source.creator.clone(),
         has_peer_ranks: source.has_peer_ranks,
+        nodes: source.nodes.clone(),
         has_own_definitions: source.holds_one_shard,
         origin_epoch_ns: source.origin_epoch_ns,
         problems: manifest::Problem::all(&problems),

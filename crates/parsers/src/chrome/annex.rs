@@ -36,7 +36,7 @@ impl Reader<'_> {
 
     pub(super) fn begin_export(&mut self, FileAnnex { origin_epoch_ns, trace: annex, regions }: FileAnnex) {
         for region in regions.into_iter().map(|region| region.restore()) {
-            let id = self.store.region(&region.name, region.kind);
+            let id = self.store.region_named(&region.name, region.kind);
             *self.store.region_mut(id) = region;
         }
         self.header.base_ns = origin_epoch_ns;

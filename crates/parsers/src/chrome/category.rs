@@ -2,6 +2,7 @@
 
 use proftool_trace::{RegionId, RegionKind};
 
+use crate::demangle::demangle;
 use crate::meaning::{Category, Class, Part, Side, classify, hccl_operation, is_correlated, source_position};
 use crate::store::Store;
 
@@ -58,6 +59,9 @@ pub(super) struct Meaning {
 
 impl Meaning {
     pub(super) fn new(category: Category, name: &str, store: &mut Store) -> Self {
+        // An export has the names that its source showed.
+        let demangled = (!matches!(category, Category::Stated(_))).then(|| demangle(name));
+        let name = demangled.as_deref().unwrap_or(name);
         let Class { kind, side, part } = classify(category, name);
         let shown = if let (Part::Hccl, Some(operation)) = (part, hccl_operation(name)) {
             operation.region

@@ -38,6 +38,7 @@ pub(super) fn read(shards: &[Shard], first_time: Option<i64>) -> Result<(Definit
     let manifests = || shards.iter().map(|shard| &shard.manifest);
     definitions.creator = manifests().find_map(|manifest| manifest.creator.clone());
     definitions.has_peer_ranks = manifests().all(|manifest| manifest.has_peer_ranks);
+    definitions.nodes = manifests().flat_map(|manifest| manifest.nodes.clone()).collect();
     definitions.origin_epoch_ns = manifests().filter_map(|manifest| manifest.origin_epoch_ns).min();
     if manifests().any(|manifest| manifest.has_own_definitions) {
         ids.origin = definitions.origin_epoch_ns.or(first_time).unwrap_or(0);

@@ -62,7 +62,7 @@ pub(crate) fn classify(category: Category, name: &str) -> Class {
     let class = |kind, side, part| Class { kind, side, part };
     let collective = || Part::Collective(collective_kind(name.split(['(', '<']).next().unwrap_or(name)));
     let host = |kind| class(kind, Side::Host, Part::None);
-    let step = name.strip_prefix("ProfilerStep#").and_then(|number| number.parse().ok()).map(Part::Step);
+    let step = super::names::step_number(name).map(Part::Step);
     match category {
         Category::Stated(index) => match RegionKind::ALL[usize::from(index)] {
             kind @ RegionKind::Communication

@@ -45,6 +45,8 @@ pub(crate) use seal::Part;
 pub(crate) use sorter::Budget;
 use sorter::Sorter;
 
+use crate::meaning::region_name;
+
 /// Identifies a [`Track`] of one store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TrackId(u32);
@@ -193,18 +195,33 @@ impl Store {
         &mut self.tracks[track.0 as usize]
     }
 
-    /// The region of this name. It keeps its first kind, except that an annotation yields to any other.
+    /// The region that spans of this name [count for](region_name).
     pub(crate) fn region(&mut self, name: &str, kind: RegionKind) -> RegionId {
         if let Some(&id) = self.region_ids.get(name) {
-            let region = self.region_mut(id);
-            if region.kind == RegionKind::Annotation {
-                region.kind = kind;
-            }
-            return id;
+            return self.with_kind(id, kind);
+        }
+        let id = self.region_named(&region_name(name), kind);
+        self.region_ids.insert(name.to_owned(), id);
+        id
+    }
+
+    /// The region of exactly this name.
+    pub(crate) fn region_named(&mut self, name: &str, kind: RegionKind) -> RegionId {
+        if let Some(&id) = self.region_ids.get(name) {
+            return self.with_kind(id, kind);
         }
         let id = RegionId::from_index(self.regions.len());
         self.regions.push(Region::new(name, kind));
         self.region_ids.insert(name.to_owned(), id);
+        id
+    }
+
+    /// A region keeps its first kind, except that an annotation yields to any other.
+    fn with_kind(&mut self, id: RegionId, kind: RegionKind) -> RegionId {
+        let region = self.region_mut(id);
+        if region.kind == RegionKind::Annotation {
+            region.kind = kind;
+        }
         id
     }
 
