@@ -26,7 +26,7 @@ fn answers_are_the_commands_output() {
         (&*data("otf2/planted-imbalance"), &*data("otf2/eztrace-halo"), &*data("dumps/float16_special.npy"));
     let mut options = Options::default();
     options.fail_above = Some(5.0);
-    assert_same(proftool::summary(&[run], &options), &["summary"], &[run]);
+    assert_same(proftool::summary(&[run], &options), &["summary", "--fail-above=5"], &[run]);
     assert_same(proftool::profile(&[run], &options), &["profile"], &[run]);
     assert_same(proftool::diff(other, run, &options), &["diff", "--fail-above=5"], &[other, run]);
     assert_same(proftool::tensor::check(tensor, &options), &["tensor", "check"], &[tensor]);
@@ -43,7 +43,7 @@ fn the_library_names_no_flag_and_refuses_rows_that_a_question_lacks() {
     (options.by, options.top) = (Some(By::CallPath), Some(1));
     let text = proftool::profile(&run, &options).unwrap().text();
     assert!(text.contains("… and ") && !text.contains("--"), "{text}");
-    assert!(matches!(proftool::waits(&run, &options), Err(Error::NoSuchRows { .. })));
+    assert!(matches!(proftool::breakdown(&run, &options), Err(Error::NoSuchRows { .. })));
 }
 
 #[test]

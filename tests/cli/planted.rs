@@ -52,12 +52,13 @@ fn the_summary_blames_rank_2_first() {
         (&first["kind"], &first["rank"], &first["region"]),
         (&"late_rank".into(), &2.into(), &"compute".into())
     );
+    assert_eq!(summary["findings"][1]["ranks"], serde_json::json!([0]));
     assert_eq!(first["wait_region"], "MPI_Allreduce");
     assert_eq!(first["waited_ns"].as_u64().unwrap() / 1_000_000, (994.1 + 983.3 + 988.7) as u64);
     assert_eq!((&summary["messages"], &summary["message_bytes"]), (&10.into(), &(5120 + 320).into()));
     assert_contains(
         &proftool!("summary", sample()).success(),
-        &["Rank 2 holds up the other 3 ranks for 2.966 s", "3.0x their time in `compute`", "4 ranks"],
+        &["Rank 2 holds up the other 3 ranks for 998.3 ms", "3.0x the others' time in `compute`", "4 ranks"],
     );
 }
 

@@ -1,6 +1,7 @@
 //! What the end-to-end suites share: the binary, the sample data and the peers' output.
 
 pub mod listing;
+pub mod simulation;
 pub mod verdict;
 
 use std::ffi::OsStr;

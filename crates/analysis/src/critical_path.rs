@@ -1,16 +1,19 @@
 //! The chain of work that decides how long a run takes.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proftool_trace::{
-    Batch, Coverage, Definitions, Error, EventKind, LocationId, LocationKind, Outcome, Pass, RegionId,
-    Selection, Source, Spill, Wants, run,
+    Batch, Error, EventKind, LocationId, LocationKind, Outcome, Pass, RegionId, Selection, Source, Spill, run,
 };
 use rustc_hash::FxHashMap;
 
+use crate::Wait;
+use crate::dependencies::{Graph, WaitState};
+use crate::study::{Study, study};
 use crate::times::total;
-use crate::{Wait, Waits, summary_with_timeline};
+use crate::traffic::TrafficPass;
+use crate::workload::Workload;
 
 /// The regions on the critical path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +21,8 @@ use crate::{Wait, Waits, summary_with_timeline};
 pub struct CriticalPath {
     /// The longest first.
     pub regions: Vec<PathRegion>,
+    /// The same, added up over the ranks.
+    pub totals: Vec<PathTotal>,
     /// The path itself, from the start of the run to its end.
     pub segments: Vec<Segment>,
     /// The time in which the path is on its way from one location to another, as from a launch to its kernel.
@@ -36,6 +41,18 @@ pub struct PathRegion {
     pub is_on_device: bool,
     /// The exclusive time.
     pub time_ns: u64,
+}
+
+/// The time that the critical path spends in one region, on whichever rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PathTotal {
+    /// The innermost region, or `None` for the time outside all.
+    pub region: Option<RegionId>,
+    /// The exclusive time.
+    pub time_ns: u64,
+    /// How much more that is than the mean rank spends there, apart from waiting. Even work would win it.
+    pub imbalance_ns: u64,
 }
 
 /// A stretch of the critical path on one location, on that location's clock.
@@ -57,7 +74,7 @@ impl CriticalPath {
     }
 }
 
-/// Finds the critical path, in two reads. Every wait is kept in memory, in 32 bytes.
+/// Finds the critical path, in two reads.
 ///
 /// `spill` is as for [`waits`](crate::waits), and `progress` as for [`run`].
 pub fn critical_path(
@@ -67,158 +84,135 @@ pub fn critical_path(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<CriticalPath>, Error> {
     let definitions = source.definitions();
-    let mut outcome = summary_with_timeline(source, selection, spill, progress)?;
-    let segments = std::mem::take(&mut outcome.output.timeline.critical_path);
-    let latency_ns = outcome.output.timeline.latency_ns;
+    study(source, selection, None::<TrafficPass>, spill, progress, |_, study| {
+        let (segments, latency_ns) = walk(&study);
+        let mut by_location = vec![Vec::new(); definitions.locations().len()];
+        segments.iter().for_each(|segment| by_location[segment.location.index()].push(*segment));
+        let mut sums: BTreeMap<_, u64> = BTreeMap::new();
+        for (location, region, ns) in run(source, study.selection, &PathPass(&by_location), progress)?.output
+        {
+            let location = &definitions[location];
+            let sum = sums.entry((location.rank, location.kind == LocationKind::Stream, region)).or_default();
+            *sum = sum.saturating_add(ns);
+        }
+        let row =
+            |((rank, is_on_device, region), time_ns)| PathRegion { region, rank, is_on_device, time_ns };
+        let mut regions: Vec<_> = sums.into_iter().map(row).filter(|row| row.time_ns > 0).collect();
+        regions.sort_by_key(|row| (Reverse(row.time_ns), row.region.map(|region| &definitions[region].name)));
+        Ok(CriticalPath { totals: add_up(&regions, &study), regions, segments, latency_ns })
+    })
+}
 
-    let mut by_location = vec![Vec::new(); definitions.locations().len()];
-    segments.iter().for_each(|segment| by_location[segment.location.index()].push(*segment));
-    let mut sums: BTreeMap<_, u64> = BTreeMap::new();
-    for (location, region, ns) in run(source, selection, &PathPass(&by_location), progress)?.output {
-        let location = &definitions[location];
-        let sum = sums.entry((location.rank, location.kind == LocationKind::Stream, region)).or_default();
-        *sum = sum.saturating_add(ns);
+fn add_up(regions: &[PathRegion], study: &Study<'_>) -> Vec<PathTotal> {
+    let (graph, workload) = (study.graph, Workload::new(study.graph, &study.windows));
+    let ranks =
+        Vec::from_iter((0..).zip(&graph.plan.ranks).filter(|&(index, _)| study.windows.has_rank(index)));
+    let mut mean_ns: FxHashMap<Option<RegionId>, u64> = FxHashMap::default();
+    for (_, rank) in &ranks {
+        // Of a rank's threads that run a region, the mean one counts.
+        let mut of_rank: FxHashMap<_, (u64, BTreeSet<usize>)> = FxHashMap::default();
+        for track in rank.tracks.clone() {
+            for (path, time) in &workload.tracks[track].paths {
+                let (ns, tracks) = of_rank.entry(graph.paths.region(*path)).or_default();
+                *ns = ns.saturating_add(time.ns);
+                tracks.extend(Some(track).filter(|&track| !graph.tracks[track].facts.is_stream));
+            }
+        }
+        for (region, (ns, tracks)) in of_rank {
+            *mean_ns.entry(region).or_default() += ns / (tracks.len().max(1) * ranks.len()) as u64;
+        }
     }
-    let row = |((rank, is_on_device, region), time_ns)| PathRegion { region, rank, is_on_device, time_ns };
-    let mut regions: Vec<_> = sums.into_iter().map(row).filter(|row| row.time_ns > 0).collect();
-    regions.sort_by_key(|row| (Reverse(row.time_ns), row.region.map(|region| &definitions[region].name)));
-    Ok(outcome.map(|_, _| CriticalPath { regions, segments, latency_ns }))
+    let mut sums: BTreeMap<_, u64> = BTreeMap::new();
+    regions.iter().for_each(|row| *sums.entry(row.region).or_default() += row.time_ns);
+    // Start-up is outside the run, and has no mean to compare with.
+    let imbalance =
+        |region, time_ns: u64| mean_ns.get(&region).map_or(0, |&mean_ns| time_ns.saturating_sub(mean_ns));
+    let row = |(region, time_ns)| PathTotal { region, time_ns, imbalance_ns: imbalance(region, time_ns) };
+    let mut totals = Vec::from_iter(sums.into_iter().map(row));
+    totals.sort_by_key(|row| Reverse(row.time_ns));
+    totals
+}
+
+/// When the cause of a wait came, but no later than the wait's end: clocks may still contradict each other.
+fn cause_time(graph: &Graph<'_>, wait: &WaitState) -> i64 {
+    graph.track(wait.cause.track).call(wait.cause.call).enter.min(wait.end)
+}
+
+/// The waits within the selection, by location and end.
+pub(crate) fn list_waits(study: &Study<'_>) -> Vec<Wait> {
+    let (graph, mut waits) = (study.graph, Vec::new());
+    for (number, track) in (0..).zip(&graph.tracks) {
+        let window = study.windows.of(number);
+        for wait in track.waits.iter() {
+            let (cause, came) = (graph.track(wait.cause.track), cause_time(graph, &wait));
+            // Before a location's first event, nothing says since when it has waited.
+            let start = if wait.length_ns() == 0 { came } else { wait.start };
+            let (start, end) = (start.max(window.start), wait.end.min(window.end));
+            waits.extend((start < end).then(|| Wait {
+                location: track.location,
+                start_ns: track.clock.own(start),
+                end_ns: track.clock.own(end),
+                cause: cause.location,
+                cause_ns: cause.clock.own(came.min(end)),
+            }));
+        }
+    }
+    waits.sort_by_key(|wait| (wait.location, wait.end_ns));
+    waits
 }
 
 /// Goes back from the end of the run, and at the end of each wait changes to what was waited for.
 ///
-/// `waits` is sorted by location and end. Gives the segments in order, and the time between them.
-pub(crate) fn walk(
-    definitions: &Definitions,
-    coverage: &Coverage,
-    ranks: &Waits,
-    waits: &[Wait],
-) -> (Vec<Segment>, u64) {
-    let works = |location: LocationId| {
-        matches!(definitions[location].kind, LocationKind::Thread | LocationKind::Stream)
+/// Gives the segments in order, and the time between them.
+pub(crate) fn walk(study: &Study<'_>) -> (Vec<Segment>, u64) {
+    let graph = study.graph;
+    // What is left to walk of each selected track. Nothing is walked twice, even where clocks contradict each other.
+    let mut unwalked = BTreeMap::from_iter(study.spans());
+    let mut unused = Vec::from_iter(graph.tracks.iter().map(|track| track.waits.len()));
+    let last = |tracks: &mut dyn Iterator<Item = u32>| {
+        tracks
+            .filter_map(|track| Some((unwalked.get(&track)?.end, Reverse(track))))
+            .max()
+            .map(|(time, Reverse(track))| (track, time))
     };
-    let covered = coverage.locations.iter().filter(|at| works(at.location));
-    let mut spans: BTreeMap<_, _> = covered.filter_map(|at| Some((at.location, at.span?))).collect();
-    let offset = |location: LocationId| ranks.clock_offset_ns(definitions[location].rank);
-    let main_threads = main_threads(definitions);
-
-    let last =
-        spans.iter().rev().max_by_key(|&(&location, &(_, last))| last.saturating_add(offset(location)));
-    let mut here = last.map(|(&location, &(_, last))| (location, last));
+    let mut here =
+        last(&mut graph.closing_tracks().into_iter()).or_else(|| last(&mut unwalked.keys().copied()));
     let (mut segments, mut latency_ns) = (Vec::new(), 0u64);
-    // Each wait is used once, so the walk ends even where clocks contradict each other.
-    let mut unused_before: FxHashMap<LocationId, usize> = FxHashMap::default();
-    while let Some((location, time)) = here.take() {
-        let Some(&(first, unwalked_until)) = spans.get(&location) else { break };
-        let end_ns = time.clamp(first, unwalked_until);
-        let limit = unused_before.entry(location).or_insert(waits.len());
-        let mut earlier = waits
-            [..waits[..*limit].partition_point(|wait| (wait.location, wait.end_ns) <= (location, end_ns))]
-            .iter()
-            .enumerate()
+    while let Some((number, time)) = here.take() {
+        let (track, span, unused) =
+            (graph.track(number), unwalked[&number].clone(), &mut unused[number as usize]);
+        let end = time.clamp(span.start, span.end);
+        let began = track.waits.count_before(*unused, |wait| wait.start < end || wait.end <= end);
+        let mut earlier = (0..began)
             .rev()
-            .take_while(|(_, wait)| wait.location == location);
-        let start_ns = match earlier.find(|(_, wait)| spans.contains_key(&wait.cause)) {
+            .map(|index| (index, track.waits.get(index)))
+            .take_while(|(_, wait)| wait.end >= span.start);
+        let start = match earlier.find(|(_, wait)| unwalked.contains_key(&wait.cause.track)) {
             Some((index, wait)) => {
-                *limit = index;
-                here = Some((wait.cause, wait.cause_ns));
-                let arrival =
-                    wait.cause_ns.saturating_add(offset(wait.cause)).saturating_sub(offset(location));
-                latency_ns = latency_ns.saturating_add(wait.end_ns.abs_diff(arrival.min(wait.end_ns)));
-                wait.end_ns.max(first)
+                let (start, came) = (wait.end.min(end), cause_time(graph, &wait).min(end));
+                (*unused, here) = (index, Some((wait.cause.track, came)));
+                latency_ns = latency_ns
+                    .saturating_add(start.abs_diff(came.max(unwalked[&wait.cause.track].start).min(start)));
+                start
             }
             None => {
-                let main = main_threads.get(&definitions[location].rank);
-                let began_earlier =
-                    |main: &&LocationId| spans.get(main).is_some_and(|&(began, _)| began < first);
-                here = main.filter(began_earlier).map(|&main| (main, first));
-                first
+                // With no record of what started it, a thread or a stream is put down to its rank's first thread.
+                let first = graph.plan.ranks[track.rank as usize].tracks.start as u32;
+                let began_earlier = unwalked.get(&first).is_some_and(|first| first.start < span.start);
+                here = (began_earlier && !graph.track(first).facts.is_stream).then_some((first, span.start));
+                span.start
             }
         };
-        spans.insert(location, (first, start_ns));
-        segments.extend((start_ns < end_ns).then_some(Segment { location, start_ns, end_ns }));
+        unwalked.insert(number, span.start..start);
+        let (start_ns, end_ns) = (track.clock.own(start), track.clock.own(end));
+        segments.extend((start_ns < end_ns).then_some(Segment {
+            location: track.location,
+            start_ns,
+            end_ns,
+        }));
     }
     segments.reverse();
     (segments, latency_ns)
-}
-
-/// The first thread of each rank.
-fn main_threads(definitions: &Definitions) -> FxHashMap<Option<u32>, LocationId> {
-    let threads =
-        definitions.locations().iter().enumerate().rev().filter(|(_, at)| at.kind == LocationKind::Thread);
-    threads.map(|(index, at)| (at.rank, LocationId::from_index(index))).collect()
-}
-
-/// Finds where a team's workers begin: until then they wait for the main thread to fork.
-pub(crate) struct ForkPass<'a> {
-    definitions: &'a Definitions,
-    main_threads: FxHashMap<Option<u32>, LocationId>,
-}
-
-pub(crate) struct ForkState {
-    depth: usize,
-    /// The wait that ends with the outermost open region, in case that turns out to be a team's.
-    candidate: Wait,
-    waits: Vec<Wait>,
-}
-
-impl<'a> ForkPass<'a> {
-    pub(crate) fn new(definitions: &'a Definitions) -> Self {
-        Self { definitions, main_threads: main_threads(definitions) }
-    }
-}
-
-impl Pass for ForkPass<'_> {
-    type State = Option<ForkState>;
-    type Output = Vec<Wait>;
-
-    fn wants(&self) -> Wants {
-        Wants::MESSAGES
-    }
-
-    fn begin(&self, location: LocationId) -> Self::State {
-        let cause =
-            *self.main_threads.get(&self.definitions[location].rank).filter(|&&main| main != location)?;
-        let candidate = Wait { location, start_ns: i64::MAX, end_ns: 0, cause, cause_ns: 0 };
-        Some(ForkState { depth: 0, candidate, waits: Vec::new() })
-    }
-
-    fn consume(&self, state: &mut Self::State, batch: &Batch) {
-        let Some(ForkState { depth, candidate, waits }) = state else { return };
-        for event in batch.events() {
-            match event.kind {
-                EventKind::Enter(_) => {
-                    if *depth == 0 {
-                        let start_ns = candidate.start_ns.min(event.time);
-                        *candidate =
-                            Wait { start_ns, end_ns: event.time, cause_ns: event.time, ..*candidate };
-                    }
-                    *depth += 1;
-                }
-                EventKind::Leave(_) => {
-                    *depth -= 1;
-                    candidate.start_ns = if *depth == 0 { event.time } else { candidate.start_ns };
-                }
-                EventKind::Collective(index)
-                    if *depth > 1
-                        && self.definitions[batch.collectives()[index as usize].group].is_team
-                        && waits.last() != Some(candidate) =>
-                {
-                    waits.push(*candidate);
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn finish(&self, state: Self::State) -> Vec<Wait> {
-        state.map(|state| state.waits).unwrap_or_default()
-    }
-
-    fn merge(&self, mut left: Vec<Wait>, right: Vec<Wait>) -> Vec<Wait> {
-        left.extend(right);
-        left
-    }
 }
 
 /// Charges the segments, which are listed by location, to the regions that run in them.

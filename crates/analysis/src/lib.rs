@@ -14,35 +14,50 @@
 //! ```
 
 mod breakdown;
+mod causes;
+mod column;
 mod communication;
 mod comparison;
 mod counters;
 mod critical_path;
+mod dependencies;
+mod efficiency;
 mod findings;
 mod flat;
 mod links;
+mod occurrences;
 mod profile;
+mod replay;
 mod sieve;
 mod steps;
+mod study;
 mod summary;
 mod tape;
 mod times;
 mod traffic;
 mod tree;
+mod unmeasured;
 mod waits;
+mod what_if;
+mod window;
+mod workload;
 
 pub use breakdown::{Activity, Breakdown, Efficiency, RankBreakdown, breakdown};
 pub use communication::{CollectiveTotal, Communication, communication};
 pub use comparison::{Comparison, RankChange, RegionChange};
-pub use critical_path::{CriticalPath, PathRegion, Segment, critical_path};
-pub use findings::{Excess, Finding, FindingKind};
+pub use critical_path::{CriticalPath, PathRegion, PathTotal, Segment, critical_path};
+pub use findings::{Cause, Excess, Finding, FindingKind};
 pub use links::Link;
+pub use occurrences::{region_spans, region_steps};
 pub use profile::{
     CounterTotal, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile, RegionProfile, Spread,
     profile,
 };
+pub use study::align_selection;
 pub use summary::{Summary, Timeline, check, coverage, summary, summary_with_timeline};
 pub use times::Times;
 pub use traffic::Traffic;
 pub use tree::CallPath;
-pub use waits::{Delay, RankWaits, RegionWaits, Wait, WaitTimes, Waits, waits};
+pub use unmeasured::Unmeasured;
+pub use waits::{Delay, PathWaits, RankWaits, RegionWaits, Wait, WaitCause, WaitTimes, Waits, waits};
+pub use what_if::{Limiter, Scenario, WhatIf, what_if};

@@ -1,16 +1,16 @@
 //! The overviews of a run: what is in it, and what is wrong with it.
 
-use proftool_trace::{Error, Outcome, Region, RegionKind, Selection, Source, Spill, run};
+use proftool_trace::{Error, Outcome, Region, RegionKind, Role, Selection, Source, Spill, run};
 
 use crate::breakdown::Survey;
 use crate::counters::{CounterPass, CounterSums};
-use crate::critical_path::{ForkPass, walk};
-use crate::findings::{Evidence, is_start_up};
+use crate::findings::{self, Evidence};
 use crate::flat::FlatPass;
+use crate::study::study;
 use crate::times::total;
 use crate::traffic::TrafficPass;
-use crate::waits::run_with_waits;
-use crate::{Breakdown, Finding, Profile, Segment, Traffic, Wait, Waits};
+use crate::workload::Workload;
+use crate::{Breakdown, Finding, Profile, Segment, Traffic, Wait, Waits, causes, critical_path, efficiency};
 
 /// What a run did, and what is wrong with it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +20,12 @@ pub struct Summary {
     pub findings: Vec<Finding>,
     /// From the first event of any thread or stream to the last, with clocks brought into line.
     pub duration_ns: u64,
+    /// The part of that between start-up and shut-down. Shares and thresholds are of this.
+    pub run_ns: u64,
+    /// The waiting for other ranks within the run, added over the selected ranks.
+    pub waiting_ns: u64,
+    /// The ranks that wait by design, as they only serve the others.
+    pub servers: Vec<u32>,
     /// The flat profile, without counters.
     pub profile: Profile,
     /// What each rank's time goes to.
@@ -44,7 +50,6 @@ pub struct Timeline {
     pub waits: Vec<Wait>,
     /// From the start of the run to its end.
     pub critical_path: Vec<Segment>,
-    pub(crate) latency_ns: u64,
 }
 
 /// Summarises a trace, in one read if the selection is everything.
@@ -78,39 +83,67 @@ fn summarise(
 ) -> Result<Outcome<Summary>, Error> {
     let definitions = source.definitions();
     let survey = Survey::new(definitions, spill);
-    let forks = has_timeline.then(|| ForkPass::new(definitions));
-    let passes = ((FlatPass(definitions), TrafficPass), (survey.pass(has_timeline), forks));
-    let mut outcome = run_with_waits(source, selection, passes, spill, has_timeline, progress)?;
-    let Outcome { output, coverage, problems, .. } = &mut outcome;
-    let (((rows, traffic), (surveyed, forks)), waits, mut log) = std::mem::take(output);
+    let passes = ((FlatPass(definitions), TrafficPass), survey.pass());
+    study(source, selection, passes, spill, progress, |((rows, traffic), surveyed), study| {
+        let (graph, windows) = (study.graph, &study.windows);
+        let mut breakdown = survey.finish(surveyed, study.selection, study.coverage, study.problems)?;
+        let workload = Workload::new(graph, windows);
+        let (blame, measured) = rayon::join(
+            || causes::analyse(graph, windows, &workload),
+            || efficiency::measure(&mut breakdown, graph, windows, &workload),
+        );
+        let blame = measured.and(blame)?;
 
-    let breakdown =
-        survey.finish(surveyed, selection, coverage, problems, has_timeline.then_some(&mut log))?;
-    let profile = Profile::new(definitions, rows, &CounterSums::default());
-    let communication = |is_included: fn(&Region) -> bool| {
-        let rows = profile.regions.iter().map(|row| (&definitions[row.region], row.total.exclusive_ns));
-        total(
-            rows.filter(|(region, _)| region.kind == RegionKind::Communication && is_included(region))
-                .map(|row| row.1),
-        )
-    };
-    let (communication_ns, start_up_ns) = (communication(|_| true), communication(is_start_up));
-    let mut summary =
-        Summary { profile, breakdown, waits, communication_ns, start_up_ns, traffic, ..Summary::default() };
-    let spans = summary.waits.spans(definitions, coverage);
-    let whole = spans.values().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let traced_ns = whole.map_or(coverage.duration_ns(), |(first, last)| last.abs_diff(first));
-    // The vendor's table has lengths, but no times.
-    summary.duration_ns =
-        summary.breakdown.ranks.iter().map(|row| row.total.span_ns).fold(traced_ns, u64::max);
-    summary.findings = Evidence { definitions, selection, summary: &summary, problems, spans }.findings();
-    if has_timeline {
-        log.extend(forks);
-        log.sort_by_key(|wait| (wait.location, wait.end_ns));
-        let (critical_path, latency_ns) = walk(definitions, coverage, &summary.waits, &log);
-        summary.timeline = Timeline { waits: log, critical_path, latency_ns };
-    }
-    Ok(outcome.map(|_, _| summary))
+        let profile = Profile::new(definitions, rows, &CounterSums::default());
+        let communication = |is_included: fn(&Region) -> bool| {
+            let rows = profile.regions.iter().map(|row| (&definitions[row.region], row.total.exclusive_ns));
+            total(
+                rows.filter(|(region, _)| region.kind == RegionKind::Communication && is_included(region))
+                    .map(|row| row.1),
+            )
+        };
+        // The vendor's table has lengths, but no times.
+        let reported = breakdown.ranks.iter().filter(|_| !definitions.reported_times.is_empty());
+        let reported_ns = reported.map(|row| row.total.span_ns).max().unwrap_or(0);
+        let duration_ns = study.duration_ns().max(reported_ns);
+        let ranks = || (0..).zip(&graph.plan.ranks).filter(|&(index, _)| windows.has_rank(index));
+        let mut summary = Summary {
+            waiting_ns: total(ranks().map(|(index, _)| workload.rank(index).waited_ns)),
+            servers: ranks()
+                .filter(|&(index, _)| workload.rank(index).is_server)
+                .map(|(_, rank)| rank.number)
+                .collect(),
+            findings: Vec::new(),
+            duration_ns,
+            run_ns: Some(study.run_ns().max(reported_ns)).filter(|&ns| ns > 0).unwrap_or(duration_ns),
+            communication_ns: communication(|_| true),
+            start_up_ns: communication(|region| region.role == Role::StartUp),
+            profile,
+            breakdown,
+            waits: Waits::new(graph, windows, &workload, &blame),
+            traffic,
+            timeline: Timeline::default(),
+        };
+        let (selection, problems) = (study.selection, &*study.problems);
+        let evidence = Evidence {
+            definitions,
+            selection,
+            summary: &summary,
+            problems,
+            graph,
+            windows,
+            workload: &workload,
+            blame: &blame,
+        };
+        summary.findings = findings::find(&evidence)?;
+        if has_timeline {
+            summary.timeline = Timeline {
+                waits: critical_path::list_waits(&study),
+                critical_path: critical_path::walk(&study).0,
+            };
+        }
+        Ok(summary)
+    })
 }
 
 /// Reads and matches all that a trace holds, for its problems alone. The arguments are as for [`summary`].
@@ -121,7 +154,7 @@ pub fn check(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<()>, Error> {
     let counters = CounterPass::new(source.definitions());
-    Ok(run_with_waits(source, selection, counters, spill, false, progress)?.map(|_, _| ()))
+    study(source, selection, counters, spill, progress, |_, _| Ok(()))
 }
 
 /// Reads a trace for its coverage and problems alone. `progress` is as for [`run`].

@@ -40,6 +40,10 @@ pub enum Error {
     #[error("this question has no rows by {asked:?}; it has {known:?}")]
     NoSuchRows { asked: By, known: &'static [By] },
 
+    /// No fault was found, but so much of the trace is lost or wrong that this says too little.
+    #[error("no fault costs that much, but the trace is too damaged to say that there is none")]
+    Unjudged,
+
     /// The caller [cancelled](crate::Cancellation) the work.
     #[error("cancelled")]
     Cancelled,

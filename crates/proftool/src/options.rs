@@ -16,6 +16,10 @@ pub(crate) const DEFAULT_TOP: usize = 20;
 pub struct Options {
     /// The ranks and the stretch of time to read.
     pub selection: Selection,
+    /// Only the time from the first call of this region to the end of its last, on each rank.
+    pub within: Option<String>,
+    /// A region whose calls each begin a step, for a run that marks none.
+    pub step_region: Option<String>,
     /// Memory, progress and cancelling.
     pub context: Context,
     /// What a row stands for, where a question has several tables.
@@ -24,7 +28,8 @@ pub struct Options {
     pub top: Option<usize>,
     /// A source file whose path contains one of these is a library's, and not the user's.
     pub library_paths: Vec<String>,
-    /// The percentage of growth beyond which a [`diff`](crate::diff) does not [pass](crate::Answer::passes).
+    /// The percentage beyond which an answer does not [pass](crate::Answer::passes): of growth for a
+    /// [`diff`](crate::diff), and of the run for a fault in a [`summary`](crate::summary).
     pub fail_above: Option<f64>,
     /// The ranks and iterations of a tensor dump to read, besides those of `selection`, and its types.
     pub dump: proftool_tensor::Options,
@@ -50,6 +55,8 @@ pub enum By {
     Step,
     /// A call path.
     CallPath,
+    /// A call path on one rank that makes others wait.
+    Cause,
     /// A kernel, with the operator and the source line that launched it.
     Kernel,
     /// A sender and a receiver.

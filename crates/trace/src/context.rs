@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::{Cursor, Definitions, Error, LocationId, Source, Spill};
 
 /// An analysis keeps one part in so many of the budget in memory. A parser that sorts needs the rest.
-const PARTS_OF_BUDGET: u64 = 8;
+const PARTS_OF_BUDGET: u64 = 2;
 
 type Listener = dyn Fn(&'static str, u64, u64) + Send + Sync;
 

@@ -11,6 +11,8 @@ pub enum Role {
     StartUp,
     /// It leaves the job, as `MPI_Finalize` does.
     ShutDown,
+    /// Any other call of MPI or SHMEM. A run that has them communicates from its hosts.
+    MessagePassing,
     /// It reads or writes files.
     Io,
     /// It fetches the next batch of training data.

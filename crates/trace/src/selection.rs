@@ -1,6 +1,6 @@
 //! The part of a trace to read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use crate::{Definitions, Error, LocationId, Shard, Step};
@@ -15,10 +15,16 @@ pub struct Selection {
     pub ranks: Vec<RangeInclusive<u32>>,
     /// The training step.
     pub step: Option<u64>,
+    /// With a `step`, the last of the steps from that one on.
+    pub last_step: Option<u64>,
     /// The first nanosecond, from the trace's origin.
     pub start_ns: Option<i64>,
     /// The last nanosecond.
     pub end_ns: Option<i64>,
+    /// By rank, what brings its clock into line. `start_ns` and `end_ns` are times after that correction.
+    pub clock_offsets_ns: BTreeMap<u32, i64>,
+    /// By rank, a stretch on its own clock. If there are any, a rank with none is not selected.
+    pub spans: BTreeMap<u32, RangeInclusive<i64>>,
     /// The share of the locations that the other fields select.
     pub shard: Option<Shard>,
 }
@@ -26,18 +32,23 @@ pub struct Selection {
 impl Selection {
     /// Whether it takes in a row of a table that has no times, but a rank and perhaps a step.
     pub fn includes(&self, rank: u32, step: Option<u64>) -> bool {
-        self.has_rank(Some(rank)) && (self.step.is_none() || self.step == step)
+        self.has_rank(Some(rank)) && (self.step.is_none() || step.is_some_and(|step| self.has_step(step)))
     }
 
     /// Whether it takes in a step, whatever stretch of time is selected.
     pub fn includes_step(&self, step: &Step) -> bool {
         match step.rank {
             Some(rank) => self.includes(rank, Some(step.number)),
-            None => self.step.is_none_or(|number| number == step.number),
+            None => self.has_step(step.number),
         }
     }
 
-    fn has_rank(&self, rank: Option<u32>) -> bool {
+    fn has_step(&self, number: u64) -> bool {
+        self.step.is_none_or(|first| (first..=self.last_step.unwrap_or(first)).contains(&number))
+    }
+
+    /// Whether it takes in a rank, or the locations that have none.
+    pub fn has_rank(&self, rank: Option<u32>) -> bool {
         self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.iter().any(|range| range.contains(&rank)))
     }
 
@@ -47,13 +58,23 @@ impl Selection {
         definitions: &Definitions,
     ) -> Result<Vec<(LocationId, RangeInclusive<i64>)>, Error> {
         self.check(definitions).map_err(Error::Selection)?;
-        let (start, end) = (self.start_ns.unwrap_or(i64::MIN), self.end_ns.unwrap_or(i64::MAX));
+        let mut steps: BTreeMap<Option<u32>, RangeInclusive<i64>> = BTreeMap::new();
+        for step in definitions.steps.iter().filter(|step| self.step.is_some() && self.has_step(step.number))
+        {
+            let all = steps.entry(step.rank).or_insert(step.span.clone());
+            *all = *all.start().min(step.span.start())..=*all.end().max(step.span.end());
+        }
         let window = |rank: Option<u32>| {
-            let Some(number) = self.step else { return Some(start..=end) };
-            let mut steps = definitions.steps.iter().filter(|step| step.number == number);
-            let step = steps.find(|step| step.rank.is_none() || step.rank == rank)?;
-            Some(start.max(*step.span.start())..=end.min(*step.span.end()))
-                .filter(|window| !window.is_empty())
+            let offset = rank.and_then(|rank| self.clock_offsets_ns.get(&rank)).copied().unwrap_or(0);
+            let own = |time: i64| time.saturating_sub(offset);
+            let (mut start, mut end) =
+                (self.start_ns.map_or(i64::MIN, own), self.end_ns.map_or(i64::MAX, own));
+            let in_steps = self.step.map(|_| steps.get(&rank).or(steps.get(&None)));
+            let in_span = (!self.spans.is_empty()).then(|| self.spans.get(&rank?));
+            for limit in in_steps.into_iter().chain(in_span) {
+                (start, end) = (start.max(*limit?.start()), end.min(*limit?.end()));
+            }
+            (start <= end).then_some(start..=end)
         };
         let selected =
             (0..).zip(definitions.locations()).filter(|(_, location)| self.has_rank(location.rank));
@@ -86,7 +107,9 @@ impl Selection {
         let steps: BTreeSet<u64> =
             marked.chain(definitions.table_rows().filter_map(|(_, step)| step)).collect();
         match self.step {
-            Some(step) if !steps.contains(&step) => Err(absent("step", step, &steps)),
+            Some(step) if !steps.iter().any(|&number| self.has_step(number)) => {
+                Err(absent("step", step, &steps))
+            }
             _ => Ok(()),
         }
     }

@@ -3,9 +3,11 @@
 mod commands;
 mod devices;
 mod matching;
+mod patterns;
 mod planted;
 mod random_runs;
 pub(crate) mod script;
+mod simulated;
 mod verdicts;
 
 use std::path::Path;

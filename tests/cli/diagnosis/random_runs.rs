@@ -69,8 +69,7 @@ impl Run {
 fn runs(delays: impl Strategy<Value = u64> + Clone) -> impl Strategy<Value = Run> {
     (2..9usize).prop_flat_map(move |ranks| {
         let jitter = prop::collection::vec(prop::collection::vec(0..JITTER, ROUNDS), ranks);
-        // A clock that is ahead by less than its rank always waits breaks no order, and cannot be seen.
-        let skew = prop_oneof![Just(0), -500_000..-30_000i64, 30_000..500_000i64];
+        let skew = prop_oneof![Just(0), -500_000..-3_000i64, 3_000..500_000i64];
         (jitter, 0..ranks, delays.clone(), 0..ranks, skew).prop_map(
             |(jitter, late_rank, delay, skewed_rank, skew)| Run {
                 jitter,

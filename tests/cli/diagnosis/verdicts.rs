@@ -8,7 +8,8 @@ use super::{fields, micros, result, verdict};
 
 #[test]
 fn a_chain_is_blamed_on_its_head_even_when_the_waits_do_not_overlap() {
-    // Ranks 1 and 2 work for as long as the rank after them does.
+    // Ranks 1 and 2 work for as long as the rank after them does. Each adds only the 1 µs of its receive, which all
+    // ranks after it wait for.
     let trace = mpi_trace(
         &[
             "work@0-1000 MPI_Send@1000-1001/send:1:0",
@@ -21,7 +22,7 @@ fn a_chain_is_blamed_on_its_head_even_when_the_waits_do_not_overlap() {
     let ranks = &result("waits", trace.path())["ranks"];
     assert_eq!(
         (micros(ranks, "caused_ns"), micros(ranks, "originated_ns")),
-        (vec![1000, 1001, 1002, 0], vec![3001, 1, 1, 0])
+        (vec![1000, 1001, 1002, 0], vec![3000, 2, 1, 0])
     );
     assert_eq!(verdict(trace.path()), json!([["late_rank", 0]]));
     let path = result("critical-path", trace.path());
@@ -62,7 +63,7 @@ fn lateness_that_goes_round_the_ranks_is_no_single_ranks_fault() {
     };
     assert_eq!(
         verdict(mpi_trace(&[0, 1, 2, 3].map(script), &[]).path()),
-        json!([["scattered_waiting", null]])
+        json!([["moving_imbalance", null]])
     );
 }
 
@@ -84,8 +85,10 @@ fn ranks_that_are_slow_together_are_named_together() {
         };
         proftool!("summary", mpi_trace(&Vec::from_iter((0..64).map(script)), &[]).path()).success()
     };
-    assert_contains(&summary(|round| 20 + round), &["wait for ranks 20-35, which are late together"]);
-    assert_contains(&summary(|_| 21), &["Rank 21 holds up", "Look at ranks 20,22-35 too"]);
+    for text in [summary(|round| 20 + round), summary(|_| 21)] {
+        assert_contains(&text, &["1. Ranks 20-35 hold up the other 48 ranks"]);
+        assert!(!text.contains("  2. "), "{text}");
+    }
 }
 
 #[test]
@@ -98,7 +101,7 @@ fn waiting_in_calls_with_no_partner_is_judged_from_the_totals() {
 fn a_small_excess_still_explains_a_late_rank() {
     let script = |work| format!("work@0-{work} MPI_A@{work}-1000/all");
     let summary = proftool!("summary", mpi_trace(&[900, 972, 900].map(script), &[]).path()).success();
-    assert_contains(&summary, &["Rank 1 holds up", "8.0% more than their time in `work`"]);
+    assert_contains(&summary, &["Rank 1 holds up", "8.0% more than the others' time in `work`"]);
 }
 
 #[test]
@@ -121,7 +124,7 @@ fn a_late_start_of_mpi_is_no_finding() {
     let trace = mpi_trace(&["MPI_Init@0-901/all work@901-1000", "MPI_Init@900-901/all work@901-1000"], &[]);
     assert_contains(
         &proftool!("summary", trace.path()).success(),
-        &["The run is balanced", "82% is MPI's start-up"],
+        &["The run is balanced", "shares are of the 99.00 µs"],
     );
 }
 

@@ -1,5 +1,7 @@
 //! The diagnosis of real runs, against what is known of them.
 
+mod cases;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use proftool_tests::listing::{event_lines, otf2_print};

@@ -7,12 +7,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proftool_trace::{
-    Coverage, Definitions, Error, LocationKind, Outcome, Pass, ProblemKind, Problems, RegionKind, Selection,
-    Source, Spill, run,
+    Coverage, Definitions, Error, LocationKind, Outcome, Pass, ProblemKind, Problems, RegionKind, Role,
+    Selection, Source, Spill,
 };
 
-use crate::Wait;
+use crate::efficiency;
 use crate::steps::{StepSpan, Steps, split};
+use crate::study::study;
+use crate::workload::Workload;
 use device::DevicePass;
 use host::HostPass;
 
@@ -78,6 +80,10 @@ pub struct Efficiency {
     pub communication: f64,
     /// Their product.
     pub parallel: f64,
+    /// Where ranks have teams of threads: the share of a rank's time outside communication in which a thread works.
+    pub threads: Option<f64>,
+    /// The time of the run on an ideal network, over its real time. It takes a replay, so only a whole, matched run has it.
+    pub transfer: Option<f64>,
 }
 
 impl Activity {
@@ -100,7 +106,7 @@ impl RankBreakdown {
 
 /// Divides each rank's time. Kernels that do not fit in the memory of `spill` go to disk.
 ///
-/// `progress` is as for [`run`].
+/// `progress` is as for [`run`](proftool_trace::run).
 pub fn breakdown(
     source: &dyn Source,
     selection: &Selection,
@@ -108,10 +114,16 @@ pub fn breakdown(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Breakdown>, Error> {
     let survey = Survey::new(source.definitions(), spill);
-    let mut outcome = run(source, selection, &survey.pass(false), progress)?;
-    let output = std::mem::take(&mut outcome.output);
-    let breakdown = survey.finish(output, selection, &outcome.coverage, &mut outcome.problems, None)?;
-    Ok(outcome.map(|_, _| breakdown))
+    study(source, selection, survey.pass(), spill, progress, |surveyed, study| {
+        let mut breakdown = survey.finish(surveyed, study.selection, study.coverage, study.problems)?;
+        efficiency::measure(
+            &mut breakdown,
+            study.graph,
+            &study.windows,
+            &Workload::new(study.graph, &study.windows),
+        )?;
+        Ok(breakdown)
+    })
 }
 
 /// A breakdown in two halves, so that its pass can share a read with others.
@@ -126,19 +138,22 @@ type Passes<'a> = (Option<DevicePass<'a>>, Option<HostPass<'a>>);
 
 impl<'a> Survey<'a> {
     pub(crate) fn new(definitions: &'a Definitions, spill: &'a Spill) -> Self {
-        let is_mpi = definitions.regions().iter().any(|region| {
+        let passes_messages = definitions.regions().iter().any(|region| {
             region.kind == RegionKind::Communication
-                && region.name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("MPI_"))
+                && matches!(region.role, Role::MessagePassing | Role::StartUp | Role::Probe)
         });
         let has_devices = has_streams(definitions) || !definitions.reported_times.is_empty();
-        Self { definitions, steps: Steps::new(definitions), spill, is_of_devices: has_devices && !is_mpi }
+        Self {
+            definitions,
+            steps: Steps::new(definitions),
+            spill,
+            is_of_devices: has_devices && !passes_messages,
+        }
     }
 
-    /// `follows_launches` also records what devices and hosts wait for, whatever the figures are of.
-    pub(crate) fn pass(&self, follows_launches: bool) -> Passes<'_> {
-        let needs_devices = self.is_of_devices || (follows_launches && has_streams(self.definitions));
+    pub(crate) fn pass(&self) -> Passes<'_> {
         (
-            needs_devices.then_some(DevicePass { definitions: self.definitions, spill: self.spill }),
+            self.is_of_devices.then_some(DevicePass { definitions: self.definitions, spill: self.spill }),
             (!self.is_of_devices).then(|| HostPass::new(self.definitions, &self.steps)),
         )
     }
@@ -149,9 +164,8 @@ impl<'a> Survey<'a> {
         selection: &Selection,
         coverage: &Coverage,
         problems: &mut Problems,
-        waits: Option<&mut Vec<Wait>>,
     ) -> Result<Breakdown, Error> {
-        let devices = device::sweep_ranks(self.definitions, devices, &self.steps, self.spill, waits)?;
+        let devices = device::sweep_ranks(self.definitions, devices, &self.steps, self.spill)?;
         let (ranks, run_ns) = if self.is_of_devices {
             let ranks = self.with_reported(devices, selection, problems);
             let longest = ranks.iter().map(|rank| rank.total.span_ns).max();
@@ -159,13 +173,8 @@ impl<'a> Survey<'a> {
         } else {
             (host::ranks(self.definitions, hosts, &self.steps, coverage), coverage.duration_ns())
         };
-        let compute = || ranks.iter().map(|rank| rank.total.compute_ns as f64);
-        let (most, mean) = (compute().fold(0.0, f64::max), compute().sum::<f64>() / ranks.len() as f64);
-        let efficiency = (most > 0.0).then(|| Efficiency {
-            load_balance: mean / most,
-            communication: most / run_ns as f64,
-            parallel: mean / run_ns as f64,
-        });
+        let efficiency =
+            Efficiency::new(&Vec::from_iter(ranks.iter().map(|rank| rank.total.compute_ns)), run_ns);
         Ok(Breakdown { is_of_devices: self.is_of_devices, ranks, efficiency })
     }
 

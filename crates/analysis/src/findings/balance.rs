@@ -1,33 +1,20 @@
-//! Work that is spread unevenly over ranks or threads.
+//! Work that is spread unevenly over ranks, in a trace that does not show who waits for it.
 
 use std::collections::BTreeMap;
 
-use proftool_trace::{LocationKind, Region, RegionKind};
+use proftool_trace::{LocationKind, Region, RegionId, RegionKind, Role};
 use rustc_hash::FxHashSet;
 
-use super::{Evidence, Excess, Finding, FindingKind, median};
+use super::{Cause, Draft, Evidence, Excess, Finding, FindingKind, MIN_EXCESS, median};
 use crate::{RankProfile, RegionProfile};
 
-/// A rank within this fraction of its peers is timing noise.
-const MIN_EXCESS: f64 = 0.1;
 /// The least cost of an imbalance, as a share of the run.
 const MIN_IMBALANCE: f64 = 0.05;
-/// The least mean time of a rank's threads at barriers, as a share of the run.
-const MIN_THREAD_WAITING: f64 = 0.1;
-
-/// The region of its own work in which a rank exceeds its peers most, and the wall time of that.
-pub(super) fn largest_excess(evidence: &Evidence<'_>, rank: u32) -> Option<(Excess, u64)> {
-    let peers = peers_of(evidence, rank);
-    let excesses = work(evidence)
-        .filter_map(|row| excess(row, row.ranks.iter().find(|own| own.rank == Some(rank))?, &peers));
-    excesses.rev().max_by_key(|&(_, wall_ns)| wall_ns)
-}
 
 fn work<'a>(evidence: &'a Evidence<'_>) -> impl DoubleEndedIterator<Item = &'a RegionProfile> {
-    // Python names a built-in method with its address, which no other rank shares.
     let is_work = |region: &Region| {
         !matches!(region.kind, RegionKind::Communication | RegionKind::Wait)
-            && !region.name.contains(" at 0x")
+            && !matches!(region.role, Role::Idle | Role::Lock | Role::Critical | Role::ShutDown)
     };
     evidence.summary.profile.regions.iter().filter(move |row| is_work(&evidence.definitions[row.region]))
 }
@@ -56,7 +43,7 @@ fn excess(row: &RegionProfile, own: &RankProfile, peers: &[u32]) -> Option<(Exce
 
 /// Judges from totals where the trace does not show who waits for whom: it cannot be matched, or the
 /// waiting is in calls that have no partner, as with polling or one-sided communication.
-pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Finding> {
+pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Draft]) -> Vec<Draft> {
     let waits = &evidence.summary.waits;
     let is_damaged = evidence.problems.iter().any(|problem| problem.kind.is_grave);
     let is_matched = waits.matched_messages + waits.matched_collectives > 0 && !is_damaged;
@@ -71,25 +58,46 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Find
         else {
             continue;
         };
-        let Some(rank) = own.rank.filter(|_| known.iter().all(|finding| finding.rank != own.rank)) else {
+        let Some(rank) = own.rank.filter(|_| {
+            !known.iter().any(|draft| own.rank.is_some_and(|rank| draft.finding.ranks.contains(&rank)))
+        }) else {
             continue;
         };
         let peers = peers_of(evidence, rank);
         let Some((excess, cost_ns)) = excess(row, own, &peers) else { continue };
         let extra = |time| extra_on_peers(evidence, rank, &peers, time).filter(|&ns| ns > cost_ns / 2);
         let extra_communication_ns = extra(|communication_ns, _| communication_ns);
+        let peers_wait_unseen = extra_communication_ns.is_some() && extra(u64::saturating_sub).is_some();
         // Processes that are not peers run different code, and comparing that would say nothing.
         if evidence.is_material(cost_ns, MIN_IMBALANCE)
             && excess.own_ns as f64 >= (1.0 + MIN_EXCESS) * excess.peers_ns as f64
             && (evidence.definitions.has_peer_ranks || excess.peers_ns > 0)
-            && (!is_matched || extra_communication_ns.and(extra(u64::saturating_sub)).is_some())
+            && (!is_matched || peers_wait_unseen)
             && by_rank.get(&rank).is_none_or(|other| other.cost_ns < cost_ns)
         {
             let kind = FindingKind::Imbalance { excess, extra_communication_ns };
-            by_rank.insert(rank, Finding { kind, rank: Some(rank), region: Some(row.region), cost_ns });
+            let causes =
+                vec![Cause { path: costliest_path(evidence, rank, row.region), rank: Some(rank), cost_ns }];
+            by_rank.insert(
+                rank,
+                Finding {
+                    region: Some(row.region),
+                    causes,
+                    ..Finding::new(kind, cost_ns).on_rank(Some(rank))
+                },
+            );
         }
     }
-    by_rank.into_values().collect()
+    by_rank.into_values().map(Draft::from).collect()
+}
+
+fn costliest_path(evidence: &Evidence<'_>, rank: u32, region: RegionId) -> Vec<RegionId> {
+    let paths = evidence.index(rank).into_iter().flat_map(|rank| &evidence.workload.rank(rank).paths);
+    let paths = paths.filter(|&(&path, _)| evidence.graph.paths.region(path) == Some(region));
+    paths
+        .map(|(&path, time)| (time.ns, evidence.graph.regions_of(path)))
+        .max()
+        .map_or(vec![region], |(_, path)| path)
 }
 
 /// By how much a rank's median peer exceeds it in a `time` that follows from their communication and waiting.
@@ -105,26 +113,4 @@ fn extra_on_peers(
         Some(time(row.total.communication_ns, evidence.waiting_ns(rank)))
     };
     median(peers.iter().copied().filter_map(time_of))?.checked_sub(time_of(rank)?)
-}
-
-/// Names the rank whose threads wait longest, since ranks wait side by side.
-pub(super) fn thread_imbalance(evidence: &Evidence<'_>) -> Option<Finding> {
-    let mut threads: BTreeMap<Option<u32>, usize> = BTreeMap::new();
-    for location in evidence.definitions.locations().iter().filter(|at| at.kind == LocationKind::Thread) {
-        *threads.entry(location.rank).or_default() += 1;
-    }
-    let findings = evidence.summary.waits.ranks.iter().rev().filter_map(|row| {
-        let threads = *threads.get(&Some(row.rank))?;
-        let worst = row.regions.iter().max_by_key(|waits| waits.times.thread_barrier_ns)?;
-        let cost_ns = row.times.thread_barrier_ns / threads as u64;
-        Some(Finding {
-            kind: FindingKind::ThreadImbalance { threads },
-            rank: Some(row.rank),
-            region: worst.region,
-            cost_ns,
-        })
-    });
-    findings
-        .max_by_key(|finding| finding.cost_ns)
-        .filter(|finding| evidence.is_material(finding.cost_ns, MIN_THREAD_WAITING))
 }

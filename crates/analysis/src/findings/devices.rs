@@ -5,8 +5,9 @@
 
 use proftool_trace::RegionKind;
 
-use super::{Evidence, Finding, FindingKind};
+use super::{Draft, Evidence, Finding, FindingKind};
 use crate::Activity;
+use crate::replay::Change;
 use crate::times::total;
 
 /// The least cost of either finding, as a share of the run.
@@ -24,7 +25,7 @@ fn only_rank(evidence: &Evidence<'_>) -> Option<u32> {
     Some(only.rank)
 }
 
-pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Finding> {
+pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Draft> {
     let summary = evidence.summary;
     let ranks = summary.breakdown.ranks.iter();
     let beyond_waiting =
@@ -33,24 +34,20 @@ pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Finding> 
     // A record of communication alone cannot say what overlaps it.
     summary.breakdown.efficiency.filter(|_| summary.breakdown.is_of_devices)?;
     let mut regions = summary.profile.regions.iter().map(|row| row.region);
-    evidence.is_material(cost_ns, MIN_COST).then(|| Finding {
-        kind: FindingKind::ExposedCommunication {
-            overlap: share_of_all(evidence, |time| time.overlap_ns, |time| time.communication_ns),
-        },
-        rank: only_rank(evidence),
-        region: regions.find(|&region| evidence.definitions[region].kind == RegionKind::Communication),
-        cost_ns,
+    let overlap = share_of_all(evidence, |time| time.overlap_ns, |time| time.communication_ns);
+    let region = regions.find(|&region| evidence.definitions[region].kind == RegionKind::Communication);
+    let finding =
+        Finding::new(FindingKind::ExposedCommunication { overlap }, cost_ns).on_rank(only_rank(evidence));
+    evidence.is_material(cost_ns, MIN_COST).then(|| {
+        let mut fix = Change::default();
+        fix.remove_transfers(evidence.graph);
+        Draft { finding: Finding { region, ..finding }, fix: Some(fix) }
     })
 }
 
-pub(super) fn starvation(evidence: &Evidence<'_>) -> Option<Finding> {
+pub(super) fn starvation(evidence: &Evidence<'_>) -> Option<Draft> {
     let cost_ns = evidence.summary.breakdown.ranks.iter().map(|row| row.total.host_wait_ns).min()?;
-    evidence.is_material(cost_ns, MIN_COST).then(|| Finding {
-        kind: FindingKind::StarvedDevice {
-            busy: 1.0 - share_of_all(evidence, |time| time.idle_ns, |time| time.span_ns),
-        },
-        rank: only_rank(evidence),
-        region: None,
-        cost_ns,
-    })
+    let busy = 1.0 - share_of_all(evidence, |time| time.idle_ns, |time| time.span_ns);
+    let finding = Finding::new(FindingKind::StarvedDevice { busy }, cost_ns).on_rank(only_rank(evidence));
+    evidence.is_material(cost_ns, MIN_COST).then(|| finding.into())
 }

@@ -2,16 +2,32 @@
 
 mod balance;
 mod devices;
-mod lateness;
+mod evidence;
+mod late_ranks;
 mod outliers;
+mod overheads;
+mod peers;
+mod spread;
+mod threads;
 mod totals;
 
 use std::cmp::Reverse;
 
-use proftool_trace::{Definitions, ProblemKind, Problems, Region, RegionId, Selection};
+use proftool_trace::{Error, LocationId, ProblemKind, RegionId};
+use rayon::prelude::*;
 
-use crate::waits::RankSpans;
-use crate::{Delay, Link, RankWaits, Summary};
+use crate::replay::{Change, replay};
+use crate::{Delay, Link};
+pub(crate) use evidence::Evidence;
+use peers::Peers;
+
+/// Work varies by this much with no fault, as caches and other processes come and go.
+const MIN_EXCESS: f64 = 0.1;
+/// The least waiting of the mean rank or thread, as a share of the run. It lies between what jitter of a few percent
+/// costs, and the tenth that must never be missed.
+const MIN_MEAN_WAITING: f64 = 0.07;
+/// Each gain takes a replay of the whole run, so only the costliest findings get one.
+const MAX_GAINS: usize = 8;
 
 /// Something that makes the run slower than it need be, or the verdict less sure.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,11 +35,29 @@ use crate::{Delay, Link, RankWaits, Summary};
 pub struct Finding {
     /// What kind it is.
     pub kind: FindingKind,
-    /// The rank at fault.
+    /// The rank at fault, or the costliest of them.
     pub rank: Option<u32>,
+    /// All ranks at fault, in order. Those that only wait are not listed, nor any where all are alike.
+    pub ranks: Vec<u32>,
     /// The region at fault or, if that is not known, where the time is lost.
     pub region: Option<RegionId>,
-    /// An estimate of the wall time that removing it would save.
+    /// The call paths at fault, the costliest first.
+    pub causes: Vec<Cause>,
+    /// The wall time that it takes from the run.
+    pub cost_ns: u64,
+    /// The wall time that a fix would win, by replay. It is less than the cost if something else then limits the run.
+    pub gain_ns: Option<u64>,
+}
+
+/// A call path behind a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cause {
+    /// The regions, outermost first. There are none for time outside any region.
+    pub path: Vec<RegionId>,
+    /// The rank that runs it, unless that is several.
+    pub rank: Option<u32>,
+    /// Its part of the finding's cost.
     pub cost_ns: u64,
 }
 
@@ -54,8 +88,28 @@ pub enum FindingKind {
         extra_host_wait_ns: Option<u64>,
         /// How long after the first of them its trace begins, if that is much of the cost.
         late_start_ns: Option<u64>,
-        /// Other ranks that hardly wait in the first of those calls, and so are about as late.
+        /// Other ranks that are about as slow in the same region.
         also_late: Vec<u32>,
+    },
+    /// A rank works longer in a region than its peers, but a slower rank hides that.
+    #[non_exhaustive]
+    HiddenRank {
+        /// Where, and by how much.
+        excess: Excess,
+    },
+    /// The ranks wait for the same work, but on changing ranks.
+    #[non_exhaustive]
+    MovingImbalance {
+        /// How many ranks are at times the slow one.
+        slow_ranks: usize,
+        /// The call in which the ranks wait longest.
+        waited_in: Option<RegionId>,
+    },
+    /// The ranks wait for each other in a chain, and would with even work too.
+    #[non_exhaustive]
+    PipelineBubble {
+        /// The call in which they wait longest.
+        waited_in: Option<RegionId>,
     },
     /// A rank works longer in a region than its peers, in a trace that does not show them waiting for it.
     #[non_exhaustive]
@@ -92,14 +146,40 @@ pub enum FindingKind {
         worst_rank: u32,
         /// Its share of the waiting.
         worst_share: f64,
-        /// The ranks that hardly wait in the region: they are late together, as on a slow node.
+        /// Always empty: ranks that are late together are a [`LateRank`](Self::LateRank).
         late_together: Vec<u32>,
     },
-    /// A rank's threads wait for each other at barriers.
+    /// A rank's threads have uneven work, and wait for the slowest.
     #[non_exhaustive]
     ThreadImbalance {
         /// The threads of the rank.
         threads: usize,
+        /// The slowest, unless that changes.
+        slowest: Option<LocationId>,
+    },
+    /// One thread works while the others of its team have nothing.
+    #[non_exhaustive]
+    SerialSection {
+        /// The threads of the team.
+        threads: usize,
+    },
+    /// Threads wait to take a lock, or to enter a critical section.
+    #[non_exhaustive]
+    LockContention {
+        /// The threads of the rank.
+        threads: usize,
+    },
+    /// The ranks spend much of the run on files.
+    IoBound,
+    /// The ranks spend much of the run on fetching their training data.
+    InputBound,
+    /// The ranks spend much of the run on starting and ending many small messages.
+    #[non_exhaustive]
+    SmallMessages {
+        /// How many.
+        messages: u64,
+        /// Their mean size.
+        mean_bytes: u64,
     },
     /// Devices communicate with no compute to hide it, beyond waiting for each other.
     #[non_exhaustive]
@@ -132,12 +212,20 @@ impl FindingKind {
     pub fn name(&self) -> &'static str {
         match self {
             Self::LateRank { .. }
+            | Self::HiddenRank { .. }
             | Self::LeastWaiting { .. }
             | Self::Imbalance { extra_communication_ns: Some(_), .. } => "late_rank",
             Self::StageImbalance { .. } => "stage_imbalance",
             Self::Imbalance { .. } => "imbalance",
             Self::ScatteredWaiting { .. } => "scattered_waiting",
             Self::ThreadImbalance { .. } => "thread_imbalance",
+            Self::MovingImbalance { .. } => "moving_imbalance",
+            Self::PipelineBubble { .. } => "pipeline_bubble",
+            Self::SerialSection { .. } => "serial_section",
+            Self::LockContention { .. } => "lock_contention",
+            Self::IoBound => "io_bound",
+            Self::InputBound => "input_bound",
+            Self::SmallMessages { .. } => "small_messages",
             Self::ExposedCommunication { .. } => "exposed_communication",
             Self::StarvedDevice { .. } => "starved_device",
             Self::SlowLink(_) => "slow_link",
@@ -147,69 +235,54 @@ impl FindingKind {
     }
 }
 
-/// All that findings are drawn from.
-pub(crate) struct Evidence<'a> {
-    pub(crate) definitions: &'a Definitions,
-    pub(crate) selection: &'a Selection,
-    pub(crate) summary: &'a Summary,
-    pub(crate) problems: &'a Problems,
-    pub(crate) spans: RankSpans,
-}
-
-impl Evidence<'_> {
-    /// The costliest first.
-    pub(crate) fn findings(&self) -> Vec<Finding> {
-        let mut findings = lateness::late_ranks(self);
-        findings.extend(balance::imbalances(self, &findings));
-        findings.extend(totals::least_waiting(self, &findings));
-        findings.extend(totals::stage_imbalance(self));
-        findings.extend(lateness::scattered_waiting(self, &findings));
-        findings.extend(balance::thread_imbalance(self));
-        findings.extend(devices::exposed_communication(self));
-        findings.extend(devices::starvation(self));
-        findings.extend(outliers::slow_links(self));
-        findings.extend(outliers::slow_steps(self));
-        findings.sort_by_key(|finding| Reverse(finding.cost_ns));
-
-        let damage: Vec<_> =
-            self.problems.iter().map(|problem| problem.kind).filter(|kind| kind.is_grave).collect();
-        if !damage.is_empty() {
-            findings.push(Finding {
-                kind: FindingKind::DamagedTrace(damage),
-                rank: None,
-                region: None,
-                cost_ns: 0,
-            });
-        }
-        findings
+impl Finding {
+    fn new(kind: FindingKind, cost_ns: u64) -> Self {
+        Self { kind, rank: None, ranks: Vec::new(), region: None, causes: Vec::new(), cost_ns, gain_ns: None }
     }
 
-    /// Whether a cost is at least this share of the run.
-    fn is_material(&self, cost_ns: u64, share: f64) -> bool {
-        cost_ns > 0 && cost_ns as f64 >= share * self.summary.duration_ns as f64
-    }
-
-    fn is_start_up(&self, region: Option<RegionId>) -> bool {
-        region.is_some_and(|region| is_start_up(&self.definitions[region]))
-    }
-
-    fn waits_of(&self, rank: u32) -> Option<&RankWaits> {
-        let ranks = &self.summary.waits.ranks;
-        ranks.binary_search_by_key(&rank, |row| row.rank).ok().map(|index| &ranks[index])
-    }
-
-    fn waiting_ns(&self, rank: u32) -> u64 {
-        self.waits_of(rank).map_or(0, |row| row.times.for_ranks_ns())
-    }
-
-    fn stage_of(&self, rank: u32) -> Option<u32> {
-        self.definitions.stages.get(&rank).copied().or(self.waits_of(rank).map(|row| row.stage))
+    fn on_rank(self, rank: Option<u32>) -> Self {
+        Self { rank, ranks: Vec::from_iter(rank), ..self }
     }
 }
 
-/// Every process starts at its own time, which says nothing about the program.
-pub(crate) fn is_start_up(region: &Region) -> bool {
-    region.name.get(..8).is_some_and(|name| name.eq_ignore_ascii_case("MPI_Init"))
+/// A finding, with the change that would mend it.
+struct Draft {
+    finding: Finding,
+    fix: Option<Change>,
+}
+
+impl From<Finding> for Draft {
+    fn from(finding: Finding) -> Self {
+        Self { finding, fix: None }
+    }
+}
+
+/// The costliest first.
+pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
+    let mut drafts = late_ranks::find(evidence, &Peers::new(evidence));
+    drafts.extend(balance::imbalances(evidence, &drafts));
+    drafts.extend(totals::least_waiting(evidence, &drafts).into_iter().map(Draft::from));
+    drafts.extend(totals::stage_imbalance(evidence).map(Draft::from));
+    drafts.extend(spread::find(evidence, &drafts)?);
+    drafts.extend(threads::find(evidence));
+    drafts.extend(overheads::find(evidence));
+    drafts.extend(devices::exposed_communication(evidence));
+    drafts.extend(devices::starvation(evidence));
+    drafts.extend(outliers::slow_links(evidence).chain(outliers::slow_steps(evidence)).map(Draft::from));
+    drafts.sort_by_key(|draft| Reverse(draft.finding.cost_ns));
+
+    // A replay is of the whole run, and says nothing of a part.
+    let with_gain = |(index, Draft { finding, fix }): (usize, Draft)| {
+        let fix = fix.filter(|_| index < MAX_GAINS && evidence.windows.is_everything);
+        let prediction = fix.map(|fix| replay(evidence.graph, &fix)).transpose()?;
+        Ok(Finding { gain_ns: prediction.map(|prediction| prediction.gain_ns.max(0) as u64), ..finding })
+    };
+    let mut findings =
+        drafts.into_par_iter().enumerate().map(with_gain).collect::<Result<Vec<_>, Error>>()?;
+    let damage =
+        Vec::from_iter(evidence.problems.iter().map(|problem| problem.kind).filter(|kind| kind.is_grave));
+    findings.extend((!damage.is_empty()).then(|| Finding::new(FindingKind::DamagedTrace(damage), 0)));
+    Ok(findings)
 }
 
 /// The lower middle value.

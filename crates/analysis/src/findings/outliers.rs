@@ -16,8 +16,8 @@ pub(super) fn slow_links(evidence: &Evidence<'_>) -> impl Iterator<Item = Findin
     measured_links(evidence.definitions, evidence.selection).into_iter().filter_map(|link| {
         let expected_ns = link.traffic.bytes as f64 * 1e9 / link.expected_bandwidth?;
         let cost_ns = link.time_ns?.saturating_sub(expected_ns as u64);
-        let finding =
-            Finding { rank: Some(link.from), region: None, cost_ns, kind: FindingKind::SlowLink(link) };
+        let from = link.from;
+        let finding = Finding::new(FindingKind::SlowLink(link), cost_ns).on_rank(Some(from));
         evidence.is_material(cost_ns, MIN_COST).then_some(finding)
     })
 }
@@ -33,12 +33,7 @@ pub(super) fn slow_steps(evidence: &Evidence<'_>) -> Vec<Finding> {
     };
     let outliers = lengths.into_iter().filter(|&(_, ns)| ns as f64 >= MIN_STEP_RATIO * usual_ns as f64);
     outliers
-        .map(|(step, ns)| Finding {
-            kind: FindingKind::OutlierStep { step, usual_ns },
-            rank: None,
-            region: None,
-            cost_ns: ns - usual_ns,
-        })
+        .map(|(step, ns)| Finding::new(FindingKind::OutlierStep { step, usual_ns }, ns - usual_ns))
         .filter(|finding| evidence.is_material(finding.cost_ns, MIN_COST))
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, Finding, FindingKind, mean, median};
+use super::{Draft, Evidence, Finding, FindingKind, mean, median};
 use crate::{Activity, RankBreakdown};
 
 /// The least cost of either finding, as a share of the run.
@@ -30,16 +30,13 @@ pub(super) fn stage_imbalance(evidence: &Evidence<'_>) -> Option<Finding> {
     stages.sort();
     let (mean_ns, lightest_ns) = (mean(stages.iter().map(|stage| stage.0)), stages.first()?.0);
     let (compute_ns, ranks) = stages.pop()?;
-    evidence.is_material(compute_ns - mean_ns, MIN_COST).then_some(Finding {
-        kind: FindingKind::StageImbalance { ranks, compute_ns, lightest_ns },
-        rank: None,
-        region: None,
-        cost_ns: compute_ns - mean_ns,
-    })
+    let (cost_ns, kind) =
+        (compute_ns - mean_ns, FindingKind::StageImbalance { ranks, compute_ns, lightest_ns });
+    evidence.is_material(cost_ns, MIN_COST).then(|| Finding::new(kind, cost_ns))
 }
 
 /// Where there is only the vendor's table, the rank that the others wait for is the one that hardly waits.
-pub(super) fn least_waiting(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<Finding> {
+pub(super) fn least_waiting(evidence: &Evidence<'_>, known: &[Draft]) -> Vec<Finding> {
     let reported = BTreeSet::from_iter(evidence.definitions.reported_times.iter().map(|row| row.rank));
     let finding = |mut stage: Vec<&RankBreakdown>| {
         stage.sort_by_key(|row| row.total.communication_ns);
@@ -52,13 +49,10 @@ pub(super) fn least_waiting(evidence: &Evidence<'_>, known: &[Finding]) -> Vec<F
         let is_late = own_ns as f64 <= MAX_SHARE_OF_NEXT * next_ns as f64
             && extra_compute_ns.saturating_add(extra_idle_ns) > cost_ns / 2
             && evidence.is_material(cost_ns, MIN_COST);
-        let is_new = reported.contains(&late.rank) && known.iter().all(|other| other.rank != Some(late.rank));
-        (is_late && is_new).then_some(Finding {
-            kind: FindingKind::LeastWaiting { communication_ns: own_ns, extra_compute_ns, extra_idle_ns },
-            rank: Some(late.rank),
-            region: None,
-            cost_ns,
-        })
+        let is_new = reported.contains(&late.rank)
+            && known.iter().all(|other| !other.finding.ranks.contains(&late.rank));
+        let kind = FindingKind::LeastWaiting { communication_ns: own_ns, extra_compute_ns, extra_idle_ns };
+        (is_late && is_new).then(|| Finding::new(kind, cost_ns).on_rank(Some(late.rank)))
     };
     match evidence.summary.waits.matched_collectives {
         0 => stages(evidence).filter_map(finding).collect(),

@@ -66,8 +66,12 @@ fn describe(job: &Job<'_>, shards: u32) -> String {
     let (options, selection) = (job.options, &job.options.selection);
     let inputs = options.inputs.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
     let shared_locations = job.definitions.locations().iter().filter(|_| !job.definitions.holds_one_shard);
+    // Shards of release 0.1.0 have no such part, and must still fit in.
+    let is_plain = selection.last_step.is_none() && selection.spans.is_empty();
+    let further =
+        if is_plain { String::new() } else { format!(" {:?} {:?}", selection.last_step, selection.spans) };
     format!(
-        "{:?} {:?} {shards} {:?} {:?} {:?} {}",
+        "{:?} {:?} {shards} {:?} {:?} {:?} {}{further}",
         Vec::from_iter(inputs.filter(|_| shards > 1)),
         Vec::from_iter(shared_locations.map(|location| location.size)),
         selection.ranks,

@@ -37,6 +37,7 @@ pub(crate) fn role(name: &str, kind: RegionKind) -> Role {
         _ if is_data_loader(name) => Role::Input,
         _ if FILE_CALLS.contains(&name.trim_end_matches("64")) && kind == RegionKind::Work => Role::Io,
         _ if FILE_LIBRARIES.iter().any(|library| name.starts_with(library)) => Role::Io,
+        "EZTrace finalize" => Role::Idle,
         _ if name.starts_with("c10d::") => Role::HandOff,
         _ => Role::Plain,
     })
@@ -53,7 +54,7 @@ fn mpi_role(name: &str) -> Option<Role> {
         "finalize" | "session_finalize" => Role::ShutDown,
         "probe" | "mprobe" => Role::Probe,
         call if call.starts_with("file_") => Role::Io,
-        _ => Role::Plain,
+        _ => Role::MessagePassing,
     })
 }
 
@@ -111,15 +112,13 @@ mod tests {
     fn each_tracer_spells_a_call_its_own_way() {
         let cases = [
             (Role::StartUp, &["MPI_Init", "mpi_init_", "MPI_Init_thread()"][..]),
+            (Role::MessagePassing, &["MPI_Initialized", "MPI_Iprobe"]),
             (Role::Probe, &["MPI_Probe", "MPI_Mprobe"]),
             (Role::Io, &["MPI_File_write_at", "pwrite64", "H5Dwrite"]),
             (Role::Parallel, &["!$omp parallel @a.c:3", "OpenMP Parallel"]),
             (Role::Critical, &["!$omp critical(sum) @a.c:9", "OpenMP critical"]),
             (Role::Lock, &["omp_set_lock", "OpenMP Set Lock", "pthread_mutex_lock"]),
-            (
-                Role::Plain,
-                &["MPI_Initialized", "MPI_Iprobe", "!$omp critical sblock @a.c:9", "reader", "omp_test_lock"],
-            ),
+            (Role::Plain, &["!$omp critical sblock @a.c:9", "reader", "omp_test_lock"]),
         ];
         for (expected, names) in cases {
             names.iter().for_each(|name| assert_eq!(role(name, RegionKind::Work), expected, "{name}"));

@@ -10,6 +10,8 @@ use super::Otf2Source;
 type Envelope = (u32, CommRef, u32);
 
 const UNKNOWN_ENVELOPE: Envelope = (u32::MAX, CommRef::UNDEFINED, u32::MAX);
+/// `MPI_ROOT`, which the root passes on an inter-communicator.
+const ROOT_IS_CALLER: u32 = 0xffff_fffe;
 
 /// What one location's records leave to be remembered.
 pub(super) struct Communication<'a> {
@@ -92,7 +94,13 @@ impl<'a> Communication<'a> {
                 collective.request = Some(request);
                 sink.collective(collective);
             }
-            Event::ThreadTeamBegin { team } => self.teams.push(self.source.translation.group(team)),
+            Event::RmaCollectiveEnd { win, .. } => {
+                // A fence need wait only for the ranks whose data it moves, so it is no barrier.
+                let translation = &self.source.translation;
+                let comm = translation.windows.get(win.0).copied().unwrap_or(CommRef::UNDEFINED);
+                sink.collective(Collective::new(CollectiveKind::Other, translation.group(comm)));
+            }
+            Event::ThreadTeamBegin { team } => self.teams.push(self.source.translation.team(team)),
             Event::ThreadTeamEnd { .. } => _ = self.teams.pop(),
             _ => {}
         }
@@ -107,7 +115,9 @@ impl<'a> Communication<'a> {
         attributes: &[Attribute],
     ) -> Collective {
         let mut collective = Collective::new(kind_of(operation), self.source.translation.group(comm));
-        (collective.root, collective.bytes) = (self.world_rank(comm, root), known(sent));
+        let own_rank = || self.source.translation.ranks.of(self.location);
+        let root = if root == ROOT_IS_CALLER { own_rank() } else { self.world_rank(comm, root) };
+        (collective.root, collective.bytes) = (root, known(sent));
         collective.key = self.source.translation.annex.as_ref().and_then(|annex| annex.key(attributes));
         collective
     }

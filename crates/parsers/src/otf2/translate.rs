@@ -21,6 +21,16 @@ use crate::demangle::demangle;
 use crate::problems::UNREADABLE_ANNEX;
 
 const NANOSECONDS: NonZeroU64 = NonZeroU64::new(1_000_000_000).unwrap();
+/// Calls that wait for other threads, to which EZTrace or Score-P give the role of any function.
+const UNMARKED_WAITS: &[&str] = &[
+    "OpenMP barrier",
+    "OpenMP implicit barrier",
+    "OpenMP Task wait",
+    "pthread_join",
+    "pthread_barrier_wait",
+    "pthread_cond_wait",
+    "pthread_cond_timedwait",
+];
 
 /// The trace's definitions, and how to get from OTF2's ids to theirs.
 pub(super) struct Translation {
@@ -41,6 +51,8 @@ pub(super) struct Translation {
     /// If `proftool convert` wrote the archive.
     pub(super) annex: Option<AnnexIds>,
     groups: Lookup<GroupId>,
+    /// The communicator of each window for one-sided communication.
+    pub(super) windows: Lookup<CommRef>,
     undefined_group: GroupId,
 }
 
@@ -91,10 +103,12 @@ impl Translation {
             parameter_names: Lookup::default(),
             annex: None,
             groups: Lookup::default(),
+            windows: Lookup::default(),
         };
         translation.add_regions(records);
         translation.add_metrics(records);
         translation.add_names(records);
+        translation.add_nodes(records);
         match annex {
             Some(annex) => translation.add_annex(records, &annex, origin),
             None => translation.add_groups(records),
@@ -116,6 +130,12 @@ impl Translation {
         self.annex = Some(AnnexIds::new(records, groups));
     }
 
+    /// EZTrace numbers each process's teams on its own, so that the id can also be that of another communicator.
+    pub(super) fn team(&self, comm: CommRef) -> GroupId {
+        let is_team = |&id: &GroupId| self.definitions[id].is_team && self.definitions[id].ranks.len() > 1;
+        Some(self.group(comm)).filter(is_team).unwrap_or(self.undefined_group)
+    }
+
     pub(super) fn group(&self, comm: CommRef) -> GroupId {
         self.groups.get(comm.0).copied().unwrap_or(self.undefined_group)
     }
@@ -132,9 +152,29 @@ impl Translation {
         }
     }
 
+    /// A rank's host is the nearest node above it in the system tree that is of the class `node`.
+    fn add_nodes(&mut self, records: &otf2::Definitions) {
+        let tree = FxHashMap::from_iter(records.all().iter().filter_map(|definition| match definition {
+            Definition::SystemTreeNode(node) => Some((node.id, node)),
+            _ => None,
+        }));
+        for location in &self.locations {
+            let first = records.location_group(location.group).and_then(|group| tree.get(&group.parent));
+            let mut above = std::iter::successors(first, |node| tree.get(&node.parent)).take(tree.len());
+            let host =
+                above.find(|node| records.string(node.class_name).is_some_and(|class| class == "node"));
+            if let (Some(rank), Some(name)) =
+                (self.ranks.of(location.id), host.and_then(|node| non_empty(records, node.name)))
+            {
+                self.definitions.nodes.entry(rank).or_insert(name);
+            }
+        }
+    }
+
     fn add_names(&mut self, records: &otf2::Definitions) {
         for definition in records.all() {
             match *definition {
+                Definition::RmaWin(def::RmaWin { id, comm, .. }) => self.windows.insert(id.0, comm),
                 Definition::Attribute(def::Attribute { id, name, .. }) => {
                     self.attribute_names.insert(id.0, name)
                 }
@@ -153,7 +193,7 @@ impl Translation {
             if let Definition::Region(record) = definition {
                 let id = self.definitions.add_region(region(records, record, is_export));
                 self.regions.insert(record.id.0, id);
-                if matches!(record.role, RegionRole::BARRIER | RegionRole::IMPLICIT_BARRIER)
+                if is_team_barrier(record, &self.definitions[id].name)
                     && self.definitions[id].kind == RegionKind::Wait
                 {
                     self.thread_barriers.insert(id);
@@ -234,12 +274,24 @@ fn region(records: &otf2::Definitions, record: &def::Region, is_export: bool) ->
     region
 }
 
+/// Score-P gives a barrier's role to task groups and to a device's synchronisation too, which one thread may meet
+/// alone. EZTrace gives no roles.
+fn is_team_barrier(record: &def::Region, name: &str) -> bool {
+    let has_role = matches!(record.role, RegionRole::BARRIER | RegionRole::IMPLICIT_BARRIER);
+    let is_lookalike =
+        ["taskgroup", "taskwait", "offloading", "Synchronize"].iter().any(|word| name.contains(word));
+    (has_role && !is_lookalike) || matches!(name, "OpenMP barrier" | "OpenMP implicit barrier")
+}
+
 fn region_kind(record: &def::Region, name: &str) -> RegionKind {
     // EZTrace and TAU mark MPI calls, and device waits everywhere, as ordinary functions.
     let is_mpi_call = name.starts_with("MPI_") || (name.starts_with("mpi_") && name.ends_with('_'));
     let is_device_wait =
         ["cu", "hip"].iter().any(|api| name.starts_with(api)) && name.contains("Synchronize");
+    let role = crate::meaning::role(name, RegionKind::Work);
     match (record.paradigm, record.role) {
+        _ if role == Role::Io => RegionKind::Work,
+        _ if matches!(role, Role::Lock | Role::Idle) || UNMARKED_WAITS.contains(&name) => RegionKind::Wait,
         (Paradigm::MPI | Paradigm::SHMEM | Paradigm::GASPI, _) => RegionKind::Communication,
         _ if is_mpi_call => RegionKind::Communication,
         (

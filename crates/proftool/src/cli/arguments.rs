@@ -13,7 +13,9 @@ use proftool_trace::{Selection, Shard, Source, Wants};
 
 use super::print::{Format, notify};
 use super::progress;
-use super::values::{rank_range, size_bytes, time_ns};
+use super::values::{rank_range, size_bytes, step_range, time_ns};
+use crate::questions::focus::focus;
+use crate::questions::trace;
 use crate::{Answer, Error, Options};
 
 /// The ranks and the stretch of time to work on.
@@ -90,16 +92,38 @@ pub(crate) struct ScopeArgs {
     #[command(flatten)]
     pub(crate) cut: CutArgs,
 
-    /// Only this training step, in traces that mark them
-    #[arg(long, value_name = "N", help_heading = "Selection")]
-    pub(crate) step: Option<u64>,
+    /// Only these training steps, as in 3 or 3-7, in traces that mark them
+    #[arg(long, value_name = "STEPS", value_parser = step_range, help_heading = "Selection")]
+    pub(crate) step: Option<RangeInclusive<u64>>,
 
+    /// Let each call of this region begin a step, numbered from 0
+    #[arg(long, value_name = "REGION", help_heading = "Selection")]
+    step_region: Option<String>,
+
+    /// Only from the first call of this region to the end of its last, on each rank
+    #[arg(long, value_name = "REGION", help_heading = "Selection")]
+    pub(crate) within: Option<String>,
+
+    #[command(flatten)]
+    pub(crate) resources: ResourceArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct ResourceArgs {
     #[command(flatten)]
     pub(crate) threads: ThreadArgs,
 
     /// Memory for sorting events and matching messages, as in 512M; the rest goes to TMPDIR [default: 1G]
     #[arg(long, value_name = "SIZE", value_parser = size_bytes, help_heading = "Resources")]
     memory: Option<u64>,
+}
+
+impl ResourceArgs {
+    pub(crate) fn options(&self) -> Result<Options> {
+        let mut options = self.threads.options()?;
+        options.context.memory_budget = self.memory.unwrap_or(options.context.memory_budget);
+        Ok(options)
+    }
 }
 
 impl TraceArgs {
@@ -118,9 +142,8 @@ impl TraceArgs {
 
 impl ScopeArgs {
     pub(crate) fn options(&self) -> Result<Options> {
-        let mut options = Options { selection: self.selection(), ..self.threads.options()? };
-        options.context.memory_budget = self.memory.unwrap_or(options.context.memory_budget);
-        Ok(options)
+        let (within, step_region) = (self.within.clone(), self.step_region.clone());
+        Ok(Options { selection: self.selection(), within, step_region, ..self.resources.options()? })
     }
 
     /// Opens a trace for passes that want these side tables, showing progress.
@@ -129,14 +152,19 @@ impl ScopeArgs {
         paths: &[PathBuf],
         wants: Wants,
         shard: Option<Shard>,
-    ) -> Result<Box<dyn Source>> {
-        Ok(crate::questions::trace::open(paths, &self.options()?.context, wants, shard)?)
+    ) -> Result<(Box<dyn Source>, Selection)> {
+        let options = self.options()?;
+        let source = trace::open(paths, &options.context, wants, shard)?;
+        Ok(focus(source, &options).map_err(|cause| trace::unreadable(&paths[0], cause))?)
     }
 
     pub(crate) fn selection(&self) -> Selection {
         let mut selection = Selection::default();
         selection.ranks.clone_from(&self.cut.rank);
-        (selection.step, selection.start_ns, selection.end_ns) = (self.step, self.cut.start, self.cut.end);
+        (selection.start_ns, selection.end_ns) = (self.cut.start, self.cut.end);
+        selection.step = self.step.as_ref().map(|steps| *steps.start());
+        selection.last_step =
+            self.step.as_ref().map(|steps| *steps.end()).filter(|&last| Some(last) != selection.step);
         selection
     }
 }

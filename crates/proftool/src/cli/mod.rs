@@ -86,7 +86,7 @@ fn describe(error: &anyhow::Error) -> String {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// What is wrong with this run?
-    Summary(TraceArgs),
+    Summary(questions::Summary),
     /// What is in this trace?
     Info(TraceArgs),
     /// Where does the time go?
@@ -98,7 +98,9 @@ pub(crate) enum Command {
     /// Who sends what?
     Comm(questions::Comm),
     /// What would shorten the run?
-    CriticalPath(questions::Listing),
+    CriticalPath(questions::CriticalPath),
+    /// What would a change win?
+    WhatIf(questions::WhatIf),
     /// Can I trust this trace?
     Check(questions::Listing),
     /// What got slower?
@@ -138,13 +140,14 @@ impl Command {
     /// Gives failure for a negative verdict, which is no error.
     pub(crate) fn run(self, out: &mut (dyn Write + Send)) -> Result<ExitCode> {
         match self {
-            Self::Summary(trace) => return questions::summary(&trace, out),
+            Self::Summary(arguments) => return arguments.run(out),
             Self::Info(trace) => return trace.ask(out, trace.scope.options()?, crate::info),
             Self::Profile(arguments) => return arguments.run(out),
             Self::Breakdown(arguments) => return arguments.run(out),
             Self::Waits(arguments) => return arguments.run(out),
             Self::Comm(arguments) => return arguments.run(out),
-            Self::CriticalPath(arguments) => return arguments.run(out, crate::critical_path),
+            Self::CriticalPath(arguments) => return arguments.run(out),
+            Self::WhatIf(arguments) => return arguments.run(out),
             Self::Check(arguments) => return arguments.run(out, crate::check),
             Self::Diff(arguments) => return arguments.run(out),
             Self::Convert(arguments) => convert::run(&arguments, out)?,

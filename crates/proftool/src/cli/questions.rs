@@ -1,24 +1,43 @@
 //! The arguments of each question about a trace, and the options that they stand for.
 
 use std::io::{self, IsTerminal, Write};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
-use super::arguments::{ScopeArgs, TraceArgs};
+use super::arguments::{ResourceArgs, ScopeArgs, TraceArgs};
 use super::print::Format;
-use super::values::percentage;
+use super::values::{percentage, rank_range};
 use crate::options::DEFAULT_TOP;
-use crate::{Answer, By, Error, Options};
+use crate::{Answer, By, Change, Error, Options};
 
-pub(super) fn summary(trace: &TraceArgs, out: &mut dyn Write) -> Result<ExitCode> {
-    let summary = crate::summary(&trace.paths, &trace.scope.options()?)?;
-    // The text lists the problems too, and a terminal need not show them twice.
-    match trace.format == Format::Table && io::stdout().is_terminal() && io::stderr().is_terminal() {
-        true => trace.format.print_alone(out, &summary),
-        false => trace.format.print(out, &summary),
+#[derive(Args)]
+pub(crate) struct Summary {
+    #[command(flatten)]
+    trace: TraceArgs,
+
+    /// Exit with 1 if a fault costs more than this share of the run, as in 10%
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    fail_above: Option<f64>,
+
+    /// Name no source file whose path contains this, as in transformers/
+    #[arg(long, value_name = "TEXT")]
+    library_path: Vec<String>,
+}
+
+impl Summary {
+    pub(super) fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
+        let Self { trace, fail_above, library_path: library_paths } = self;
+        let summary =
+            crate::summary(&trace.paths, &Options { fail_above, library_paths, ..trace.scope.options()? })?;
+        // The text lists the problems too, and a terminal need not show them twice.
+        match trace.format == Format::Table && io::stdout().is_terminal() && io::stderr().is_terminal() {
+            true => trace.format.print_alone(out, &summary),
+            false => trace.format.print(out, &summary),
+        }
     }
 }
 
@@ -113,7 +132,7 @@ pub(crate) struct Waits {
     #[command(flatten)]
     trace: TraceArgs,
 
-    /// What a row stands for; JSON has all three
+    /// What a row stands for; JSON has them all
     #[arg(long, value_enum, default_value_t = WaitRows::Rank)]
     by: WaitRows,
 
@@ -129,6 +148,10 @@ enum WaitRows {
     Region,
     /// A training step on one rank
     Step,
+    /// A call path in which one rank waits
+    Path,
+    /// A call path on one rank that makes others wait
+    Cause,
 }
 
 impl Waits {
@@ -137,8 +160,91 @@ impl Waits {
             WaitRows::Rank => By::Rank,
             WaitRows::Region => By::Region,
             WaitRows::Step => By::Step,
+            WaitRows::Path => By::CallPath,
+            WaitRows::Cause => By::Cause,
         };
         self.trace.ask(out, self.top.options(&self.trace.scope, Some(by))?, crate::waits)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct CriticalPath {
+    #[command(flatten)]
+    listing: Listing,
+
+    /// What a row stands for; JSON has both
+    #[arg(long, value_enum, default_value_t = PathRows::Rank)]
+    by: PathRows,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PathRows {
+    /// A region on one rank
+    Rank,
+    /// A region, added up over the ranks, with its imbalance
+    Region,
+}
+
+impl CriticalPath {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let by = match self.by {
+            PathRows::Rank => By::Rank,
+            PathRows::Region => By::Region,
+        };
+        let Listing { trace, top } = &self.listing;
+        trace.ask(out, top.options(&trace.scope, Some(by))?, crate::critical_path)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct WhatIf {
+    /// The trace: a file, an anchor or a folder
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// A region to make faster or slower, with all that it calls
+    #[arg(long, value_name = "NAME", requires = "factor")]
+    region: Option<String>,
+
+    /// By what its time is multiplied: 0.5 halves it, and 0 removes it
+    #[arg(long, value_name = "X", requires = "region")]
+    factor: Option<f64>,
+
+    /// Only on these ranks, as in 0,4-7
+    #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range, requires = "region")]
+    on: Vec<RangeInclusive<u32>>,
+
+    /// Give the ranks equal work in every round
+    #[arg(long)]
+    balance: bool,
+
+    /// Let communication take no time beyond waiting for the partners
+    #[arg(long)]
+    ideal_network: bool,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    resources: ResourceArgs,
+}
+
+impl WhatIf {
+    pub(super) fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
+        let Self {
+            paths,
+            region,
+            factor,
+            on: ranks,
+            balance: is_balanced,
+            ideal_network: has_ideal_network,
+            format,
+            resources,
+        } = self;
+        let change = Change { scaled: region.zip(factor), ranks, is_balanced, has_ideal_network };
+        let answer = crate::what_if(&paths, &change, &resources.options()?)?;
+        format.print(out, &answer)
     }
 }
 

@@ -30,6 +30,10 @@ pub(super) fn tolerance(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number of at least 0, as in 1e-3")
 }
 
+pub(super) fn step_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    rising_range(text).ok_or("expected a step or a rising range of steps, as in 3 or 4-7")
+}
+
 /// `3` or `4-7`.
 fn rising_range<T: FromStr + Ord>(text: &str) -> Option<RangeInclusive<T>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));

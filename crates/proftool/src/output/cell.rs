@@ -33,6 +33,8 @@ pub(crate) enum Cell<'a> {
     Excess(f64),
     /// A counter's value.
     Amount(#[serde(serialize_with = "serialize_amount")] f64),
+    /// A call path, outermost first.
+    Path(Vec<&'a str>),
     /// Structure that only JSON can hold.
     Object(#[serde(serialize_with = "serialize_object")] Vec<(&'a str, Cell<'a>)>),
 }
@@ -64,6 +66,7 @@ impl<'a> Cell<'a> {
         match *self {
             Self::Empty | Self::Object(_) => "-".into(),
             Self::Text(ref text) => terminal::escape(text).into(),
+            Self::Path(ref names) => terminal::escape(&names.join(" > ")).into(),
             Self::Id(id) => id.to_string(),
             Self::Count(count) => units::count(count),
             Self::Flag(flag) => if flag { "yes" } else { "no" }.into(),
@@ -82,6 +85,7 @@ impl<'a> Cell<'a> {
         match *self {
             Self::Empty | Self::Object(_) => String::new(),
             Self::Text(ref text) => spreadsheet_text(text),
+            Self::Path(ref names) => spreadsheet_text(&names.join(" > ")),
             Self::Id(number) | Self::Count(number) | Self::Bytes(number) | Self::Time(number) => {
                 number.to_string()
             }

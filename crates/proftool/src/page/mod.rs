@@ -10,7 +10,7 @@ use proftool_report::Page;
 use proftool_trace::Problems;
 
 use crate::output::problems;
-use crate::questions::{summary, trace::open};
+use crate::questions::trace::{dependencies, open};
 use crate::{Error, Options};
 
 /// The result of [`report`].
@@ -23,8 +23,8 @@ pub struct Report {
 pub fn report(paths: &[impl AsRef<Path>], base: Option<&Path>, options: &Options) -> Result<Report, Error> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().into()).collect();
     // A run's folder may hold checkpoints beside its trace, so a trace comes first.
-    match (open(&paths, &options.context, summary::wants(), None), &paths[..], base) {
-        (Ok(source), ..) => trace::report(&paths, &*source, base, options),
+    match (open(&paths, &options.context, dependencies(), None), &paths[..], base) {
+        (Ok(source), ..) => trace::report(&paths, source, base, options),
         (Err(error), [path], None) if is_dump(&error, path) => tensors::check(path, options),
         (Err(error), [path], Some(base)) if is_dump(&error, path) => tensors::diff(base, path, options),
         (Err(error), ..) => Err(error),

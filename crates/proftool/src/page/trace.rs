@@ -10,6 +10,7 @@ use super::Report;
 use crate::output::terminal::{shell_words, shorten};
 use crate::output::{problems, units};
 use crate::questions::diff;
+use crate::questions::focus::focus;
 use crate::questions::summary::ACTIVE_TOLERANCE_PARTS;
 use crate::questions::trace::{Analysed, unreadable};
 use crate::{Error, Options, Summary};
@@ -19,7 +20,7 @@ const MAX_FINDINGS: usize = 100;
 
 pub(super) fn report(
     paths: &[PathBuf],
-    source: &dyn Source,
+    source: Box<dyn Source>,
     base: Option<&Path>,
     options: &Options,
 ) -> Result<Report, Error> {
@@ -31,13 +32,13 @@ pub(super) fn report(
         other => other,
     };
     let base = base.map(summarise).transpose()?;
-    let (selection, spill, progress) =
-        (&options.selection, options.context.spill(), options.context.progress("reading"));
+    let (source, selection) = focus(source, options).map_err(|cause| unreadable(&paths[0], cause))?;
+    let (source, selection) = (&*source, &selection);
+    let (spill, progress) = (options.context.spill(), options.context.progress("reading"));
     // One read finds what matters, and a second draws it. Each is half of the progress.
     let outcome = summary_with_timeline(source, selection, &spill, &|done, all| progress(done / 2, all))
         .map_err(|cause| unreadable(&paths[0], cause))?;
-    let definitions = source.definitions().clone();
-    let summary = Summary::new(Analysed { paths: paths.into(), definitions, outcome, top: options.top() });
+    let summary = Summary::new(Analysed::new(paths.into(), source, outcome, options));
     let Analysed { definitions, outcome, .. } = &summary.run;
     let evidence = Evidence::read(source, selection, outcome, &|done, all| progress(all.midpoint(done), all))
         .map_err(|cause| unreadable(&paths[0], cause))?;
@@ -92,7 +93,11 @@ fn add_facts(page: &mut Page<'_>, answer: &Summary, selection: &Selection) {
         (first, last) => format!("ranks {first}-{last}"),
     });
     let parts: Vec<_> = ranks
-        .chain(selection.step.map(|step| format!("step {step}")))
+        .chain(selection.step.map(|first| match selection.last_step {
+            Some(last) => format!("steps {first}-{last}"),
+            None => format!("step {first}"),
+        }))
+        .chain((!selection.spans.is_empty()).then(|| "within one region".into()))
         .chain(selection.start_ns.map(|ns| format!("from {}", units::instant(ns))))
         .chain(selection.end_ns.map(|ns| format!("up to {}", units::instant(ns))))
         .collect();

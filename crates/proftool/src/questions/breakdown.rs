@@ -4,10 +4,9 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{self as analysis, Activity, Efficiency};
-use proftool_trace::Wants;
 use serde::{Serialize, Serializer};
 
-use super::trace::{Analysed, analyse};
+use super::trace::{Analysed, analyse, dependencies};
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
@@ -33,11 +32,17 @@ pub(super) struct EfficiencyJson {
     load_balance: f64,
     communication: f64,
     parallel: f64,
+    serialisation: Option<f64>,
+    transfer: Option<f64>,
+    threads: Option<f64>,
+    hybrid: Option<f64>,
 }
 
 impl From<Efficiency> for EfficiencyJson {
-    fn from(Efficiency { load_balance, communication, parallel, .. }: Efficiency) -> Self {
-        Self { load_balance, communication, parallel }
+    fn from(efficiency: Efficiency) -> Self {
+        let Efficiency { load_balance, communication, parallel, transfer, threads, .. } = efficiency;
+        let (serialisation, hybrid) = (efficiency.serialisation(), efficiency.hybrid());
+        Self { load_balance, communication, parallel, serialisation, transfer, threads, hybrid }
     }
 }
 
@@ -50,7 +55,7 @@ pub struct Breakdown {
 /// Compute, communication or idle? Rows are by [`Rank`](By::Rank) or [`Step`](By::Step).
 pub fn breakdown(paths: &[impl AsRef<Path>], options: &Options) -> Result<Breakdown, Error> {
     let by = options.by_among(&[By::Rank, By::Step])?;
-    Ok(Breakdown { run: analyse(paths, options, Wants::LINKS, analysis::breakdown)?, by })
+    Ok(Breakdown { run: analyse(paths, options, dependencies(), analysis::breakdown)?, by })
 }
 
 impl Breakdown {
@@ -110,9 +115,21 @@ impl Answer for Breakdown {
 
 /// `49.7% parallel = 66.8% load balance × 74.5% communication`.
 pub(super) fn describe(efficiency: Efficiency) -> String {
-    let [parallel, balance, communication] =
-        [efficiency.parallel, efficiency.load_balance, efficiency.communication].map(|share| 100.0 * share);
-    format!("{parallel:.1}% parallel = {balance:.1}% load balance × {communication:.1}% communication")
+    let term = |share: f64, name: &str| format!("{:.1}% {name}", 100.0 * share);
+    let Efficiency { load_balance, communication, parallel, .. } = efficiency;
+    let mut text = format!(
+        "{} = {} × {}",
+        term(parallel, "parallel"),
+        term(load_balance, "load balance"),
+        term(communication, "communication")
+    );
+    if let Some((serialisation, transfer)) = efficiency.serialisation().zip(efficiency.transfer) {
+        text += &format!(" ({} × {})", term(serialisation, "serialisation"), term(transfer, "transfer"));
+    }
+    if let Some((threads, hybrid)) = efficiency.threads.zip(efficiency.hybrid()) {
+        text += &format!("; × {} = {}", term(threads, "threads"), term(hybrid, "hybrid"));
+    }
+    text
 }
 
 fn table<'a>(breakdown: &analysis::Breakdown, rows: &'a [Row], by: By) -> Table<'a, Row> {

@@ -5,17 +5,16 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use proftool_analysis::{self as analysis, PathRegion};
-use proftool_trace::Wants;
+use proftool_analysis::{self as analysis, PathRegion, PathTotal};
 use serde::{Serialize, Serializer};
 
-use super::trace::{Analysed, analyse};
+use super::places::OUTSIDE;
+use super::trace::{Analysed, analyse, dependencies};
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
-use crate::{Answer, Error, Options};
+use crate::{Answer, By, Error, Options};
 
-const OUTSIDE: &str = "<outside any region>";
 const RANKS_NAMED: usize = 6;
 
 #[derive(Serialize)]
@@ -23,32 +22,38 @@ struct Json<'a> {
     length_ns: u64,
     latency_ns: u64,
     regions: Table<'a, PathRegion>,
+    totals: Table<'a, PathTotal>,
     ranks: Table<'a, (u32, u64)>,
     problems: Vec<ProblemJson<'a>>,
 }
 
 /// The answer of [`critical_path`].
-pub struct CriticalPath(Analysed<analysis::CriticalPath>);
+pub struct CriticalPath {
+    run: Analysed<analysis::CriticalPath>,
+    by: By,
+}
 
-/// What would shorten the run?
+/// What would shorten the run? Rows are a region on one [`Rank`](By::Rank), or a [`Region`](By::Region) on all.
 pub fn critical_path(paths: &[impl AsRef<Path>], options: &Options) -> Result<CriticalPath, Error> {
-    analyse(paths, options, Wants::MESSAGES | Wants::LINKS, analysis::critical_path).map(CriticalPath)
+    let by = options.by_among(&[By::Rank, By::Region])?;
+    analyse(paths, options, dependencies(), analysis::critical_path).map(|run| CriticalPath { run, by })
 }
 
 impl Serialize for CriticalPath {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let path = &self.0.outcome.output;
+        let path = &self.run.outcome.output;
         let ranks = time_by_rank(path);
         let json = Json {
             length_ns: path.length_ns(),
             latency_ns: path.latency_ns,
-            regions: region_table(&self.0),
+            regions: region_table(&self.run),
+            totals: total_table(&self.run),
             ranks: Table::new(&ranks).column("rank", "", |&(rank, _)| Cell::id(rank)).column(
                 "time_ns",
                 "",
                 |&(_, ns)| Cell::Time(ns),
             ),
-            problems: problems::to_json(&self.0.outcome.problems),
+            problems: problems::to_json(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }
@@ -56,7 +61,7 @@ impl Serialize for CriticalPath {
 
 impl Answer for CriticalPath {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let path = &self.0.outcome.output;
+        let path = &self.run.outcome.output;
         let (length_ns, ranks) = (path.length_ns(), time_by_rank(path));
         let stretches = units::counted(path.segments.len() as u64, "segment");
         let latency = format!(", with {} between a cause and its effect", units::time(path.latency_ns));
@@ -67,15 +72,21 @@ impl Answer for CriticalPath {
         named.extend((ranks.len() > RANKS_NAMED).then(|| format!("and {} more", ranks.len() - RANKS_NAMED)));
         write_paragraph(out, "Ranks  ", &named.join(", "))?;
         writeln!(out)?;
-        self.0.top.write(out, region_table(&self.0))
+        match self.by {
+            By::Region => self.run.top.write(out, total_table(&self.run)),
+            _ => self.run.top.write(out, region_table(&self.run)),
+        }
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        region_table(&self.0).write_csv(out)
+        match self.by {
+            By::Region => total_table(&self.run).write_csv(out),
+            _ => region_table(&self.run).write_csv(out),
+        }
     }
 
     fn warnings(&self) -> Vec<String> {
-        problems::warnings(&self.0.outcome.problems)
+        problems::warnings(&self.run.outcome.problems)
     }
 }
 
@@ -107,5 +118,17 @@ fn region_table(run: &Analysed<analysis::CriticalPath>) -> Table<'_, PathRegion>
         .optional(1)
         .column("file", "", move |row| region(row).and_then(|region| region.file.as_ref()).map(Cell::text))
         .column("line", "", move |row| region(row).and_then(|region| region.line).map(Cell::id))
+        .column("", "Region", name)
+}
+
+fn total_table(run: &Analysed<analysis::CriticalPath>) -> Table<'_, PathTotal> {
+    let length_ns = run.outcome.output.length_ns();
+    let name =
+        |row: &PathTotal| Cell::text(row.region.map_or(OUTSIDE, |region| &run.definitions[region].name));
+    Table::new(&run.outcome.output.totals)
+        .column("name", "", name)
+        .column("time_ns", "Time", |row| Cell::Time(row.time_ns))
+        .column("", " Share", move |row| Cell::Share(units::share(row.time_ns, length_ns)))
+        .column("imbalance_ns", "Imbalance", |row| Cell::Time(row.imbalance_ns))
         .column("", "Region", name)
 }

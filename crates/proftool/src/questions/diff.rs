@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{self as analysis, Comparison, RankChange, RegionChange};
-use proftool_trace::{Problems, Wants};
+use proftool_trace::Problems;
 use serde::{Serialize, Serializer};
 
 use super::trace::{Analysed, analyse};
@@ -56,7 +56,7 @@ pub fn diff(base: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) ->
 
 /// What a comparison needs of one run.
 pub(crate) fn summarise(path: &Path, options: &Options) -> Result<Analysed<analysis::Summary>, Error> {
-    analyse(&[path], options, Wants::MESSAGES, analysis::summary)
+    analyse(&[path], options, super::trace::dependencies(), analysis::summary)
 }
 
 impl Serialize for Diff {

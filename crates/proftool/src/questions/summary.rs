@@ -4,14 +4,13 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{self as analysis, Activity, RegionProfile};
-use proftool_trace::Wants;
 use serde::{Serialize, Serializer};
 
 use super::breakdown::{self, EfficiencyJson};
-use super::findings::{Finding, Wording, all_clear};
+use super::findings::{self, Finding, Unmeasured, all_clear};
 use super::overview::Overview;
 use super::regions::region_table;
-use super::trace::{Analysed, analyse};
+use super::trace::{Analysed, analyse, dependencies};
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::{escape, write_paragraph};
 use crate::output::{Cell, Table, units};
@@ -25,21 +24,18 @@ pub(crate) const ACTIVE_TOLERANCE_PARTS: u64 = 50;
 /// Start-up is stated if it takes more than one part in so many of the ranks' time.
 const START_UP_PARTS: u64 = 20;
 
-/// The side tables that findings draw on.
-pub(crate) fn wants() -> Wants {
-    Wants::MESSAGES | Wants::LINKS
-}
-
 #[derive(Serialize)]
 struct Json<'a> {
     #[serde(flatten)]
     overview: Overview<'a>,
+    run_ns: u64,
     communication_ns: u64,
     start_up_ns: u64,
     messages: u64,
     message_bytes: u64,
     efficiency: Option<EfficiencyJson>,
     findings: &'a [Finding],
+    unmeasured: Vec<Unmeasured>,
     top_regions: Table<'a, RegionProfile>,
     problems: Vec<ProblemJson<'a>>,
 }
@@ -49,11 +45,13 @@ pub struct Summary {
     pub(crate) run: Analysed<analysis::Summary>,
     /// In the order of the analysis's findings.
     findings: Vec<Finding>,
+    fail_above: Option<f64>,
 }
 
 /// What is wrong with this run?
 pub fn summary(paths: &[impl AsRef<Path>], options: &Options) -> Result<Summary, Error> {
-    analyse(paths, options, wants(), analysis::summary).map(Summary::new)
+    let run = analyse(paths, options, dependencies(), analysis::summary)?;
+    Ok(Summary { fail_above: options.fail_above, ..Summary::new(run) })
 }
 
 impl Serialize for Summary {
@@ -61,12 +59,14 @@ impl Serialize for Summary {
         let summary = &self.run.outcome.output;
         let json = Json {
             overview: Overview::new(&self.run),
+            run_ns: summary.run_ns,
             communication_ns: summary.communication_ns,
             start_up_ns: summary.start_up_ns,
             messages: summary.traffic.messages,
             message_bytes: summary.traffic.bytes,
             efficiency: summary.breakdown.efficiency.map(Into::into),
             findings: &self.findings,
+            unmeasured: self.unmeasured(),
             top_regions: region_table(&self.run.definitions, &summary.profile, self.top_regions()),
             problems: problems::to_json(&self.run.outcome.problems),
         };
@@ -92,6 +92,10 @@ impl Answer for Summary {
         }
         self.write_time(out)?;
         self.write_findings(out)?;
+        for (index, Unmeasured { text, .. }) in self.unmeasured().iter().enumerate() {
+            write!(out, "{}", if index == 0 { "\nNot measured\n" } else { "" })?;
+            write_paragraph(out, "  - ", text)?;
+        }
         if !self.top_regions().is_empty() {
             writeln!(out, "\nTop regions")?;
             region_table(&self.run.definitions, &summary.profile, self.top_regions()).write_terminal(out)?;
@@ -138,7 +142,23 @@ impl Answer for Summary {
             .column("wait_region", "", |(_, line)| line.wait_region.as_ref().map(Cell::text))
             .column("waited_ns", "", |(_, line)| line.waited_ns.map(Cell::Time))
             .column("late_ns", "", |(_, line)| line.late_ns.map(Cell::Time))
+            .column("gain_ns", "", |(_, line)| line.gain_ns.map(Cell::Time))
+            .column("advice", "", |(_, line)| Cell::text(&line.advice))
             .write_csv(out)
+    }
+
+    fn passes(&self) -> Result<bool, Error> {
+        let (Some(percentage), summary) = (self.fail_above, &self.run.outcome.output) else {
+            return Ok(true);
+        };
+        let is_too_costly =
+            |finding: &analysis::Finding| 100.0 * units::share(finding.cost_ns, summary.run_ns) > percentage;
+        match summary.findings.iter().any(is_too_costly) {
+            false if self.run.outcome.problems.iter().any(|problem| problem.kind.is_grave) => {
+                Err(Error::Unjudged)
+            }
+            has_fault => Ok(!has_fault),
+        }
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -148,9 +168,15 @@ impl Answer for Summary {
 
 impl Summary {
     pub(crate) fn new(run: Analysed<analysis::Summary>) -> Self {
-        let wording = Wording::new(&run.definitions, Overview::new(&run).rank_count, &run.paths);
-        let findings = run.outcome.output.findings.iter().map(|finding| wording.word(finding)).collect();
-        Self { run, findings }
+        let rank_count = Overview::new(&run).rank_count;
+        let findings = run
+            .outcome
+            .output
+            .findings
+            .iter()
+            .map(|finding| findings::word(&run, rank_count, finding))
+            .collect();
+        Self { run, findings, fail_above: None }
     }
 
     /// The costliest first, and then the caveats.
@@ -169,8 +195,12 @@ impl Summary {
     pub(crate) fn share_of_run(&self, finding: &Finding) -> String {
         format!(
             "{} of the run",
-            units::percent(units::share(finding.cost_ns, self.run.outcome.output.duration_ns))
+            units::percent(units::share(finding.cost_ns, self.run.outcome.output.run_ns))
         )
+    }
+
+    pub(crate) fn unmeasured(&self) -> Vec<Unmeasured> {
+        findings::unmeasured(&self.run.places(), &self.run.outcome.output.waits.unmeasured)
     }
 
     /// What to say if there are no findings.
@@ -196,34 +226,58 @@ impl Summary {
         let sum = |time: fn(&Activity) -> u64| {
             ranks.iter().map(|row| time(&row.total)).fold(0, u64::saturating_add)
         };
-        let waiting_ns =
-            summary.waits.ranks.iter().map(|row| row.times.for_ranks_ns()).fold(0, u64::saturating_add);
-        let parts = [
-            (sum(|time| time.compute_ns), "compute"),
-            (sum(Activity::exposed_communication_ns), "communication"),
-            (sum(|time| time.memory_ns), "copies"),
-            (sum(|time| time.idle_ns), "idle"),
-        ];
-        let percent = |ns| units::percent(units::share(ns, sum(|time| time.span_ns)));
-        let parts: Vec<_> = parts
-            .iter()
-            .filter(|(ns, _)| *ns > 0)
-            .map(|&(ns, name)| format!("{} {name}", percent(ns)))
-            .collect();
-        if summary.breakdown.is_of_devices || parts.len() > 1 {
-            let mut text = parts.join(", ");
-            if waiting_ns > 0 {
-                text += &format!("; {} is waiting for other ranks", percent(waiting_ns));
-            }
-            if let Some(share) = self.start_up_share() {
-                text += &format!("; {} is MPI's start-up", units::percent(share));
-            }
-            let label = if summary.breakdown.is_of_devices { "Devices   " } else { "Time      " };
-            write_paragraph(out, label, &text)?;
+        let outside_ns = summary.duration_ns.saturating_sub(summary.run_ns);
+        if outside_ns > summary.duration_ns / START_UP_PARTS {
+            let (outside, run) = (units::time(outside_ns), units::time(summary.run_ns));
+            write_paragraph(
+                out,
+                "Start-up  ",
+                &format!("{outside} with shut-down; shares are of the {run} between them"),
+            )?;
         }
-        if let Some(efficiency) =
-            summary.breakdown.efficiency.filter(|_| ranks.len() > 1 && definitions.has_peer_ranks)
-        {
+        let mut parts = match summary.breakdown.efficiency {
+            _ if summary.breakdown.is_of_devices => [
+                (sum(|time| time.compute_ns), "compute"),
+                (sum(Activity::exposed_communication_ns), "communication"),
+                (sum(|time| time.memory_ns), "copies"),
+                (sum(|time| time.idle_ns), "idle"),
+            ]
+            .map(|(ns, name)| (units::share(ns, sum(|time| time.span_ns)), name))
+            .to_vec(),
+            Some(efficiency) if summary.communication_ns > 0 => {
+                vec![(efficiency.parallel, "compute"), (1.0 - efficiency.parallel, "communication")]
+            }
+            _ => Vec::new(),
+        };
+        parts.retain(|&(share, _)| share > 0.0);
+        if !parts.is_empty() {
+            let mut text = Vec::from_iter(
+                parts.iter().map(|&(share, name)| format!("{} {name}", units::percent(share))),
+            )
+            .join(", ");
+            let unmeasured = &summary.waits.unmeasured;
+            let waiting = units::percent(units::share(
+                summary.waiting_ns,
+                summary.run_ns.saturating_mul(ranks.len() as u64),
+            ));
+            let is_partial = unmeasured.iter().any(|kind| matches!(kind, analysis::Unmeasured::Calls { .. }));
+            text += &match summary.waiting_ns {
+                _ if unmeasured.contains(&analysis::Unmeasured::Ranks) => {
+                    "; waiting for other ranks is not measured".into()
+                }
+                _ if is_partial => "; waiting for other ranks is measured only in part".into(),
+                0 => String::new(),
+                _ => format!("; {waiting} is waiting for other ranks"),
+            };
+            write_paragraph(
+                out,
+                if summary.breakdown.is_of_devices { "Devices   " } else { "Time      " },
+                &text,
+            )?;
+        }
+        if let Some(efficiency) = summary.breakdown.efficiency.filter(|efficiency| {
+            (ranks.len() > 1 && definitions.has_peer_ranks) || efficiency.threads.is_some()
+        }) {
             write_paragraph(out, "POP       ", &breakdown::describe(efficiency))?;
         }
         if summary.traffic.messages > 0 {
@@ -243,6 +297,7 @@ impl Summary {
                 text += &format!(" Cost: {}, {}.", units::time(finding.cost_ns), self.share_of_run(finding));
             }
             write_paragraph(out, &format!("  {number}. "), &text)?;
+            write_paragraph(out, "     ", &finding.advice)?;
             writeln!(out, "     $ {}", escape(&finding.command))?;
         }
         match self.findings.len() - shown.len() {

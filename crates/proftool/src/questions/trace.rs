@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use proftool_trace::{Context, Definitions, Outcome, Selection, Shard, Source, Spill, Wants};
+use proftool_analysis::align_selection;
+use proftool_trace::{Context, Definitions, Outcome, Region, Selection, Shard, Source, Spill, Wants};
 
+use super::places::Places;
+use super::{focus, user_frames};
 use crate::options::Top;
+use crate::output::terminal::shell_words;
 use crate::{Error, Options};
 
 /// Hears how much of how much is done.
@@ -16,6 +20,45 @@ pub(crate) struct Analysed<T> {
     pub(crate) definitions: Definitions,
     pub(crate) outcome: Outcome<T>,
     pub(crate) top: Top,
+    selection_flags: Vec<(&'static str, String)>,
+    is_users_frame: Box<dyn Fn(&Region) -> bool + Send + Sync>,
+}
+
+impl<T> Analysed<T> {
+    pub(crate) fn new(
+        paths: Vec<PathBuf>,
+        source: &dyn Source,
+        outcome: Outcome<T>,
+        options: &Options,
+    ) -> Self {
+        let (selection_flags, is_users_frame) = (focus::flags(options), Box::new(user_frames::rule(options)));
+        Self {
+            paths,
+            definitions: source.definitions().clone(),
+            outcome,
+            top: options.top(),
+            selection_flags,
+            is_users_frame,
+        }
+    }
+
+    pub(crate) fn places(&self) -> Places<'_> {
+        Places { definitions: &self.definitions, is_users: &*self.is_users_frame }
+    }
+
+    /// A command that asks another question about the same part of the run. `flags` overrule the selection's.
+    pub(crate) fn command(&self, question: &str, flags: &str) -> String {
+        let kept =
+            self.selection_flags.iter().filter(|(flag, _)| !flags.split(' ').any(|word| word == *flag));
+        let words = [format!("proftool {question} {}", shell_words(&self.paths)), flags.into()].into_iter();
+        let words = words.chain(kept.map(|(flag, value)| format!("{flag} {value}")));
+        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// The side tables that an analysis of dependencies reads. Such an analysis corrects the clocks itself.
+pub(crate) fn dependencies() -> Wants {
+    Wants::MESSAGES | Wants::LINKS
 }
 
 /// Opens a trace and runs `analysis`, which `wants` these side tables, over the selection.
@@ -30,12 +73,20 @@ pub(crate) fn analyse<T>(
         Progress<'_>,
     ) -> Result<Outcome<T>, proftool_trace::Error>,
 ) -> Result<Analysed<T>, Error> {
-    let Options { selection, context, .. } = options;
-    let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().into()).collect();
-    let source = open(&paths, context, wants, None)?;
-    let outcome = analysis(&*source, selection, &context.spill(), &context.progress("reading"))
-        .map_err(|cause| unreadable(&paths[0], cause))?;
-    Ok(Analysed { paths, definitions: source.definitions().clone(), outcome, top: options.top() })
+    let (context, paths) =
+        (&options.context, Vec::from_iter(paths.iter().map(|path| PathBuf::from(path.as_ref()))));
+    let has_times = options.selection.start_ns.or(options.selection.end_ns).is_some();
+    let needs_clocks = has_times && !wants.contains(dependencies());
+    let source = open(&paths, context, if needs_clocks { wants | dependencies() } else { wants }, None)?;
+    let read = || {
+        let (source, mut selection) = focus::focus(source, options)?;
+        if needs_clocks {
+            align_selection(&*source, &mut selection, &context.spill(), &context.progress("matching"))?;
+        }
+        let outcome = analysis(&*source, &selection, &context.spill(), &context.progress("reading"))?;
+        Ok(Analysed::new(paths.clone(), &*source, outcome, options))
+    };
+    read().map_err(|cause| unreadable(&paths[0], cause))
 }
 
 /// Opens a trace, or a shard of its files, for passes that want these side tables.
@@ -47,6 +98,10 @@ pub(crate) fn open(
 ) -> Result<Box<dyn Source>, Error> {
     let mut options = proftool_parsers::Options::default();
     (options.memory_budget, options.cancellation) = (context.memory_budget, context.cancellation.clone());
+    if wants.contains(dependencies()) {
+        // The analysis keeps the other half.
+        options.memory_budget /= 2;
+    }
     (options.wants, options.shard) = (wants, shard);
     let opened = proftool_parsers::open(paths, &options, &context.progress("opening"));
     context.cancellation.check().map_err(|_| Error::Cancelled)?;

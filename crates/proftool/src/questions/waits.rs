@@ -5,16 +5,21 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use proftool_analysis::{self as analysis, RankWaits, RegionWaits, WaitTimes};
-use proftool_trace::{Definitions, RegionId, Wants};
+use proftool_analysis::{self as analysis, PathWaits, RankWaits, RegionWaits, WaitCause, WaitTimes};
+use proftool_trace::{Definitions, RegionId};
 use serde::{Serialize, Serializer};
 
-use super::trace::{Analysed, analyse};
+use super::findings::{Unmeasured, unmeasured};
+use super::places::{OUTSIDE, Places};
+use super::trace::{Analysed, analyse, dependencies};
 use crate::options::DEFAULT_TOP;
 use crate::output::problems::{self, ProblemJson};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
+
+/// In place of a region, for a rank or a tracer that started after the others, or that lagged at the end.
+const START_UP: &str = "<start-up or shut-down>";
 
 /// A region or a step, on one rank.
 struct Row<K> {
@@ -28,6 +33,9 @@ struct Json<'a> {
     ranks: Table<'a, RankWaits>,
     regions: Table<'a, Row<RegionId>>,
     steps: Table<'a, Row<u64>>,
+    paths: Table<'a, (u32, PathWaits)>,
+    causes: Table<'a, WaitCause>,
+    unmeasured: Vec<Unmeasured>,
     matched_messages: u64,
     matched_collectives: u64,
     problems: Vec<ProblemJson<'a>>,
@@ -38,18 +46,28 @@ pub struct Waits {
     run: Analysed<analysis::Waits>,
     regions: Vec<Row<RegionId>>,
     steps: Vec<Row<u64>>,
+    paths: Vec<(u32, PathWaits)>,
     by: By,
 }
 
-/// Who waits for whom? Rows are by [`Rank`](By::Rank), [`Region`](By::Region) or [`Step`](By::Step).
+/// Who waits for whom? Rows are by [`Rank`](By::Rank), [`Region`](By::Region), [`Step`](By::Step),
+/// [`CallPath`](By::CallPath) or [`Cause`](By::Cause).
 pub fn waits(paths: &[impl AsRef<Path>], options: &Options) -> Result<Waits, Error> {
-    let by = options.by_among(&[By::Rank, By::Region, By::Step])?;
-    let run = analyse(paths, options, Wants::MESSAGES, analysis::waits)?;
+    let by = options.by_among(&[By::Rank, By::Region, By::Step, By::CallPath, By::Cause])?;
+    let run = analyse(paths, options, dependencies(), analysis::waits)?;
     let mut regions = add_up(&run.outcome.output, |row| row.region);
-    regions.sort_by_key(|row| Reverse(row.times.for_ranks_ns().saturating_add(row.times.thread_barrier_ns)));
+    regions.sort_by_key(|row| Reverse(all_ns(&row.times)));
     let mut steps = add_up(&run.outcome.output, |row| row.step);
     steps.retain(|row| row.key.is_some());
-    Ok(Waits { run, regions, steps, by })
+    let ranks = run.outcome.output.ranks.iter();
+    let mut paths =
+        Vec::from_iter(ranks.flat_map(|row| row.paths.iter().map(|path| (row.rank, path.clone()))));
+    paths.sort_by_key(|(_, row)| Reverse(all_ns(&row.times)));
+    Ok(Waits { run, regions, steps, paths, by })
+}
+
+fn all_ns(times: &WaitTimes) -> u64 {
+    KINDS.iter().map(|kind| (kind.pick)(times)).fold(0, u64::saturating_add)
 }
 
 impl Serialize for Waits {
@@ -59,6 +77,9 @@ impl Serialize for Waits {
             ranks: rank_table(&waits.ranks),
             regions: region_table(&self.run.definitions, &self.regions),
             steps: step_table(&self.steps),
+            paths: path_table(self.run.places(), &self.paths),
+            causes: cause_table(self.run.places(), &waits.causes),
+            unmeasured: unmeasured(&self.run.places(), &waits.unmeasured),
             matched_messages: waits.matched_messages,
             matched_collectives: waits.matched_collectives,
             problems: problems::to_json(&self.run.outcome.problems),
@@ -71,12 +92,23 @@ impl Answer for Waits {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let Analysed { definitions, outcome, top, .. } = &self.run;
         let waits = &outcome.output;
-        match self.by {
-            _ if waits.matched_messages + waits.matched_collectives == 0 => write_paragraph(
-                out,
-                "",
-                "No message or collective has both its ends in the trace, so it shows no waiting.",
-            ),
+        let unmeasured = unmeasured(&self.run.places(), &waits.unmeasured);
+        let written = match self.by {
+            _ if waits.matched_messages + waits.matched_collectives == 0 && self.regions.is_empty() => {
+                write_paragraph(
+                    out,
+                    "",
+                    "No message or collective has both its ends in the trace, so waiting is not measured.",
+                )
+            }
+            By::CallPath => top.write(out, path_table(self.run.places(), &self.paths)),
+            By::Cause => {
+                top.write(out, cause_table(self.run.places(), &waits.causes))?;
+                writeln!(out)?;
+                let legend = "Each row is where a rank spent more time than those that then waited for it. Direct is their \
+                              waiting, added up. Total also has the waiting that they passed on.";
+                write_paragraph(out, "", legend)
+            }
             By::Step if definitions.steps.is_empty() => writeln!(out, "The trace marks no training steps."),
             By::Step => top.write(out, step_table(&self.steps)),
             By::Region => top.write(out, region_table(definitions, &self.regions)),
@@ -90,18 +122,24 @@ impl Answer for Waits {
                     [(waits.matched_messages, "message"), (waits.matched_collectives, "collective")]
                         .map(|(count, noun)| units::counted(count, noun));
                 let legend = format!(
-                    "Caused is the waiting of others that ended when the rank arrived. Began here follows chains of \
-                 late senders back to their head. From {messages} and {collectives}."
+                    "Caused is the waiting of others that ended when the rank arrived. Began here follows each \
+                     wait back to the work that caused it. From {messages} and {collectives}."
                 );
                 writeln!(out)?;
                 write_paragraph(out, "", &legend)
             }
-        }
+        };
+        let remarks = unmeasured.iter().filter(|_| !self.regions.is_empty());
+        written.and_then(|()| {
+            remarks.map(|remark| &remark.text).try_for_each(|text| write_paragraph(out, "", text))
+        })
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         match self.by {
             By::Step => step_table(&self.steps).write_csv(out),
+            By::CallPath => path_table(self.run.places(), &self.paths).write_csv(out),
+            By::Cause => cause_table(self.run.places(), &self.run.outcome.output.causes).write_csv(out),
             By::Region => region_table(&self.run.definitions, &self.regions).write_csv(out),
             _ => rank_table(&self.run.outcome.output.ranks).write_csv(out),
         }
@@ -149,6 +187,37 @@ fn step_table(rows: &[Row<u64>]) -> Table<'_, Row<u64>> {
     time_columns(table, rows, |row| row.times)
 }
 
+fn path_table<'a>(places: Places<'a>, rows: &'a [(u32, PathWaits)]) -> Table<'a, (u32, PathWaits)> {
+    let path = move |(_, row): &(u32, PathWaits)| Cell::Path(places.names(&row.path));
+    let table = Table::new(rows).column("path", "", path).column("rank", "Rank", |(rank, _)| Cell::id(*rank));
+    let names = move |(_, row): &(u32, PathWaits)| Cell::text(places.names(&row.path).join(" > "));
+    time_columns(table, rows, |(_, row)| row.times).column("", "Call path", names)
+}
+
+fn cause_table<'a>(places: Places<'a>, rows: &'a [WaitCause]) -> Table<'a, WaitCause> {
+    let all_ns = rows.iter().map(|row| row.total_ns).fold(0, u64::saturating_add);
+    let region = move |row: &WaitCause| match row.path.last() {
+        Some(&region) => places.definitions[region].name.as_str(),
+        None if row.is_start_up => START_UP,
+        None => OUTSIDE,
+    };
+    let place = move |row: &WaitCause| {
+        if row.path.is_empty() { region(row).into() } else { places.describe(&row.path).replace('`', "") }
+    };
+    Table::new(rows)
+        .column("region", "", move |row| Cell::text(region(row)))
+        .column("rank", "Rank", |row| Cell::id(row.rank))
+        .column("path", "", move |row| Cell::Path(places.names(&row.path)))
+        .column("file", "", move |row| places.source(&row.path).map(|source| Cell::text(source.file)))
+        .column("line", "", move |row| places.source(&row.path).map(|source| Cell::id(source.line)))
+        .column("function", "", move |row| places.source(&row.path).map(|source| Cell::text(source.function)))
+        .column("direct_ns", "Direct", |row| Cell::Time(row.direct_ns))
+        .column("total_ns", "Total", |row| Cell::Time(row.total_ns))
+        .column("", " Share", move |row| Cell::Share(units::share(row.total_ns, all_ns)))
+        .optional(1)
+        .column("", "Cause", move |row| Cell::text(place(row)))
+}
+
 /// The terminal leaves out a kind of waiting that no row has.
 fn time_columns<'a, T>(mut table: Table<'a, T>, rows: &[T], times: fn(&T) -> WaitTimes) -> Table<'a, T> {
     for Kind { key, title, pick } in KINDS {
@@ -165,9 +234,10 @@ pub(super) struct Kind {
     pub(super) pick: fn(&WaitTimes) -> u64,
 }
 
-pub(super) const KINDS: [Kind; 4] = [
+pub(super) const KINDS: [Kind; 5] = [
     Kind { key: "late_sender_ns", title: "Late sender", pick: |times| times.late_sender_ns },
     Kind { key: "late_receiver_ns", title: "Late receiver", pick: |times| times.late_receiver_ns },
     Kind { key: "collective_ns", title: "Collectives", pick: |times| times.collective_ns },
     Kind { key: "thread_barrier_ns", title: "Thread barriers", pick: |times| times.thread_barrier_ns },
+    Kind { key: "lock_ns", title: "Locks", pick: |times| times.lock_ns },
 ];

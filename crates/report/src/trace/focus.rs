@@ -28,8 +28,17 @@ impl Evidence<'_> {
                 focus.range = self.longest_wait(|wait| delays.first().is_some_and(|it| is_worst(wait, it)));
                 &[Timeline, Breakdown, Flame, Profile]
             }
-            FindingKind::Imbalance { .. } => &[Flame, Profile, Breakdown, Timeline],
-            FindingKind::ThreadImbalance { .. } => {
+            FindingKind::Imbalance { .. }
+            | FindingKind::HiddenRank { .. }
+            | FindingKind::IoBound
+            | FindingKind::InputBound => &[Flame, Profile, Breakdown, Timeline],
+            FindingKind::SmallMessages { .. } => &[Traffic, Profile],
+            FindingKind::MovingImbalance { .. } | FindingKind::PipelineBubble { .. } => {
+                &[Timeline, Breakdown]
+            }
+            FindingKind::ThreadImbalance { .. }
+            | FindingKind::SerialSection { .. }
+            | FindingKind::LockContention { .. } => {
                 focus.range = self.longest_wait(within_rank(LocationKind::Thread));
                 &[Timeline, Flame, Profile]
             }

@@ -23,8 +23,10 @@ const EMPTY_COPY: ProblemKind = ProblemKind::minor(
 
 /// The input, if it is an archive and the arguments ask for nothing that needs the trace model.
 pub(super) fn source(arguments: &Arguments) -> Option<Archive> {
-    let needs_model =
-        arguments.min_duration > 0 || arguments.scope.step.is_some() || arguments.shard.is_some();
+    let needs_model = arguments.min_duration > 0
+        || arguments.scope.step.is_some()
+        || arguments.scope.within.is_some()
+        || arguments.shard.is_some();
     match &arguments.paths[..] {
         [path] if !needs_model => Archive::open(path).ok(),
         _ => None,
@@ -36,7 +38,7 @@ pub(super) fn run(
     output: &Path,
     Arguments { scope, force, .. }: &Arguments,
 ) -> Result<Written> {
-    scope.threads.apply()?;
+    scope.resources.threads.apply()?;
     let mut options = CopyOptions::default();
     options.ranks.clone_from(&scope.cut.rank);
     (options.start_ns, options.end_ns, options.overwrite) = (scope.cut.start, scope.cut.end, *force);

@@ -137,10 +137,12 @@ fn advise(error: Error) -> anyhow::Error {
 }
 
 fn convert(arguments: &Arguments, format: export::Format, out: &mut (dyn Write + Send)) -> Result<Written> {
-    let (Arguments { paths, output, scope, .. }, options) = (arguments, arguments.options());
+    let (Arguments { paths, output, scope, .. }, mut options) = (arguments, arguments.options());
     // Times count from the origin of the whole trace, which a share of its files does not show.
     let is_cut_by_time = scope.cut.start.is_some() || scope.cut.end.is_some();
-    let source = scope.open(paths, format.wants(), options.selection.shard.filter(|_| !is_cut_by_time))?;
+    let shard = options.selection.shard.filter(|_| !is_cut_by_time && scope.within.is_none());
+    let (source, selection) = scope.open(paths, format.wants(), shard)?;
+    options.selection.spans = selection.spans;
     let report = progress::show("writing", |progress| match arguments.only_streams() {
         true => export::export_to_stream(&*source, format, out, &options, progress),
         false => export::export(&*source, format, output, &options, progress),

@@ -1,0 +1,225 @@
+//! Adds up what each delay costs, in waiting and in wall time.
+
+use std::ops::{Add, Mul};
+
+use proftool_trace::{PathId, RegionId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Delay;
+use crate::dependencies::{Graph, Pattern, RankIndex, WaitKind, WaitState};
+
+/// Smaller parts of a wait count towards its causes, but are noise to the pattern of who is late when.
+const MIN_TELLING_PART: f64 = 0.02;
+
+/// Waiting, added over those who wait.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cost {
+    pub(super) ns: f64,
+    /// Less that of servers and of other pipeline stages, which wait by design.
+    pub(super) fault_ns: f64,
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { ns: self.ns + other.ns, fault_ns: self.fault_ns + other.fault_ns }
+    }
+}
+
+impl Mul<f64> for Cost {
+    type Output = Self;
+
+    fn mul(self, part: f64) -> Self {
+        Self { ns: self.ns * part, fault_ns: self.fault_ns * part }
+    }
+}
+
+/// One delay's part in a wait. With no path it is start-up.
+pub(super) struct Share {
+    pub(super) track: u32,
+    pub(super) path: Option<PathId>,
+    pub(super) part: f64,
+}
+
+/// Who waits directly for a delay.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Waiters {
+    Ranks,
+    ThreadsAtBarrier,
+    ThreadsAtLock,
+    /// Ranks that finish before the others, with no path.
+    Finished,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub(crate) track: u32,
+    /// `None` for start-up.
+    pub(crate) path: Option<PathId>,
+    pub(crate) waiters: Waiters,
+}
+
+/// The time that some stretches cover. They come in the order of their ends, the last first.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WallTime {
+    pub(crate) ns: f64,
+    covered_from: Option<i64>,
+    parts: u64,
+    /// Of the lengths of those separate parts: that of the earliest so far, and the others squared.
+    current_ns: f64,
+    squares: f64,
+}
+
+impl WallTime {
+    #[inline]
+    fn add(&mut self, end: i64, length_ns: f64) {
+        let start = end.saturating_sub(length_ns as i64);
+        let covered_from = self.covered_from.unwrap_or(i64::MAX);
+        if end < covered_from {
+            self.parts += 1;
+            (self.squares, self.current_ns) = (self.squares + self.current_ns.powi(2), 0.0);
+        }
+        let new_ns = end.min(covered_from).saturating_sub(start).max(0) as f64;
+        (self.ns, self.current_ns) = (self.ns + new_ns, self.current_ns + new_ns);
+        self.covered_from = Some(covered_from.min(start));
+    }
+
+    /// How many times it happened, where one that is far shorter than the others hardly counts.
+    pub(crate) fn times(&self) -> f64 {
+        self.ns.powi(2) / (self.squares + self.current_ns.powi(2)).max(1.0)
+    }
+}
+
+/// What one delay costs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Charge {
+    /// The waiting of those who waited for it, and the same with what they passed on.
+    pub(crate) direct_ns: f64,
+    pub(crate) total_ns: f64,
+    /// The parts of those that are no waiting by design.
+    pub(crate) direct_fault_ns: f64,
+    pub(crate) fault_ns: f64,
+    /// The part of that whose direct waiter waited for a message, or for one member of a collective.
+    pub(crate) chained_ns: f64,
+    pub(crate) wall: WallTime,
+}
+
+/// The waiting in one region that began with one rank.
+#[derive(Default)]
+struct Holding {
+    waited_ns: f64,
+    passed_on_ns: f64,
+    wall: WallTime,
+    /// The other members of its largest meeting, and those that waited for it alone.
+    members: usize,
+    partners: FxHashSet<RankIndex>,
+
+    worst_ns: u64,
+    worst_at_ns: i64,
+}
+
+pub(crate) struct Blame {
+    pub(crate) charges: FxHashMap<Place, Charge>,
+    /// The time in which any rank of a stage waits directly for a path, and in which any waits for a rank.
+    pub(crate) path_walls: FxHashMap<(u32, PathId), WallTime>,
+    pub(crate) rank_walls: Vec<WallTime>,
+    /// How long each rank waits directly for a path.
+    pub(crate) suffered_ns: FxHashMap<(RankIndex, PathId), f64>,
+    /// For each rank, those that have waited for it alone.
+    pub(crate) partners: Vec<FxHashSet<RankIndex>>,
+    holdings: FxHashMap<(RankIndex, Option<RegionId>), Holding>,
+}
+
+impl Blame {
+    pub(super) fn new(graph: &Graph<'_>) -> Self {
+        let (charges, path_walls, suffered_ns, holdings) = Default::default();
+        let ranks = graph.plan.ranks.len();
+        let (rank_walls, partners) = (vec![WallTime::default(); ranks], vec![FxHashSet::default(); ranks]);
+        Self { charges, path_walls, rank_walls, suffered_ns, partners, holdings }
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "it has one caller, which holds them all apart")]
+    pub(super) fn book(
+        &mut self,
+        graph: &Graph<'_>,
+        track: u32,
+        wait: &WaitState,
+        call: PathId,
+        own: Cost,
+        passed_on: Cost,
+        shares: &[Share],
+    ) {
+        let waiters = match wait.kind {
+            WaitKind::ThreadBarrier => Waiters::ThreadsAtBarrier,
+            WaitKind::Lock => Waiters::ThreadsAtLock,
+            _ => Waiters::Ranks,
+        };
+        let [waiter, late] = [track, wait.cause.track].map(|track| graph.track(track).rank);
+        let (cost, stage) = (own + passed_on, graph.plan.ranks[late as usize].stage);
+        // A server's wait takes wall time only as far as others wait for the server.
+        let wall_ns = own.fault_ns.max(passed_on.fault_ns.min(own.ns));
+        let mut part_in_run = 0.0;
+        for &Share { track, path, part } in shares {
+            let charge = self.charges.entry(Place { track, path, waiters }).or_default();
+            charge.direct_ns += part * own.ns;
+            charge.total_ns += part * cost.ns;
+            charge.direct_fault_ns += part * own.fault_ns;
+            charge.fault_ns += part * cost.fault_ns;
+            charge.chained_ns += if wait.meeting().is_none() { part * cost.fault_ns } else { 0.0 };
+            part_in_run += if path.is_some() || graph.is_one_step { part } else { 0.0 };
+            if part < MIN_TELLING_PART || wall_ns <= 0.0 {
+                continue;
+            }
+            charge.wall.add(wait.end, part * wall_ns);
+            if let (Some(path), Waiters::Ranks) = (path, waiters) {
+                self.path_walls.entry((stage, path)).or_default().add(wait.end, part * wall_ns);
+                *self.suffered_ns.entry((waiter, path)).or_default() += part * own.ns;
+            }
+        }
+        if waiter == late || part_in_run * cost.fault_ns <= 0.0 {
+            return;
+        }
+        self.rank_walls[late as usize].add(wait.end, part_in_run * wall_ns);
+        let holding = self.holdings.entry((late, graph.paths.region(call))).or_default();
+        holding.waited_ns += part_in_run * cost.fault_ns;
+        holding.passed_on_ns += part_in_run * passed_on.fault_ns;
+        holding.wall.add(wait.end, part_in_run * wall_ns);
+        match wait.meeting().filter(|id| graph.meetings.pattern(id.series) != Pattern::ToRoot) {
+            Some(id) => holding.members = holding.members.max(graph.plan.member_count(id.series) - 1),
+            None if holding.partners.insert(waiter) => _ = self.partners[late as usize].insert(waiter),
+            None => {}
+        }
+
+        let worst_ns = (part_in_run * wall_ns).round() as u64;
+        if worst_ns >= holding.worst_ns {
+            (holding.worst_ns, holding.worst_at_ns) = (worst_ns, graph.track(track).clock.own(wait.start));
+        }
+    }
+
+    pub(super) fn book_early_finish(&mut self, track: u32, cost: Cost) {
+        let charge = self.charges.entry(Place { track, path: None, waiters: Waiters::Finished }).or_default();
+        charge.direct_ns += cost.ns;
+        charge.total_ns += cost.ns;
+        charge.fault_ns += cost.fault_ns;
+    }
+
+    /// For each rank, the waiting that began with it, in the order of the regions.
+    pub(crate) fn delays(&self) -> Vec<Vec<Delay>> {
+        let mut delays = vec![Vec::new(); self.rank_walls.len()];
+        for (&(rank, region), holding) in &self.holdings {
+            delays[rank as usize].push(Delay {
+                region,
+                waited_ns: holding.waited_ns.round() as u64,
+                passed_on_ns: holding.passed_on_ns.round() as u64,
+                waiters: holding.members.max(holding.partners.len()) as u32,
+                cost_ns: holding.wall.ns as u64,
+                times: holding.wall.parts,
+                worst_ns: holding.worst_ns,
+                worst_at_ns: holding.worst_at_ns,
+            });
+        }
+        delays.iter_mut().for_each(|delays| delays.sort_by_key(|delay: &Delay| delay.region));
+        delays
+    }
+}

@@ -1,0 +1,197 @@
+//! Ties between the threads and streams of one rank.
+//!
+//! Apart from launches, tracers name no partner for these. But a rank has one clock, and a wait ends just after
+//! what it waited for. So the partner is the latest event of the right kind before the wait's end.
+
+use bytemuck::{CheckedBitPattern, NoUninit};
+use rustc_hash::FxHashMap;
+
+use super::record::Recording;
+use super::{Arrival, Call, Point, Tie, TieKind};
+
+/// A thread that was woken goes on within this time, or on a busy machine within this part of its wait.
+const WAKE_UP_NS: u64 = 200_000;
+const WAIT_TO_WAKE_UP: u64 = 4;
+
+/// A call that waits for another location of its rank, or lets one go on.
+#[derive(Clone, Copy, Default, NoUninit, CheckedBitPattern)]
+#[repr(C)]
+pub(super) struct Mark {
+    pub(super) call: u32,
+    pub(super) kind: MarkKind,
+    /// The id of the launch, for a launch or the gap before what it launched.
+    pub(super) launch: u64,
+}
+
+impl Mark {
+    pub(super) const NO_LAUNCH: u64 = u64::MAX;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit, CheckedBitPattern)]
+#[repr(u32)]
+pub(super) enum MarkKind {
+    /// The location's last event.
+    #[default]
+    End,
+    /// A thread does nothing that was recorded. It may wait for another, which may have waited for it to pause.
+    Pause,
+    HandOff,
+    Lock,
+    Release,
+    Fork,
+    /// A worker's time from one team to the next.
+    TeamStart,
+    Launch,
+    /// A stream's time from one kernel to the next.
+    Gap,
+    GapBeforeCopy,
+    DeviceWait,
+}
+
+/// Points that can end a wait, in the order of time.
+#[derive(Default)]
+struct Signals(Vec<Arrival>);
+
+impl Signals {
+    fn count_until(&self, time: i64) -> usize {
+        self.0.partition_point(|signal| signal.time <= time)
+    }
+
+    /// The latest on another track, from `from` up to `until`.
+    fn latest(&self, waiter: u32, from: i64, until: i64) -> Option<Arrival> {
+        let earlier = self.0[..self.count_until(until)].iter().rev();
+        earlier.take_while(|signal| signal.time >= from).find(|signal| signal.point.track != waiter).copied()
+    }
+}
+
+struct Launch {
+    point: Point,
+    call: Call,
+}
+
+#[derive(Default)]
+struct Rank {
+    forks: Signals,
+    releases: Signals,
+    hand_offs: Signals,
+    /// The hand-offs, and the moments at which a working thread pauses or ends.
+    wake_ups: Signals,
+    kernel_ends: Signals,
+    launches: FxHashMap<u64, Launch>,
+}
+
+/// Adds to the ties of each recording of one rank. The first of them is the track `first_track`.
+pub(super) fn add_ties(recordings: &[Recording<'_>], first_track: u32, ties: &mut [Vec<Tie>]) {
+    if recordings.len() < 2 {
+        return;
+    }
+    let rank = Rank::new(recordings, first_track);
+    for (track, recording) in (first_track..).zip(recordings) {
+        rank.tie_track(track, recording, &mut |waiter, kind, cause| {
+            let tie = Tie { call: waiter.call, kind, target: cause.track, position: cause.call };
+            ties[(waiter.track - first_track) as usize].push(tie);
+        });
+    }
+}
+
+impl Rank {
+    fn new(recordings: &[Recording<'_>], first_track: u32) -> Self {
+        let mut rank = Self::default();
+        for (track, recording) in (first_track..).zip(recordings) {
+            let mut has_run_kernel = false;
+            for mark in recording.marks.iter() {
+                let (call, point) =
+                    (recording.calls.get(mark.call as usize), Point { track, call: mark.call });
+                let signal = Arrival { time: call.enter, point };
+                match mark.kind {
+                    MarkKind::Gap | MarkKind::GapBeforeCopy | MarkKind::End if has_run_kernel => {
+                        rank.kernel_ends.0.push(signal);
+                    }
+                    MarkKind::Gap | MarkKind::GapBeforeCopy => has_run_kernel = true,
+                    MarkKind::Pause | MarkKind::End if recording.facts.has_worked && mark.call > 0 => {
+                        rank.wake_ups.0.push(signal);
+                    }
+                    MarkKind::HandOff => {
+                        [&mut rank.hand_offs, &mut rank.wake_ups].map(|all| all.0.push(signal))[0]
+                    }
+                    MarkKind::Release => rank.releases.0.push(signal),
+                    MarkKind::Fork => rank.forks.0.push(signal),
+                    MarkKind::Launch => {
+                        _ = rank.launches.entry(mark.launch).or_insert(Launch { point, call })
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for signals in [&mut rank.releases, &mut rank.hand_offs, &mut rank.wake_ups, &mut rank.kernel_ends] {
+            signals.0.sort_by_key(|signal| signal.time);
+        }
+        rank
+    }
+
+    fn tie_track(&self, track: u32, recording: &Recording<'_>, tie: &mut impl FnMut(Point, TieKind, Point)) {
+        let mut forks_used = 0;
+        let mut running_copy: Option<&Launch> = None;
+        for mark in recording.marks.iter() {
+            let (call, here) = (recording.calls.get(mark.call as usize), Point { track, call: mark.call });
+            // Nothing says since when a location had waited before its first event.
+            let from = if mark.call == 0 { i64::MIN } else { call.enter.saturating_add(1) };
+            // A call that returns only after the copy that it launched has blocked on it.
+            if let Some(launch) = running_copy.take().filter(|launch| call.enter <= launch.call.leave) {
+                tie(launch.point, TieKind::Device, here);
+            }
+            let (kind, cause) = match mark.kind {
+                MarkKind::Pause if recording.facts.has_worked => {
+                    (TieKind::HandOff, self.waker(track, from, call))
+                }
+                MarkKind::Lock => (TieKind::Lock, self.releases.latest(track, from, call.leave)),
+                MarkKind::DeviceWait => {
+                    (TieKind::Device, self.kernel_ends.latest(track, i64::MIN, call.leave))
+                }
+                MarkKind::TeamStart => {
+                    // A worker can enter its team's region before the master does.
+                    forks_used = self.forks.count_until(call.leave).max(forks_used + 1);
+                    let next_call = recording.calls.get(mark.call as usize + 1);
+                    let fork = self.forks.0.get(forks_used - 1).filter(|fork| fork.time <= next_call.leave);
+                    forks_used -= usize::from(fork.is_none());
+                    (TieKind::Fork, fork.copied())
+                }
+                MarkKind::Gap | MarkKind::GapBeforeCopy => {
+                    let launch = self.launches.get(&mark.launch);
+                    launch.into_iter().for_each(|launch| tie(here, TieKind::Launch, launch.point));
+                    running_copy = launch.filter(|_| mark.kind == MarkKind::GapBeforeCopy);
+                    self.other_cause_of_gap(track, from, call, launch)
+                }
+                _ => continue,
+            };
+            cause.into_iter().for_each(|cause| tie(here, kind, cause.point));
+        }
+    }
+
+    fn waker(&self, track: u32, from: i64, pause: Call) -> Option<Arrival> {
+        self.wake_ups.latest(track, from, pause.leave).filter(|signal| {
+            pause.leave.abs_diff(signal.time) <= WAKE_UP_NS.max(signal.time.abs_diff(from) / WAIT_TO_WAKE_UP)
+        })
+    }
+
+    /// A kernel that starts long after its launch, and just after one on another stream ends, waited for that.
+    fn other_cause_of_gap(
+        &self,
+        track: u32,
+        from: i64,
+        gap: Call,
+        launch: Option<&Launch>,
+    ) -> (TieKind, Option<Arrival>) {
+        let launched = launch.filter(|launch| launch.call.enter >= from);
+        let from =
+            launched.map_or(from, |launch| launch.call.leave.midpoint(gap.leave).max(launch.call.leave));
+        let kernel = self.kernel_ends.latest(track, from, gap.leave);
+        let hand_off = self.hand_offs.latest(track, from, gap.leave).filter(|_| self.launches.is_empty());
+        match hand_off {
+            Some(hand_off) if kernel.is_none_or(|kernel| kernel.time < hand_off.time) => {
+                (TieKind::Launch, Some(hand_off))
+            }
+            _ => (TieKind::Stream, kernel),
+        }
+    }
+}

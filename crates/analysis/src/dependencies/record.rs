@@ -1,0 +1,498 @@
+//! Reads a location into calls, and the work between them.
+
+use std::sync::{Mutex, PoisonError};
+
+use proftool_trace::{
+    Batch, Collective, Definitions, EventKind, Link, LocationId, LocationKind, Message, Pass, PathId, Region,
+    RegionId, RegionKind, Request, Role, Wants,
+};
+use rustc_hash::FxHashMap;
+
+use super::local::{Mark, MarkKind};
+use super::operations::{Operation, Operations, Route};
+use super::paths::{LocalPaths, Paths};
+use super::{Call, Work};
+use crate::column::{Column, Shelf};
+
+/// Waking another thread takes about this long, so a thread that is silent for less has not waited for one.
+const MIN_PAUSE_NS: u64 = 50_000;
+/// Bounds the work that is held back until the next call.
+const MAX_PENDING_WORK: usize = 1024;
+
+/// What is known of a location as a whole, on its own clock.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Facts {
+    pub(super) first: i64,
+    pub(super) last: i64,
+    /// The end of its start-up call, and the beginning of its shut-down call.
+    pub(super) started_up: Option<i64>,
+    pub(super) shut_down: Option<i64>,
+    pub(crate) is_stream: bool,
+    /// Whether any of its kernels names its launch.
+    pub(crate) has_launches: bool,
+    /// Whether it ever computed or communicated. A watchdog's thread does not.
+    pub(crate) has_worked: bool,
+    /// Whether it forks teams of threads, or is forked into them.
+    pub(crate) is_master: bool,
+    pub(crate) is_worker: bool,
+}
+
+pub(crate) struct Recording<'a> {
+    pub(super) location: LocationId,
+    pub(super) calls: Column<'a, Call>,
+    pub(super) work: Column<'a, Work>,
+    pub(super) operations: Column<'a, Operation>,
+    pub(super) routes: Vec<(Route, u32)>,
+    pub(super) marks: Column<'a, Mark>,
+    pub(super) facts: Facts,
+}
+
+/// What the recorder needs to know of a region, in a form that is quick to test.
+#[derive(Clone, Copy)]
+struct Class {
+    kind: RegionKind,
+    role: Role,
+    /// Whether a stay in it may turn out to be a call.
+    may_meet: bool,
+}
+
+impl Class {
+    fn new(&Region { kind, role, .. }: &Region) -> Self {
+        use {RegionKind::*, Role::*};
+        let may_meet = matches!(kind, Communication | Wait | Runtime)
+            || matches!(
+                role,
+                StartUp | ShutDown | Probe | Lock | Unlock | Critical | HandOff | DeviceWait | Parallel
+            );
+        Self { kind, role, may_meet }
+    }
+
+    fn is_work(self) -> bool {
+        matches!(self.kind, RegionKind::Work | RegionKind::Communication | RegionKind::Memory)
+            && self.role != Role::Idle
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct RankShape {
+    first_thread: Option<LocationId>,
+    threads: usize,
+    has_streams: bool,
+}
+
+pub(crate) struct RecordPass<'a> {
+    definitions: &'a Definitions,
+    shelf: &'a Shelf<'a>,
+    classes: Vec<Class>,
+    ranks: FxHashMap<u32, RankShape>,
+    paths: Mutex<Paths>,
+}
+
+impl<'a> RecordPass<'a> {
+    pub(crate) fn new(definitions: &'a Definitions, shelf: &'a Shelf<'a>) -> Self {
+        let mut ranks: FxHashMap<u32, RankShape> = FxHashMap::default();
+        for (index, location) in definitions.locations().iter().enumerate() {
+            let Some(shape) = location.rank.map(|rank| ranks.entry(rank).or_default()) else { continue };
+            shape.has_streams |= location.kind == LocationKind::Stream;
+            if location.kind == LocationKind::Thread {
+                shape.first_thread.get_or_insert(LocationId::from_index(index));
+                shape.threads += 1;
+            }
+        }
+        let classes = definitions.regions().iter().map(Class::new).collect();
+        Self { definitions, shelf, classes, ranks, paths: Mutex::default() }
+    }
+
+    pub(crate) fn take_paths(&self) -> Paths {
+        std::mem::take(&mut self.paths.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// A stay in a region that may turn out to be a call.
+struct Stay {
+    /// The number of regions around it.
+    depth: usize,
+    path: PathId,
+    class: Class,
+    enter: i64,
+    /// Where its own time starts in `pending`, and its records in `records`.
+    first_work: usize,
+    first_record: usize,
+    /// For a critical section, whether the lock has been taken.
+    is_inside: bool,
+}
+
+/// What makes a stay a call.
+#[derive(Clone, Copy)]
+enum Record {
+    Message(Message),
+    Request(Request),
+    Collective(Collective),
+    Launch(u64),
+}
+
+pub(crate) struct Recorder<'a, 'p> {
+    location: LocationId,
+    is_first_thread: bool,
+    /// A thread can wait for others of its rank with no region to show it.
+    has_peers: bool,
+    /// With a device, work is asked for by the time at which it ran. Otherwise one sum for each path will do.
+    keeps_order: bool,
+    paths: LocalPaths<'p>,
+    /// The path of the innermost open region, and those of the others.
+    path: PathId,
+    callers: Vec<PathId>,
+    stays: Vec<Stay>,
+    records: Vec<Record>,
+    /// The work since the last call. Entries before `merges_from` are not added to.
+    pending: Vec<(PathId, u64)>,
+    merges_from: usize,
+    now: Option<i64>,
+    /// The open regions that are work. A stream with none is idle.
+    open_work: u32,
+    /// The gap before the latest kernel, whose launch is named only after the kernel has begun.
+    gap: Option<Mark>,
+    calls: Column<'a, Call>,
+    work: Column<'a, Work>,
+    marks: Column<'a, Mark>,
+    operations: Operations<'a>,
+    facts: Facts,
+}
+
+impl Recorder<'_, '_> {
+    #[inline(always)]
+    fn spend(&mut self, ns: u64) {
+        let slot = &mut self.paths.tree[self.path].slot;
+        match self.pending.get_mut(*slot as usize) {
+            Some((path, sum)) if *path == self.path && *slot as usize >= self.merges_from => *sum += ns,
+            _ => {
+                *slot = self.pending.len() as u32;
+                self.pending.push((self.path, ns));
+            }
+        }
+    }
+
+    fn write_pending(&mut self) {
+        for (path, ns) in self.pending.drain(..) {
+            self.work.push(Work { path: self.paths.tree[path].shared, ns: ns as f32 });
+        }
+        self.merges_from = 0;
+    }
+
+    /// Ends the work before a call, and gives the call's number. Calls do not nest, so a stay that is still open
+    /// can only become one from here on.
+    #[inline]
+    fn add_call(&mut self, path: PathId, enter: i64, leave: i64) -> u32 {
+        self.write_pending();
+        self.stays.iter_mut().for_each(|stay| (stay.enter, stay.first_work) = (leave, 0));
+        self.calls.push(Call {
+            enter,
+            leave,
+            path: self.paths.tree[path].shared,
+            work_end: self.work.len() as u32,
+        });
+        self.calls.len() as u32 - 1
+    }
+
+    fn add_marked_call(&mut self, path: PathId, enter: i64, leave: i64, kind: MarkKind) {
+        let call = self.add_call(path, enter, leave);
+        self.marks.push(Mark { call, kind, launch: 0 });
+    }
+
+    /// Accounts for the time up to an event, on a rank with several locations. That time may be a wait.
+    fn advance_among_peers(&mut self, classes: &[Class], before: i64, now: i64, event: EventKind) {
+        let entered = if let EventKind::Enter(region) = event { Some(classes[region.index()]) } else { None };
+        let is_first = self.calls.len() == 0 && now == self.facts.first && self.callers.is_empty();
+        if self.facts.is_stream {
+            if self.open_work == 0
+                && let Some(class) = entered.filter(|class| class.is_work())
+            {
+                return self.end_gap(class, before, now);
+            }
+        } else if self.has_peers && self.stays.is_empty() {
+            if !self.is_first_thread && entered.is_some_and(|class| class.role == Role::Parallel) {
+                self.facts.is_worker = true;
+                return self.add_marked_call(self.path, before, now, MarkKind::TeamStart);
+            }
+            let is_in_operator = |region: RegionId| {
+                !matches!(classes[region.index()].kind, RegionKind::Annotation | RegionKind::Frame)
+            };
+            let is_pause = now.abs_diff(before) >= MIN_PAUSE_NS
+                && !self.paths.tree.region(self.path).is_some_and(is_in_operator);
+            if is_first || is_pause {
+                return self.add_marked_call(self.path, before, now, MarkKind::Pause);
+            }
+        }
+        if now > before {
+            if self.keeps_order {
+                self.merges_from = self.merges_from.max(self.pending.len().saturating_sub(1));
+            }
+            self.spend(now.abs_diff(before));
+        }
+    }
+
+    fn end_gap(&mut self, next: Class, before: i64, now: i64) {
+        self.write_gap_mark();
+        let kind = if next.kind == RegionKind::Memory { MarkKind::GapBeforeCopy } else { MarkKind::Gap };
+        self.gap = Some(Mark { call: self.add_call(self.path, before, now), kind, launch: Mark::NO_LAUNCH });
+    }
+
+    fn write_gap_mark(&mut self) {
+        if let Some(gap) = self.gap.take() {
+            self.marks.push(gap);
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, region: RegionId, class: Class, now: i64) {
+        if self.stays.last().is_some_and(|stay| stay.depth + 1 == self.callers.len()) {
+            self.before_child(now);
+        }
+        self.callers.push(self.path);
+        self.path = self.paths.callee(self.path, region);
+        if class.may_meet {
+            self.begin_stay(class, now);
+        }
+    }
+
+    #[inline]
+    fn begin_stay(&mut self, class: Class, now: i64) {
+        if class.role == Role::Parallel && self.is_first_thread {
+            self.facts.is_master = true;
+            self.add_marked_call(self.path, now, now, MarkKind::Fork);
+        }
+        let (depth, first_work, first_record) =
+            (self.callers.len() - 1, self.pending.len(), self.records.len());
+        self.merges_from = first_work;
+        self.stays.push(Stay {
+            depth,
+            path: self.path,
+            class,
+            enter: now,
+            first_work,
+            first_record,
+            is_inside: false,
+        });
+    }
+
+    /// What runs inside a critical section has the lock, and a launch counts from when it began.
+    fn before_child(&mut self, now: i64) {
+        let Some(stay) = self.stays.last_mut() else { return };
+        let takes_lock = stay.class.role == Role::Critical && !std::mem::replace(&mut stay.is_inside, true);
+        let &mut Stay { path, enter, first_work, first_record, .. } = stay;
+        if takes_lock || matches!(self.records.get(first_record), Some(Record::Launch(_))) {
+            self.pending.truncate(first_work);
+            let call = self.add_call(path, enter, now);
+            self.apply_records(call, first_record);
+            if takes_lock {
+                self.marks.push(Mark { call, kind: MarkKind::Lock, launch: 0 });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, class: Class, now: i64) {
+        self.path = self.callers.pop().unwrap_or(PathId::ROOT);
+        if !self.stays.is_empty() {
+            self.leave_within_stay(class, now);
+        }
+    }
+
+    #[inline]
+    fn leave_within_stay(&mut self, class: Class, now: i64) {
+        let depth = self.callers.len();
+        if let Some(stay) = self.stays.pop_if(|stay| stay.depth == depth) {
+            self.end_stay(&stay, now);
+        }
+        let pending = self.pending.len();
+        let Some(around) = self.stays.last_mut().filter(|stay| stay.depth + 1 == depth) else { return };
+        if around.class.role == Role::Critical {
+            // The lock may be given up before the tracer notes the end of the section.
+            self.add_marked_call(self.path, now, now, MarkKind::Release);
+        } else if around.class.kind == RegionKind::Wait && class.kind == RegionKind::Work {
+            // A thread that runs a task inside a barrier has not arrived yet.
+            (around.enter, around.first_work, self.merges_from) = (now, pending, pending);
+        }
+    }
+
+    #[inline]
+    fn end_stay(&mut self, stay: &Stay, now: i64) {
+        let has_records = stay.first_record < self.records.len();
+        let mark = match stay.class.role {
+            Role::Lock => Some(MarkKind::Lock),
+            Role::Critical if !stay.is_inside => Some(MarkKind::Lock),
+            Role::Unlock => Some(MarkKind::Release),
+            Role::HandOff => Some(MarkKind::HandOff),
+            Role::DeviceWait => Some(MarkKind::DeviceWait),
+            _ => (stay.class.kind == RegionKind::Wait && self.has_peers && !has_records)
+                .then_some(MarkKind::Pause),
+        };
+        if !has_records
+            && mark.is_none()
+            && !matches!(stay.class.role, Role::Probe | Role::StartUp | Role::ShutDown)
+        {
+            self.merges_from = self.stays.last().map_or(0, |around| around.first_work);
+            if self.stays.is_empty() && self.pending.len() > MAX_PENDING_WORK {
+                self.write_pending();
+            }
+            return;
+        }
+        self.pending.truncate(stay.first_work);
+        let call = self.add_call(stay.path, stay.enter, now);
+        self.apply_records(call, stay.first_record);
+        mark.into_iter().for_each(|kind| self.marks.push(Mark { call, kind, launch: 0 }));
+        match stay.class.role {
+            Role::Critical if mark.is_some() => self.add_marked_call(stay.path, now, now, MarkKind::Release),
+            Role::Probe => self.operations.probe(call, now.abs_diff(stay.enter)),
+            Role::StartUp => _ = self.facts.started_up.get_or_insert(now),
+            Role::ShutDown if self.facts.shut_down.is_none() => {
+                self.facts.shut_down = Some(stay.enter);
+                if !has_records && stay.class.kind == RegionKind::Communication {
+                    self.operations.shut_down(call);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A record outside any region of communication is a call of no length.
+    #[inline]
+    fn add_record(&mut self, record: Record, now: i64) {
+        self.records.push(record);
+        let is_launch = matches!(record, Record::Launch(_));
+        let holds = |stay: &Stay| match stay.class.kind {
+            RegionKind::Runtime | RegionKind::Wait if is_launch => stay.depth + 1 == self.callers.len(),
+            RegionKind::Communication | RegionKind::Wait => !is_launch,
+            _ => false,
+        };
+        if !self.stays.last().is_some_and(holds) {
+            let call = self.add_call(self.path, now, now);
+            self.apply_records(call, self.records.len() - 1);
+        }
+    }
+
+    #[inline]
+    fn apply_records(&mut self, call: u32, first: usize) {
+        for record in self.records.drain(first..) {
+            match record {
+                Record::Message(message) => self.operations.message(call, &message),
+                Record::Request(request) => self.operations.request(call, request),
+                Record::Collective(collective) => self.operations.collective(call, &collective),
+                Record::Launch(launch) => self.marks.push(Mark { call, kind: MarkKind::Launch, launch }),
+            }
+        }
+    }
+
+    fn link(&mut self, link: Link, now: i64) {
+        match (link, &mut self.gap) {
+            (Link::Launch(id), _) if !self.facts.is_stream => self.add_record(Record::Launch(id), now),
+            (Link::Execution(id), Some(gap)) if gap.launch == Mark::NO_LAUNCH => {
+                (gap.launch, self.facts.has_launches) = (id, true)
+            }
+            _ => {}
+        }
+    }
+
+    fn consume(&mut self, classes: &[Class], batch: &Batch) {
+        let Some(first) = batch.events().first() else { return };
+        let mut before = *self.now.get_or_insert_with(|| {
+            self.facts.first = first.time;
+            first.time
+        });
+        let is_alone = !(self.facts.is_stream || self.has_peers || self.keeps_order);
+        for event in batch.events() {
+            let now = event.time;
+            if !is_alone {
+                self.advance_among_peers(classes, before, now, event.kind);
+            } else if now > before {
+                self.spend(now.abs_diff(before));
+            }
+            before = now;
+            match event.kind {
+                EventKind::Enter(region) => {
+                    let class = classes[region.index()];
+                    self.facts.has_worked |= class.is_work();
+                    self.open_work += u32::from(class.is_work());
+                    self.enter(region, class, now);
+                }
+                EventKind::Leave(region) => {
+                    let class = classes[region.index()];
+                    self.open_work -= u32::from(class.is_work());
+                    self.leave(class, now);
+                }
+                EventKind::Message(index) => {
+                    self.add_record(Record::Message(batch.messages()[index as usize]), now)
+                }
+                EventKind::Request(index) => {
+                    self.add_record(Record::Request(batch.requests()[index as usize]), now)
+                }
+                EventKind::Collective(index) => {
+                    self.add_record(Record::Collective(batch.collectives()[index as usize]), now);
+                }
+                EventKind::Link(index) => self.link(batch.links()[index as usize], now),
+                _ => {}
+            }
+        }
+        self.now = Some(before);
+        if self.stays.is_empty() && self.pending.len() > MAX_PENDING_WORK {
+            self.write_pending();
+        }
+    }
+}
+
+impl<'a, 'p> Pass for &'p RecordPass<'a> {
+    type State = Option<Recorder<'a, 'p>>;
+    type Output = Vec<Recording<'a>>;
+
+    fn wants(&self) -> Wants {
+        Wants::MESSAGES | Wants::LINKS
+    }
+
+    fn begin(&self, location: LocationId) -> Self::State {
+        let RecordPass { definitions, shelf, ranks, paths, .. } = *self;
+        let kind = definitions[location].kind;
+        let shape = ranks[&definitions[location].rank?];
+        matches!(kind, LocationKind::Thread | LocationKind::Stream).then(|| Recorder {
+            location,
+            is_first_thread: shape.first_thread == Some(location),
+            has_peers: shape.threads > 1,
+            keeps_order: shape.has_streams,
+            paths: LocalPaths::new(definitions, paths),
+            path: PathId::ROOT,
+            callers: Vec::new(),
+            stays: Vec::new(),
+            records: Vec::new(),
+            pending: Vec::new(),
+            merges_from: 0,
+            now: None,
+            open_work: 0,
+            gap: None,
+            calls: Column::new(shelf),
+            work: Column::new(shelf),
+            marks: Column::new(shelf),
+            operations: Operations::new(shelf),
+            facts: Facts { is_stream: kind == LocationKind::Stream, ..Facts::default() },
+        })
+    }
+
+    fn consume(&self, state: &mut Self::State, batch: &Batch) {
+        state.iter_mut().for_each(|recorder| recorder.consume(&self.classes, batch));
+    }
+
+    fn finish(&self, state: Self::State) -> Self::Output {
+        let Some((last, mut recorder)) = state.and_then(|recorder| Some((recorder.now?, recorder))) else {
+            return Vec::new();
+        };
+        recorder.write_gap_mark();
+        recorder.add_marked_call(PathId::ROOT, last, last, MarkKind::End);
+        let Recorder { location, calls, work, marks, operations, facts, .. } = recorder;
+        let (operations, routes) = operations.finish();
+        let (calls, work, marks) = (calls.sealed(), work.sealed(), marks.sealed());
+        vec![Recording { location, calls, work, operations, routes, marks, facts: Facts { last, ..facts } }]
+    }
+
+    fn merge(&self, mut left: Self::Output, right: Self::Output) -> Self::Output {
+        left.extend(right);
+        left
+    }
+}

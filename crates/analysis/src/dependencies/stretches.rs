@@ -1,0 +1,134 @@
+//! What a track did in a stretch of time.
+
+use std::ops::Range;
+
+use proftool_trace::{PathId, RegionId, RegionKind, Role};
+
+use super::{Call, Graph, Track};
+
+/// What a call path is, by the regions on it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PathFacts {
+    /// Whether its innermost region is the program's own work, or communicates.
+    pub(crate) is_work: bool,
+    pub(crate) is_communication: bool,
+    /// Whether any region on it has that role.
+    pub(crate) in_start_up: bool,
+    pub(crate) in_parallel: bool,
+    pub(crate) in_io: bool,
+    pub(crate) in_input: bool,
+}
+
+/// Time by call path, in the order in which the paths were first added. Clearing it costs only what was added.
+pub(crate) struct PathSums<T> {
+    /// For each path, its position in `rows` if that row is its own.
+    slots: Vec<u32>,
+    pub(crate) rows: Vec<(PathId, T)>,
+}
+
+impl<T: Default> PathSums<T> {
+    pub(crate) fn new(graph: &Graph<'_>) -> Self {
+        Self { slots: vec![0; graph.path_facts.len()], rows: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entry(&mut self, path: PathId) -> &mut T {
+        let slot = &mut self.slots[path.index()];
+        if self.rows.get(*slot as usize).is_none_or(|row| row.0 != path) {
+            *slot = self.rows.len() as u32;
+            self.rows.push((path, T::default()));
+        }
+        &mut self.rows[*slot as usize].1
+    }
+}
+
+/// The work between two calls.
+#[derive(Clone)]
+pub(crate) struct Segment {
+    pub(crate) time: Range<i64>,
+    work: Range<u32>,
+}
+
+impl Track<'_> {
+    /// The segment that ends with the call `next`.
+    #[inline]
+    pub(crate) fn segment(&self, previous: Option<&Call>, next: &Call) -> Segment {
+        let (start, first) = previous.map_or((*self.span().start(), 0), |call| (call.leave, call.work_end));
+        Segment { time: start..next.enter, work: first..next.work_end }
+    }
+
+    /// Calls `add` with the time on each path in the part of a segment that lies in `within`.
+    #[inline(always)]
+    pub(crate) fn for_each_work(
+        &self,
+        segment: &Segment,
+        within: &Range<i64>,
+        mut add: impl FnMut(PathId, f64),
+    ) {
+        let entries = segment.work.clone().map(|index| self.work.get(index as usize));
+        if within.start <= segment.time.start && segment.time.end <= within.end {
+            return entries.for_each(|work| add(work.path(), work.ns.into()));
+        }
+        let [from, until] =
+            [within.start, within.end].map(|time| time.saturating_sub(segment.time.start) as f64);
+        let mut start = 0.0;
+        for work in entries.take(if overlap_ns(&segment.time, within) > 0 { usize::MAX } else { 0 }) {
+            let end = start + f64::from(work.ns);
+            let ns = end.min(until) - start.max(from);
+            if ns > 0.0 {
+                add(work.path(), ns);
+            }
+            start = end;
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn overlap_ns(a: &Range<i64>, b: &Range<i64>) -> u64 {
+    let start = a.start.max(b.start);
+    a.end.min(b.end).max(start).abs_diff(start)
+}
+
+impl Graph<'_> {
+    #[inline]
+    pub(crate) fn facts(&self, path: PathId) -> PathFacts {
+        self.path_facts[path.index()]
+    }
+
+    /// The regions of a path, outermost first.
+    pub(crate) fn regions_of(&self, path: PathId) -> Vec<RegionId> {
+        let callers = std::iter::successors(Some(path), |&path| Some(self.paths.caller(path)));
+        let mut regions = Vec::from_iter(callers.map_while(|path| self.paths.region(path)));
+        regions.reverse();
+        regions
+    }
+
+    pub(crate) fn all_paths(&self) -> impl Iterator<Item = PathId> + use<> {
+        (0..=self.paths.values().len()).map(PathId::from_index)
+    }
+
+    pub(super) fn describe_paths(&mut self) {
+        for path in self.all_paths() {
+            let facts = self.paths.region(path).map_or(
+                PathFacts { is_work: true, ..PathFacts::default() },
+                |region| {
+                    let (region, caller) = (&self.definitions[region], self.facts(self.paths.caller(path)));
+                    let in_start_up =
+                        caller.in_start_up || matches!(region.role, Role::StartUp | Role::ShutDown);
+                    let is_idle =
+                        region.kind == RegionKind::Wait || matches!(region.role, Role::Idle | Role::Lock);
+                    let is_communication = region.kind == RegionKind::Communication;
+                    PathFacts {
+                        is_work: !is_idle && !is_communication && !in_start_up,
+                        is_communication,
+                        in_start_up,
+                        in_parallel: caller.in_parallel || region.role == Role::Parallel,
+                        in_io: caller.in_io || region.role == Role::Io,
+                        in_input: caller.in_input || region.role == Role::Input,
+                    }
+                },
+            );
+            self.path_facts.push(facts);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The efficiencies of the POP centre of excellence, for the run between start-up and shut-down.
+
+use proftool_trace::Error;
+
+use crate::dependencies::{Graph, RankIndex};
+use crate::replay::{Change, replay};
+use crate::times::total;
+use crate::window::Windows;
+use crate::workload::Workload;
+use crate::{Breakdown, Efficiency};
+
+impl Efficiency {
+    /// From each rank's useful time, unless none has any.
+    pub(crate) fn new(useful_ns: &[u64], run_ns: u64) -> Option<Self> {
+        let most = useful_ns.iter().copied().max().filter(|&ns| ns > 0)? as f64;
+        let (mean, run) =
+            (total(useful_ns.iter().copied()) as f64 / useful_ns.len() as f64, most.max(run_ns as f64));
+        Some(Self {
+            load_balance: mean / most,
+            communication: most / run,
+            parallel: mean / run,
+            threads: None,
+            transfer: None,
+        })
+    }
+
+    /// The parallel efficiency of ranks and threads together.
+    pub fn hybrid(&self) -> Option<f64> {
+        Some(self.parallel * self.threads?)
+    }
+
+    /// What is left of the communication efficiency on an ideal network: waiting that the order of the program forces.
+    pub fn serialisation(&self) -> Option<f64> {
+        Some(self.communication / self.transfer?)
+    }
+}
+
+/// Puts the efficiencies of the run in place of those of the whole trace.
+pub(crate) fn measure(
+    breakdown: &mut Breakdown,
+    graph: &Graph<'_>,
+    windows: &Windows,
+    workload: &Workload,
+) -> Result<(), Error> {
+    let run_ns = windows.run_ns(graph);
+    if !breakdown.is_of_devices {
+        let ranks = || (0..graph.plan.ranks.len() as RankIndex).filter(|&rank| windows.has_rank(rank));
+        let outside_communication =
+            Vec::from_iter(ranks().filter_map(|rank| outside_communication_ns(graph, workload, rank)));
+        breakdown.efficiency = Efficiency::new(&outside_communication, run_ns).map(|efficiency| Efficiency {
+            threads: thread_efficiency(graph, workload, ranks()),
+            ..efficiency
+        });
+    }
+    let is_matched =
+        graph.plan.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
+    if let Some(efficiency) = breakdown.efficiency.as_mut().filter(|_| is_matched && windows.is_everything) {
+        let mut ideal = Change::default();
+        ideal.remove_transfers(graph);
+        let transfer = 1.0 - replay(graph, &ideal)?.gain_ns as f64 / run_ns.max(1) as f64;
+        efficiency.transfer = Some(transfer.min(1.0).max(efficiency.communication));
+    }
+    Ok(())
+}
+
+/// Where helper threads communicate, as gloo's do, the main thread's share is the time that it waits for them.
+fn outside_communication_ns(graph: &Graph<'_>, workload: &Workload, rank: RankIndex) -> Option<u64> {
+    let main = &workload.tracks[workload.main_thread(graph, rank)?];
+    let in_calls_ns = main.time_ns(graph, |path| path.is_communication || path.in_start_up);
+    let helpers = &workload.tracks[graph.plan.ranks[rank as usize].tracks.clone()];
+    let of_all_ns = total(helpers.iter().map(|track| {
+        track.waited_for_ranks_ns.saturating_add(track.time_ns(graph, |path| path.is_communication))
+    }));
+    let communication_ns =
+        total([in_calls_ns, main.waited_for_ranks_ns, main.waited_for_threads_ns.min(of_all_ns)]);
+    Some(main.span_ns.saturating_sub(communication_ns))
+}
+
+/// The share of their rank's time outside communication in which the threads of its teams work.
+fn thread_efficiency(
+    graph: &Graph<'_>,
+    workload: &Workload,
+    ranks: impl Iterator<Item = RankIndex>,
+) -> Option<f64> {
+    let (mut useful_ns, mut available_ns) = (0.0, 0.0);
+    for rank in ranks {
+        let is_in_team =
+            |&track: &usize| graph.tracks[track].facts.is_master || graph.tracks[track].facts.is_worker;
+        let team = Vec::from_iter(graph.plan.ranks[rank as usize].tracks.clone().filter(is_in_team));
+        if team.len() > 1 {
+            useful_ns +=
+                total(team.iter().map(|&track| workload.tracks[track].time_ns(graph, |path| path.is_work)))
+                    as f64;
+            available_ns += team.len() as f64 * outside_communication_ns(graph, workload, rank)? as f64;
+        }
+    }
+    (available_ns > 0.0).then(|| (useful_ns / available_ns).min(1.0))
+}

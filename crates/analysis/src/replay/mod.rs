@@ -1,0 +1,256 @@
+//! Runs the dependencies again with changed durations.
+//!
+//! A call ends when all that it needs is there, plus the time that it took after that when it was measured. With
+//! nothing changed, every call therefore ends when it did. The order of the run is kept: each receive gets the
+//! message that it got, and threads take a lock in the same order.
+
+mod change;
+mod limiters;
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use proftool_trace::Error;
+use rustc_hash::FxHashMap;
+
+use crate::Limiter;
+use crate::column::Column;
+use crate::dependencies::{Arrival, Call, Graph, MeetingId, NONE, Need, Point, WaitKind};
+use change::Pace;
+pub(crate) use change::{Change, Factors};
+
+/// A track that needs nothing lets the others catch up after this many calls, so that all read about the same time.
+const CALLS_PER_TURN: usize = 1024;
+/// Finding the earliest stuck track takes a look at all, so one in this many goes on with it.
+const TRACKS_PER_RELEASE: usize = 64;
+const TURNS_PER_CHECK: usize = 1 << 12;
+
+pub(crate) struct Prediction {
+    /// How much sooner the run ends. It is negative if the run ends later.
+    pub(crate) gain_ns: i64,
+    /// For each track, how long it waits for other ranks within the run.
+    pub(crate) waited_ns: Vec<u64>,
+    /// Only if the change asks for the critical path.
+    pub(crate) limiters: Vec<Limiter>,
+}
+
+/// How a replayed call came to end.
+#[derive(Clone, Copy, Default, bytemuck::NoUninit, bytemuck::CheckedBitPattern)]
+#[repr(C)]
+struct Ending {
+    /// What it waited for. The track is [`NONE`] if it did not wait.
+    cause: Point,
+    rest_ns: i64,
+}
+
+struct Runner<'a> {
+    /// The new beginning of each call that it has reached.
+    enters: Column<'a, i64>,
+    endings: Column<'a, Ending>,
+    /// The call that it is in, as measured, and its first tie that is not dealt with.
+    call: Call,
+    next_tie: usize,
+    /// What that call has found so far: when it began, and when the last need was met, then and now.
+    progress: Progress,
+    pace: Pace,
+    is_stuck: bool,
+    has_ended: bool,
+    waited_ns: u64,
+    /// The tracks that wait for it to reach a call.
+    followers: BinaryHeap<Reverse<(u32, u32)>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    enter: i64,
+    measured_start: i64,
+    start: i64,
+    cause: Option<Point>,
+    is_for_rank: bool,
+}
+
+#[derive(Default)]
+struct OpenMeeting {
+    arrived: usize,
+    last: Option<Arrival>,
+    waiting: Vec<u32>,
+}
+
+struct Replay<'a> {
+    graph: &'a Graph<'a>,
+    change: &'a Change,
+    runners: Vec<Runner<'a>>,
+    ready: VecDeque<u32>,
+    open: FxHashMap<MeetingId, OpenMeeting>,
+    /// For each series and meeting, its new last arrival, once all have come.
+    met: Vec<Vec<Option<Arrival>>>,
+}
+
+pub(crate) fn replay(graph: &Graph<'_>, change: &Change) -> Result<Prediction, Error> {
+    let runner = |track| Runner {
+        enters: Column::new(graph.shelf),
+        endings: Column::new(graph.shelf),
+        call: Call::default(),
+        next_tie: 0,
+        progress: Progress::default(),
+        pace: Pace::new(graph, track, change),
+        is_stuck: false,
+        has_ended: false,
+        waited_ns: 0,
+        followers: BinaryHeap::new(),
+    };
+    let tracks = 0..graph.tracks.len() as u32;
+    let (runners, met) = (tracks.clone().map(runner).collect(), vec![Vec::new(); graph.plan.series.len()]);
+    let mut replay =
+        Replay { graph, change, runners, ready: tracks.clone().collect(), open: FxHashMap::default(), met };
+    tracks.for_each(|track| replay.enter_next_call(track, *graph.track(track).span().start()));
+    for turn in 0.. {
+        let Some(track) = replay.ready.pop_front().or_else(|| replay.release_stuck()) else { break };
+        replay.take_turn(track);
+        if turn % TURNS_PER_CHECK == 0 {
+            graph.check()?;
+        }
+    }
+    let (closing, runners) = (graph.closing_tracks(), replay.runners);
+    let measured = closing.iter().map(|&track| *graph.track(track).span().end()).max().unwrap_or(0);
+    let last = closing.iter().map(|&track| (runners[track as usize].progress.enter, track)).max();
+    let gain_ns = measured.saturating_sub(last.map_or(0, |(end, _)| end));
+    let limiters =
+        last.filter(|_| change.traces_critical_path).map(|(_, track)| limiters::find(graph, &runners, track));
+    let waited_ns = runners.iter().map(|runner| runner.waited_ns).collect();
+    graph.check().map(|()| Prediction { gain_ns, waited_ns, limiters: limiters.unwrap_or_default() })
+}
+
+impl Replay<'_> {
+    fn take_turn(&mut self, track: u32) {
+        let mut calls_left = CALLS_PER_TURN;
+        while calls_left > 0 && !self.runners[track as usize].has_ended && self.meet_needs(track) {
+            self.leave_call(track);
+            calls_left -= 1;
+        }
+        self.ready.extend((calls_left == 0).then_some(track));
+        let reached = self.runners[track as usize].enters.len() as u32;
+        while let Some(&Reverse((_, follower))) =
+            self.runners[track as usize].followers.peek().filter(|next| next.0.0 < reached)
+        {
+            self.runners[track as usize].followers.pop();
+            self.wake(follower);
+        }
+    }
+
+    fn wake(&mut self, track: u32) {
+        if std::mem::take(&mut self.runners[track as usize].is_stuck) {
+            self.ready.push_back(track);
+        }
+    }
+
+    /// Does the work before the next call, from `now`, and arrives at that call's meetings.
+    #[inline]
+    fn enter_next_call(&mut self, number: u32, now: i64) {
+        let (track, runner) = (self.graph.track(number), &mut self.runners[number as usize]);
+        let index = runner.enters.len() as u32;
+        let call = track.call(index);
+        let enter =
+            now.saturating_add(runner.pace.segment_ns(track, (index > 0).then_some(&runner.call), &call));
+        runner.enters.push(enter);
+        (runner.call, runner.progress) =
+            (call, Progress { enter, measured_start: call.enter, start: enter, ..Progress::default() });
+        runner.has_ended = index + 1 == track.call_count();
+        let ties = (runner.next_tie..track.ties.len())
+            .map(|at| track.ties.get(at))
+            .take_while(|tie| tie.call == index);
+        for id in ties.filter_map(|tie| self.graph.arrives_at(tie)) {
+            self.arrive(id, Arrival { time: enter, point: Point { track: number, call: index } });
+        }
+    }
+
+    fn arrive(&mut self, id: MeetingId, arrival: Arrival) {
+        let meeting = self.open.entry(id).or_default();
+        meeting.arrived += 1;
+        meeting.last = meeting.last.filter(|last| last.time >= arrival.time).or(Some(arrival));
+        if meeting.arrived == self.graph.plan.member_count(id.series) {
+            let (meeting, met) =
+                (self.open.remove(&id).unwrap_or_default(), &mut self.met[id.series as usize]);
+            met.resize(met.len().max(id.number as usize + 1), None);
+            met[id.number as usize] = meeting.last;
+            meeting.waiting.into_iter().for_each(|track| self.wake(track));
+        }
+    }
+
+    /// Says whether the present call has all that it needs. If not, the track is woken when it may have.
+    #[inline]
+    fn meet_needs(&mut self, number: u32) -> bool {
+        let track = self.graph.track(number);
+        loop {
+            let runner = &self.runners[number as usize];
+            let index = runner.enters.len() as u32 - 1;
+            let tie = (runner.next_tie < track.ties.len()).then(|| track.ties.get(runner.next_tie));
+            let Some(tie) = tie.filter(|tie| tie.call == index) else { return true };
+            if let Some(need) = self.graph.need(tie, &runner.call) {
+                let Some(Arrival { time, point }) = self.new_arrival(&need, number) else {
+                    self.runners[number as usize].is_stuck = true;
+                    return false;
+                };
+                let progress = &mut self.runners[number as usize].progress;
+                // A location that another one starts has no beginning of its own.
+                if index == 0 && need.kind.lasts_to_the_end() && progress.cause.is_none() {
+                    (progress.measured_start, progress.start) = (i64::MIN, i64::MIN);
+                }
+                progress.measured_start = progress.measured_start.max(need.arrival.time);
+                if !(self.change.has_no_locks && need.kind == WaitKind::Lock) && time > progress.start {
+                    (progress.start, progress.cause, progress.is_for_rank) =
+                        (time, Some(point), need.kind.is_between_ranks());
+                }
+            }
+            self.runners[number as usize].next_tie += 1;
+        }
+    }
+
+    /// When a need is met in the replay. If that is not known yet, `waiter` is noted.
+    #[inline]
+    fn new_arrival(&mut self, need: &Need, waiter: u32) -> Option<Arrival> {
+        if let Some(id) = need.all_of {
+            let last = self.met[id.series as usize].get(id.number as usize).copied().flatten();
+            if last.is_none() {
+                self.open.entry(id).or_default().waiting.push(waiter);
+            }
+            return last;
+        }
+        let (point, cause) = (need.arrival.point, &mut self.runners[need.arrival.point.track as usize]);
+        if point.call as usize >= cause.enters.len() {
+            cause.followers.push(Reverse((point.call, waiter)));
+            return None;
+        }
+        Some(Arrival { time: cause.enters.get(point.call as usize), point })
+    }
+
+    #[inline]
+    fn leave_call(&mut self, number: u32) {
+        let runner = &mut self.runners[number as usize];
+        let Progress { enter, measured_start, start, cause, is_for_rank } = runner.progress;
+        let rest_ns =
+            runner.pace.scaled(runner.call.path(), runner.call.leave.saturating_sub(measured_start));
+        if is_for_rank
+            && runner.call.leave > self.graph.ready_time(self.graph.track(number).rank).unwrap_or(i64::MIN)
+        {
+            runner.waited_ns = runner.waited_ns.saturating_add(start.abs_diff(enter));
+        }
+        if self.change.traces_critical_path {
+            runner.endings.push(Ending { cause: cause.unwrap_or(Point { track: NONE, call: 0 }), rest_ns });
+        }
+        let earliest = if runner.enters.len() == 1 { i64::MIN } else { enter };
+        self.enter_next_call(number, start.saturating_add(rest_ns).max(earliest));
+    }
+
+    /// Tracks wait for each other in a circle only if the trace is wrongly matched. The earliest give that need up.
+    fn release_stuck(&mut self) -> Option<u32> {
+        let stuck = (0..).zip(&self.runners).filter(|(_, runner)| runner.is_stuck);
+        let mut stuck = Vec::from_iter(stuck.map(|(track, runner): (u32, _)| (runner.call.leave, track)));
+        stuck.sort_unstable();
+        for &(_, track) in stuck.iter().take(1 + stuck.len() / TRACKS_PER_RELEASE) {
+            self.runners[track as usize].next_tie += 1;
+            self.wake(track);
+        }
+        self.ready.pop_front()
+    }
+}
