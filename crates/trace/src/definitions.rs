@@ -60,6 +60,14 @@ impl Region {
     pub fn new(name: impl Into<String>, kind: RegionKind) -> Self {
         Self { name: name.into(), kind, role: Role::Plain, file: None, line: None }
     }
+
+    /// The class of a region with [`Role::Module`]. Its name is `[LABEL: ]CLASS[_INSTANCE]`, so
+    /// `nn.Module: Linear_12` gives `Linear`.
+    pub fn module_class(&self) -> Option<&str> {
+        let instance = self.name.split_once(": ").map_or(&*self.name, |(_, instance)| instance);
+        let numbered = instance.rsplit_once('_').filter(|(_, number)| number.parse::<u64>().is_ok());
+        (self.role == Role::Module).then_some(numbered.map_or(instance, |(class, _)| class))
+    }
 }
 
 /// What a region's time is spent on.

@@ -33,4 +33,7 @@ pub enum Role {
     DeviceWait,
     /// It stands for doing nothing, as a tracer's filler between kernels does.
     Idle,
+    /// It runs one instance of a neural network's module. [`Region::module_class`](crate::Region::module_class)
+    /// says of which class.
+    Module,
 }

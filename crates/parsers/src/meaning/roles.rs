@@ -35,6 +35,7 @@ pub(crate) fn role(name: &str, kind: RegionKind) -> Role {
     let found = mpi_role(name).or_else(|| thread_role(name)).or_else(|| device_role(name, kind));
     found.unwrap_or(match name {
         _ if is_data_loader(name) => Role::Input,
+        _ if name.starts_with("nn.Module: ") => Role::Module,
         _ if FILE_CALLS.contains(&name.trim_end_matches("64")) && kind == RegionKind::Work => Role::Io,
         _ if FILE_LIBRARIES.iter().any(|library| name.starts_with(library)) => Role::Io,
         "EZTrace finalize" => Role::Idle,
