@@ -57,7 +57,7 @@ fn eztrace_has_sparse_ids_duplicates_and_wrong_counts() {
     let profile = proftool!("profile", halo, "--format", "json").json();
     // Each of four ranks has a region of its own for it, and sends twice in each of 20 rounds.
     assert_eq!(named(&profile["regions"], "MPI_Isend")["calls"], 160);
-    assert_eq!(problem_kinds(&profile), ["misnested_leave"]);
+    assert_eq!(problem_kinds(&profile), [""; 0]);
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod otf2;
 mod output;
 mod pipes;
 mod planted;
+mod reading;
 mod released;
 mod report;
 #[cfg(unix)]

@@ -4,6 +4,7 @@ mod ascend;
 mod chrome;
 mod diagnosis;
 mod export;
+mod identity;
 mod otf2;
 mod report;
 mod stack;

@@ -9,12 +9,14 @@ use crate::{problem_kinds, proftool};
 /// The samples with messages outside any communicator, for which OTF2 has no record.
 const LOSSY_AS_OTF2: [&str; 3] = ["all-records", "otf2-1.1-multichunk", "python-from-rocprof"];
 
-/// What a command concludes, less what describes the file: its path, format, creator, records, origin and problems.
+/// What a command concludes, less what describes the file: its path, format, creator, records, origin, problems
+/// and notes.
 fn conclusions(command: &str, trace: &Path) -> Value {
     let mut result = proftool!(command, trace, "--format", "json").json();
     let fields = result.as_object_mut().expect("an object");
-    fields
-        .retain(|name, _| !["format", "creator", "events", "start_ns", "problems"].contains(&name.as_str()));
+    fields.retain(|name, _| {
+        !["format", "creator", "events", "start_ns", "problems", "notes"].contains(&name.as_str())
+    });
     for finding in result.get_mut("findings").and_then(Value::as_array_mut).into_iter().flatten() {
         finding["command"].take();
     }

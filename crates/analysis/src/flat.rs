@@ -1,8 +1,14 @@
 //! Calls and times by region and location.
 
-use proftool_trace::{Batch, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId};
+use proftool_trace::{
+    Batch, Definitions, EventKind, LocationId, LocationKind, Pass, RegionId, RegionKind, Role,
+};
 
 use crate::Times;
+use crate::times::total;
+
+/// A monitor or a watchdog does a little between its sleeps.
+const MIN_SLEEPING_SHARE: f64 = 0.9;
 
 /// Derived locations give no rows.
 pub(crate) struct FlatPass<'a>(pub(crate) &'a Definitions);
@@ -13,6 +19,8 @@ pub(crate) struct FlatRow {
     pub(crate) region: RegionId,
     pub(crate) rank: Option<u32>,
     pub(crate) is_device: bool,
+    /// Whether the region stands for doing nothing, or the location is a thread that only sleeps or polls.
+    pub(crate) is_idle: bool,
     pub(crate) times: Times,
 }
 
@@ -97,16 +105,31 @@ impl Pass for FlatPass<'_> {
                 region,
                 rank: state.rank,
                 is_device: state.kind == LocationKind::Stream,
+                is_idle: self.0[region].role == Role::Idle,
                 times: Times { calls, inclusive_ns, exclusive_ns },
             }
         };
-        state.entered.iter().copied().map(row).collect()
+        let mut rows = Vec::from_iter(state.entered.iter().copied().map(row));
+        if only_sleeps(self.0, &rows) {
+            rows.iter_mut().for_each(|row| row.is_idle = true);
+        }
+        rows
     }
 
     fn merge(&self, mut left: Vec<FlatRow>, right: Vec<FlatRow>) -> Vec<FlatRow> {
         left.extend(right);
         left
     }
+}
+
+/// Whether the rows of one location are of a thread that runs no operator, and nearly always sleeps or polls.
+fn only_sleeps(definitions: &Definitions, rows: &[FlatRow]) -> bool {
+    let is_bare_call =
+        |row: &FlatRow| matches!(definitions[row.region].kind, RegionKind::Frame | RegionKind::Runtime);
+    let sleeps = rows.iter().filter(|row| definitions[row.region].role == Role::Sleep);
+    let sleeping_ns = total(sleeps.map(|row| row.times.exclusive_ns));
+    let all_ns = total(rows.iter().map(|row| row.times.exclusive_ns));
+    rows.iter().all(is_bare_call) && sleeping_ns as f64 > MIN_SLEEPING_SHARE * all_ns as f64
 }
 
 #[cold]

@@ -42,7 +42,7 @@ mod what_if;
 mod window;
 mod workload;
 
-pub use breakdown::{Activity, Breakdown, Efficiency, RankBreakdown, breakdown};
+pub use breakdown::{Activity, Breakdown, DeviceBreakdown, Efficiency, RankBreakdown, breakdown};
 pub use communication::{CollectiveTotal, Communication, communication};
 pub use comparison::{Comparison, RankChange, RegionChange};
 pub use critical_path::{CriticalPath, PathRegion, PathTotal, Segment, critical_path};

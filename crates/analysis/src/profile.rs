@@ -26,7 +26,7 @@ use crate::{CallPath, Times};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Profile {
-    /// By exclusive time, the largest first.
+    /// By exclusive time, the largest first. [Idle time](RegionProfile::idle_ns) does not count for this.
     pub regions: Vec<RegionProfile>,
     /// The ranks that ran any region, in order.
     pub ranks: Vec<u32>,
@@ -48,6 +48,8 @@ pub struct RegionProfile {
     pub total: Times,
     /// The part of its exclusive time that it ran on streams. The rest is the host's.
     pub device_ns: u64,
+    /// The part of its exclusive time that is a tracer's filler, or on threads that only sleep or poll.
+    pub idle_ns: u64,
     /// In the order of [`Profile::counters`].
     pub counters: Vec<CounterTotal>,
     /// The ranks that ran it, in order.
@@ -177,13 +179,17 @@ impl Profile {
         let partial = BTreeSet::from_iter(reported.filter(|rank| profile.ranks.binary_search(rank).is_ok()));
         let by_region = rows.chunk_by(|a, b| a.region == b.region);
         profile.regions = by_region.map(|rows| profile.region(rows, sums, &partial)).collect();
-        profile.regions.sort_by_key(|row| (Reverse(row.total.exclusive_ns), &definitions[row.region].name));
+        profile.regions.sort_by_key(|row| {
+            let busy_ns = row.total.exclusive_ns.saturating_sub(row.idle_ns);
+            (Reverse((busy_ns, row.total.exclusive_ns)), &definitions[row.region].name)
+        });
         profile
     }
 
     /// The `partial` ranks have no record of their kernels, so a region that they lack may still have run.
     fn region(&self, rows: &[FlatRow], sums: &CounterSums, partial: &BTreeSet<u32>) -> RegionProfile {
         let device_ns = total(rows.iter().filter(|row| row.is_device).map(|row| row.times.exclusive_ns));
+        let idle_ns = total(rows.iter().filter(|row| row.is_idle).map(|row| row.times.exclusive_ns));
         let (total, counters) = self.add_up(rows, sums);
         let by_rank = rows.chunk_by(|a, b| a.rank == b.rank).map(|rows| {
             let (times, counters) = self.add_up(rows, sums);
@@ -196,6 +202,7 @@ impl Profile {
             region: rows[0].region,
             total,
             device_ns,
+            idle_ns,
             counters,
             spread: Spread::new(&ranks, rank_count),
             ranks,

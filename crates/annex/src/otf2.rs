@@ -47,6 +47,9 @@ pub struct ArchiveAnnex {
     pub comm_groups: BTreeMap<u32, usize>,
     /// The derived locations, of which the archive has only the first and last time.
     pub derived: BTreeSet<u64>,
+    /// The device of each stream that has one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub devices: BTreeMap<u64, u32>,
     /// The locations from this id on are not the input's. They only give untraced ranks their numbers.
     pub first_placeholder: u64,
 }

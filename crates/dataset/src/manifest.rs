@@ -69,6 +69,9 @@ pub struct Part {
 pub struct LocationEntry {
     /// Its id in the tables.
     pub location: u64,
+    /// For a stream, the number of its device, where the input says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<u32>,
     /// Its rows in the part's file of each table.
     pub rows: BTreeMap<String, Range<u64>>,
     /// How many of its spans come after the others, because they were still open when their

@@ -6,11 +6,12 @@
 //! - `is_at(path)`, a quick look at whether the path holds this format.
 //! - `open(paths, options, progress)`, which gives `None` to pass the paths on to the next format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proftool_trace::{Cancellation, Shard, Source, Wants};
 
 use crate::Error;
+use crate::otf2::anchors_below;
 
 /// Hears of the amount that is done, and the total.
 pub(crate) type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -87,7 +88,8 @@ impl Default for Options {
 
 /// The kind of trace that [`open`] would take `path` for. It reads no more than the start of any file.
 pub fn detect(path: impl AsRef<Path>) -> Option<Format> {
-    PARSERS.iter().find(|parser| (parser.is_at)(path.as_ref())).map(|parser| parser.format)
+    let found = PARSERS.iter().find(|parser| (parser.is_at)(path.as_ref())).map(|parser| parser.format);
+    found.or_else(|| (anchors_below(path.as_ref()).len() == 1).then_some(Format::Otf2))
 }
 
 /// Opens what a profiler left behind: a file, an anchor or a folder.
@@ -105,8 +107,16 @@ pub fn open(
             return Ok(source);
         }
     }
-    Err(match paths[..] {
-        [path] => Error::Unrecognised { path: path.into() },
-        _ => Error::PathCount { count: paths.len() },
-    })
+    let [path] = paths[..] else { return Err(Error::PathCount { count: paths.len() }) };
+    // This comes last, so that an archive which was converted into a run's folder does not replace the run.
+    match &anchors_below(path)[..] {
+        [] => None,
+        [anchor] => crate::otf2::open(&[anchor], options, progress)?,
+        anchors => {
+            let name = |anchor: &PathBuf| anchor.strip_prefix(path).unwrap_or(anchor).display().to_string();
+            let names = anchors.iter().map(name).collect();
+            return Err(proftool_otf2::Error::SeveralArchives { path: path.into(), names }.into());
+        }
+    }
+    .ok_or_else(|| Error::Unrecognised { path: path.into() })
 }

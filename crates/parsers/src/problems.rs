@@ -1,10 +1,10 @@
 //! What can be wrong with an input of any format.
 
-/// Declares kinds of problem, each as `CONSTANT = severity(name, meaning, remedy);`.
+/// Declares kinds of problem, each as `CONSTANT = severity(name, meaning, remedy);`. A note has no remedy.
 macro_rules! kinds {
-    ($($constant:ident = $severity:ident($name:literal, $meaning:literal, $remedy:literal);)*) => {$(
+    ($($constant:ident = $severity:ident($($text:literal),+);)*) => {$(
         pub(crate) const $constant: proftool_trace::ProblemKind =
-            proftool_trace::ProblemKind::$severity($name, $meaning, $remedy);
+            proftool_trace::ProblemKind::$severity($($text),+);
     )*};
 }
 pub(crate) use kinds;
@@ -34,6 +34,11 @@ kinds! {
         "missing_ranks",
         "ranks of the job have no trace here, so a rank that holds the others up may be among them",
         "give the traces of all ranks"
+    );
+    MIXED_RUNS = grave(
+        "mixed_runs",
+        "the files are of different runs, and only those of one run are read",
+        "name the files of the run that you want, or give each run a folder of its own"
     );
     REPEATED_CAPTURE = minor(
         "repeated_capture",

@@ -109,6 +109,7 @@ pub(crate) fn report_missing(mut present: BTreeSet<u32>, world_size: u32, proble
         next = rank + 1;
     }
     if !gaps.is_empty() {
-        problems.add(MISSING_RANKS, || format!("{} of {world_size} ranks", gaps.join(", ")));
+        let noun = if gaps.len() == 1 && !gaps[0].contains('-') { "rank" } else { "ranks" };
+        problems.add(MISSING_RANKS, || format!("{noun} {} of {world_size}", gaps.join(", ")));
     }
 }

@@ -126,6 +126,8 @@ pub struct Location {
     pub kind: LocationKind,
     /// The rank that it works for.
     pub rank: Option<u32>,
+    /// For a stream, the number of its device on its host, if the input says.
+    pub device: Option<u32>,
     /// The id that the input gives it.
     pub input_id: Option<u64>,
     /// The amount of input behind it, in the unit of [`Sink::set_progress`](crate::Sink::set_progress).
@@ -135,7 +137,7 @@ pub struct Location {
 impl Location {
     /// A location of unknown size.
     pub fn new(name: impl Into<String>, kind: LocationKind, rank: Option<u32>) -> Self {
-        Self { name: name.into(), kind, rank, input_id: None, size: 0 }
+        Self { name: name.into(), kind, rank, device: None, input_id: None, size: 0 }
     }
 }
 

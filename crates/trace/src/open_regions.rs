@@ -39,6 +39,11 @@ impl OpenRegions {
         self.slots.get(1..=self.depth).unwrap_or(&[])
     }
 
+    /// There must be two open regions.
+    pub(crate) fn swap_innermost(&mut self) {
+        self.slots.swap(self.depth - 1, self.depth);
+    }
+
     /// Removes and gives the regions above the first `depth`.
     pub(crate) fn split_off(&mut self, depth: usize) -> Vec<RegionId> {
         let above = self.as_slice()[depth..].to_vec();

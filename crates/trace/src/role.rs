@@ -36,4 +36,6 @@ pub enum Role {
     /// It runs one instance of a neural network's module. [`Region::module_class`](crate::Region::module_class)
     /// says of which class.
     Module,
+    /// It sleeps or polls. That is a cost on a thread that has work, and none on a thread that does nothing else.
+    Sleep,
 }

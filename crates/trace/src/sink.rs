@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::open_regions::OpenRegions;
 use crate::{
     Batch, Collective, CounterId, Definitions, Event, EventKind, Link, LocationCoverage, LocationId, Message,
-    ProblemKind, Problems, Reading, RegionId, Request, Value, Wants,
+    ProblemKind, Problems, Reading, RegionId, Request, Role, Value, Wants,
 };
 
 /// 16 KiB of events, so that a pass finds the batch in the L1 cache.
@@ -98,6 +98,11 @@ impl<'a> Sink<'a> {
     #[inline]
     pub fn wants(&self) -> Wants {
         self.wants
+    }
+
+    /// The time of the last record, unless there was none.
+    pub fn now(&self) -> Option<i64> {
+        Some(self.now).filter(|&now| now != i64::MIN)
     }
 
     /// Whether the cursor should return. Adding more does no harm.
@@ -242,7 +247,9 @@ impl<'a> Sink<'a> {
         if let Some(skipped) =
             self.open.as_slice().iter().rev().take(MAX_SKIPPED_ENTERS).position(|&open| open == region)
         {
-            self.end_regions_above(self.open.as_slice().len() - skipped, MISNESTED_LEAVE);
+            if skipped != 1 || !self.swap_simultaneous_enters() {
+                self.end_regions_above(self.open.as_slice().len() - skipped, MISNESTED_LEAVE);
+            }
             return self.leave(region);
         }
         match self.ended_early.get_mut(&region) {
@@ -251,9 +258,31 @@ impl<'a> Sink<'a> {
         }
     }
 
+    /// A writer that sorts events by time alone can put a call before its caller, if both begin in one tick.
+    /// This turns the two innermost regions round, if they began so and are still in the batch.
+    fn swap_simultaneous_enters(&mut self) -> bool {
+        let mut leaves = 0;
+        let is_open_enter = |event: &Event| {
+            leaves += i64::from(matches!(event.kind, EventKind::Leave(_)));
+            leaves -= i64::from(matches!(event.kind, EventKind::Enter(_)));
+            leaves < 0
+        };
+        let Some(inner @ 1..) = self.batch.events.iter().rposition(is_open_enter) else { return false };
+        let [outer_enter, inner_enter] = [inner - 1, inner].map(|at| &self.batch.events[at]);
+        if outer_enter.time != inner_enter.time || !matches!(outer_enter.kind, EventKind::Enter(_)) {
+            return false;
+        }
+        self.batch.events.swap(inner - 1, inner);
+        self.open.swap_innermost();
+        true
+    }
+
     fn end_regions_above(&mut self, depth: usize, kind: ProblemKind) {
         for region in self.open.split_off(depth).into_iter().rev() {
-            self.region_problem(kind, region);
+            // A tracer's own region may outlast the program's, as EZTrace's finalisation does.
+            if kind != MISNESTED_LEAVE || self.definitions[region].role != Role::Idle {
+                self.region_problem(kind, region);
+            }
             *self.ended_early.entry(region).or_default() += 1;
             self.push(EventKind::Leave(region));
         }

@@ -41,10 +41,17 @@ fn check_file(bytes: impl AsRef<[u8]>, problem: &str) {
     assert_eq!((column(&profile["regions"], "name"), problem_kinds(&profile)), (json!(["a"]), vec![problem]));
 }
 
+#[track_caller]
+fn check_habit(text: String, note: &str) {
+    let profile = profile(text);
+    assert_eq!((column(&profile["regions"], "name"), problem_kinds(&profile)), (json!(["a"]), vec![]));
+    assert_eq!(column(&profile["notes"], "kind"), json!([note]));
+}
+
 #[test]
 fn no_closing_bracket() {
     for end in ["", ",", ",\n"] {
-        check_file(format!("[{}{end}", span("a", 1, 1)), "unclosed_array");
+        check_habit(format!("[{}{end}", span("a", 1, 1)), "unclosed_array");
     }
 }
 
@@ -67,7 +74,7 @@ fn a_cut_or_corrupt_gzip_file() {
 
 #[test]
 fn a_final_empty_object() {
-    check_file(format!("[{}, {{}}]", span("a", 1, 1)), "empty_event");
+    check_habit(format!("[{}, {{}}]", span("a", 1, 1)), "empty_event");
 }
 
 #[test]

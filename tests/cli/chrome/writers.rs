@@ -92,7 +92,7 @@ fn torch_npu_counts_no_time_twice() {
     assert_eq!(column(&profile["regions"], "name"), names);
     assert_eq!(times(&profile, "aten::add"), [1, 20_000, 12_000]);
     assert_eq!(named(&profile["operators"], "aten::add")["device_ns"], 10_600);
-    assert_eq!(problem_kinds(&profile), ["unclosed_array"]);
+    assert_eq!((problem_kinds(&profile), &profile["notes"][0]["kind"]), (vec![], &json!("unclosed_array")));
     assert_eq!(breakdown("chrome/torch_npu.json"), [10_600, 30_000, 0]);
     let [collective] = collectives(&*open("chrome/torch_npu.json"))[..] else { panic!("one collective") };
     assert_eq!(

@@ -126,11 +126,8 @@ fn only_the_untidy_archives_have_problems() {
     for sample in samples() {
         let expected: &[&str] = match &*sample.name {
             "all-records" => &["undefined_region", "unused_sample"],
-            "eztrace-halo" | "eztrace-planted-skewed" | "python-from-rocprof" | "scorep-stencil-32" => {
-                &["misnested_leave"]
-            }
+            "scorep-stencil-32" => &["misnested_leave"],
             "otf2-1.1-multichunk" => &["missing_clock"],
-            "scorep-mpi-omp-cuda" => &["unlisted_file"],
             _ => &[],
         };
         assert_eq!(

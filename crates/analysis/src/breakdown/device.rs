@@ -1,20 +1,23 @@
 //! An accelerator's time, from one sweep over its streams and its host's launches in time order.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proftool_trace::{
     Batch, Definitions, Error, Event, EventKind, Link, LocationId, LocationKind, Pass, RegionId, RegionKind,
-    Spill, Wants,
+    Role, Spill, Wants,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::RankBreakdown;
+use super::{DeviceBreakdown, RankBreakdown};
 use crate::steps::{StepSpan, Steps};
 use crate::tape::{MergedTapes, Tape, TapeWriter};
 
 /// The classes of device work, in the order of their numbers on a tape.
 const CLASSES: [RegionKind; 3] = [RegionKind::Work, RegionKind::Communication, RegionKind::Memory];
+/// The number of a tracer's filler between kernels. It is no work, but shows that the device was being watched.
+const FILLER: usize = CLASSES.len();
 
 /// A record on a location's tape is one of these marks, then a number.
 mod mark {
@@ -67,7 +70,10 @@ impl<'a> Pass for DevicePass<'a> {
     }
 
     fn consume(&self, state: &mut DeviceState<'a>, batch: &Batch) {
-        let class = |region: RegionId| CLASSES.iter().position(|&kind| kind == self.definitions[region].kind);
+        let class = |region: RegionId| match &self.definitions[region] {
+            region if region.role == Role::Idle => Some(FILLER),
+            region => CLASSES.iter().position(|&kind| kind == region.kind),
+        };
         for &Event { time, kind } in batch.events() {
             match (state.kind, kind) {
                 (LocationKind::Stream, EventKind::Enter(region)) => {
@@ -98,38 +104,67 @@ impl<'a> Pass for DevicePass<'a> {
     }
 }
 
+/// The devices of one rank.
+pub(super) struct SweptRank {
+    pub(super) devices: Vec<DeviceBreakdown>,
+    pub(super) busiest: RankBreakdown,
+}
+
 /// The ranks whose device did anything.
 pub(super) fn sweep_ranks(
     definitions: &Definitions,
     tapes: Vec<(LocationId, Result<Tape, Error>)>,
     steps: &Steps,
     spill: &Spill,
-) -> Result<Vec<RankBreakdown>, Error> {
+) -> Result<Vec<SweptRank>, Error> {
     let mut by_rank: BTreeMap<u32, Vec<_>> = BTreeMap::new();
     for (location, tape) in tapes {
         if let Some(rank) = definitions[location].rank {
             by_rank.entry(rank).or_default().push((location, tape?));
         }
     }
-    let sweep = |(rank, mut tapes): (u32, Vec<(LocationId, Tape)>)| {
-        // A launch comes before the work that begins in the same nanosecond.
-        tapes.sort_by_key(|&(location, _)| definitions[location].kind == LocationKind::Stream);
-        let times = RankBreakdown { rank, ..RankBreakdown::default() };
-        let mut sweep = Sweep {
-            steps: steps.of(rank),
-            times,
-            now: None,
-            running: [0; 3],
-            launches: FxHashMap::default(),
-        };
-        sweep.read(&tapes, spill).map(|()| sweep.now.map(|_| sweep.times))
-    };
+    let sweep = |(rank, tapes): (u32, Vec<_>)| sweep_rank(definitions, rank, &tapes, steps.of(rank), spill);
     Ok(by_rank.into_par_iter().map(sweep).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
+/// Sweeps each device alone: together, two that take turns would look like one that is always busy.
+fn sweep_rank(
+    definitions: &Definitions,
+    rank: u32,
+    tapes: &[(LocationId, Tape)],
+    steps: &[StepSpan],
+    spill: &Spill,
+) -> Result<Option<SweptRank>, Error> {
+    let (streams, hosts): (Vec<_>, Vec<_>) =
+        tapes.iter().partition(|&&(location, _)| definitions[location].kind == LocationKind::Stream);
+    let mut sweeps = Vec::new();
+    for device in BTreeSet::from_iter(streams.iter().map(|(location, _)| definitions[*location].device)) {
+        let own = streams.iter().filter(|(location, _)| definitions[*location].device == device);
+        let mut sweep =
+            Sweep { steps, times: RankBreakdown { rank, ..Default::default() }, ..Sweep::default() };
+        // A launch comes before the work that begins in the same nanosecond.
+        sweep.read(MergedTapes::new(hosts.iter().chain(own).map(|(_, tape)| tape), spill)?)?;
+        sweeps.extend(sweep.first.is_some().then_some((device, sweep)));
+    }
+    let first = sweeps.iter().filter_map(|(_, sweep)| sweep.first).min();
+    let last = sweeps.iter().filter_map(|(_, sweep)| sweep.now).max();
+    let Some((first, last)) = first.zip(last) else { return Ok(None) };
+    sweeps.iter_mut().for_each(|(_, sweep)| sweep.widen(first, last));
+    let devices = sweeps
+        .iter()
+        .map(|&(device, ref sweep)| DeviceBreakdown { rank, device, total: sweep.times.total })
+        .collect();
+    let times = sweeps.into_iter().map(|(_, sweep)| sweep.times);
+    let busiest = times.min_by_key(|times| (times.total.idle_ns, Reverse(times.total.compute_ns)));
+    Ok(busiest.map(|busiest| SweptRank { devices, busiest }))
+}
+
+#[derive(Default)]
 struct Sweep<'a> {
     steps: &'a [StepSpan],
     times: RankBreakdown,
+    /// The time of the first beginning of device work.
+    first: Option<i64>,
     /// The time of the last beginning or end of device work.
     now: Option<i64>,
     running: [u32; CLASSES.len()],
@@ -138,10 +173,14 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    fn read(&mut self, tapes: &[(LocationId, Tape)], spill: &Spill) -> Result<(), Error> {
-        let mut records = MergedTapes::new(tapes.iter().map(|(_, tape)| tape), spill)?;
+    fn read(&mut self, mut records: MergedTapes<'_>) -> Result<(), Error> {
         while let Some((time, _, tape)) = records.next_record()? {
             match (tape.get(), tape.get()) {
+                (mark::BEGIN, class) if class == FILLER as u64 => {
+                    tape.get();
+                    self.advance(time);
+                }
+                (mark::END, class) if class == FILLER as u64 => self.advance(time),
                 (mark::BEGIN, class) => self.begin(time, class as usize, tape.get().checked_sub(1)),
                 (mark::END, class) => self.end(time, class as usize),
                 (_, id) => _ = self.launches.insert(id, time),
@@ -170,7 +209,16 @@ impl Sweep<'_> {
         self.launches.shrink_to(64);
     }
 
+    /// Adds the time in which only other devices of the rank had begun, or were still working.
+    fn widen(&mut self, first: i64, last: i64) {
+        self.advance(last);
+        let own_first = self.first.unwrap_or(first);
+        self.now = Some(first);
+        self.advance(own_first);
+    }
+
     fn advance(&mut self, time: i64) {
+        self.first.get_or_insert(time);
         let [computes, communicates, copies] = self.running.map(|count| count > 0);
         let Some(before) = self.now.replace(time).filter(|&before| before < time) else { return };
         self.times.book(self.steps, before..time, |activity, ns| {

@@ -3,7 +3,7 @@
 mod device;
 mod host;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use proftool_trace::{
@@ -30,8 +30,10 @@ const UNCUT_TABLE: ProblemKind = ProblemKind::minor(
 pub struct Breakdown {
     /// Whether the figures are of the accelerators, rather than of each rank's communicating thread.
     pub is_of_devices: bool,
-    /// In order.
+    /// In order. A rank with several devices has the figures of the busiest.
     pub ranks: Vec<RankBreakdown>,
+    /// In order, if the figures are of the accelerators.
+    pub devices: Vec<DeviceBreakdown>,
     /// The POP metrics, if any rank computes.
     pub efficiency: Option<Efficiency>,
 }
@@ -46,6 +48,18 @@ pub struct RankBreakdown {
     pub total: Activity,
     /// The parts of that in each training step.
     pub steps: BTreeMap<u64, Activity>,
+}
+
+/// What one device's time goes to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceBreakdown {
+    /// The rank that uses it.
+    pub rank: u32,
+    /// Its number on its host, if the input says.
+    pub device: Option<u32>,
+    /// From the first activity of any device of that rank to the last.
+    pub total: Activity,
 }
 
 /// A stretch of time, divided so that span = compute + communication - overlap + memory + idle.
@@ -165,9 +179,21 @@ impl<'a> Survey<'a> {
         coverage: &Coverage,
         problems: &mut Problems,
     ) -> Result<Breakdown, Error> {
-        let devices = device::sweep_ranks(self.definitions, devices, &self.steps, self.spill)?;
+        let swept = device::sweep_ranks(self.definitions, devices, &self.steps, self.spill)?;
+        let mut devices = Vec::from_iter(swept.iter().flat_map(|rank| rank.devices.iter().cloned()));
         let (ranks, run_ns) = if self.is_of_devices {
-            let ranks = self.with_reported(devices, selection, problems);
+            let ranks =
+                self.with_reported(swept.into_iter().map(|rank| rank.busiest).collect(), selection, problems);
+            // The vendor's figures are of a rank's only device.
+            let reported = BTreeSet::from_iter(self.definitions.reported_times.iter().map(|row| row.rank));
+            devices.retain(|device| !reported.contains(&device.rank));
+            let of_vendor = ranks.iter().filter(|row| reported.contains(&row.rank));
+            devices.extend(of_vendor.map(|row| DeviceBreakdown {
+                rank: row.rank,
+                device: None,
+                total: row.total,
+            }));
+            devices.sort_by_key(|row| (row.rank, row.device));
             let longest = ranks.iter().map(|rank| rank.total.span_ns).max();
             (ranks, longest.unwrap_or(0))
         } else {
@@ -175,7 +201,7 @@ impl<'a> Survey<'a> {
         };
         let efficiency =
             Efficiency::new(&Vec::from_iter(ranks.iter().map(|rank| rank.total.compute_ns)), run_ns);
-        Ok(Breakdown { is_of_devices: self.is_of_devices, ranks, efficiency })
+        Ok(Breakdown { is_of_devices: self.is_of_devices, ranks, devices, efficiency })
     }
 
     /// Puts the vendor's figures in place of a timeline that is missing or partial.

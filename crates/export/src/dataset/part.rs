@@ -116,7 +116,8 @@ impl<'a> PartWriter<'a> {
             let ranges = ranges.map(|((table, start), (_, end))| (table.into(), start..end));
             let rows = ranges.filter(|(_, range)| !range.is_empty()).collect();
             let problems = proftool_annex::StoredProblem::all(&report.problems);
-            written.part.locations.push(LocationEntry { location, rows, late_spans, problems });
+            let device = job.definitions[selected.location].device;
+            written.part.locations.push(LocationEntry { location, device, rows, late_spans, problems });
             written.covered.push(covered);
             written.report = written.report.merged(report);
         }

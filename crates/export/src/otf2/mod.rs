@@ -8,7 +8,7 @@ mod catalog;
 mod events;
 mod system;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use proftool_annex::Annex;
@@ -44,7 +44,7 @@ fn write_archive(job: &Job<'_>, anchor: &Path) -> Result<Report> {
     for index in 0..job.definitions.regions().len() {
         catalog.region(RegionId::from_index(index))?;
     }
-    let (mut report, mut derived) = (Report::default(), BTreeSet::new());
+    let (mut report, mut derived, mut devices) = (Report::default(), BTreeSet::new(), BTreeMap::new());
     for (selected, start) in job.selected.iter().zip(starts) {
         let location = &job.definitions[selected.location];
         let id = system.next_location();
@@ -55,6 +55,7 @@ fn write_archive(job: &Job<'_>, anchor: &Path) -> Result<Report> {
             report.leave_out("derived locations", 1);
             derived.insert(id.0);
         }
+        devices.extend(location.device.map(|device| (id.0, device)));
         system.add(location, writer.finish()?);
     }
 
@@ -63,6 +64,7 @@ fn write_archive(job: &Job<'_>, anchor: &Path) -> Result<Report> {
         problems: caveats::conclude(job, &mut report),
         comm_groups: catalog.comm_groups(),
         derived,
+        devices,
         first_placeholder: system.next_location().0,
     };
     let machine = annex::define_machine(&mut catalog)?;

@@ -130,6 +130,9 @@ impl<'a> Encoder<'a> for Chrome<'a> {
         let start = format!(",\n{{\"ph\":\"M\"{ids},\"name\":");
         write!(out, r#"{start}"thread_name","args":{{"name":"#)?;
         string(&track.location.name, out)?;
+        if let Some(device) = track.location.device {
+            write!(out, r#","device":{device}"#)?;
+        }
         write!(out, r#","kind":"{}"}}}}"#, track.location.kind.name())?;
         Ok(Self {
             track,

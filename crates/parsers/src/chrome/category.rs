@@ -55,6 +55,8 @@ pub(super) struct Meaning {
     pub(super) part: Part,
     /// Whether its correlation id ties it to a launch or to what it launched.
     pub(super) is_correlated: bool,
+    /// Whether it is a call that starts exactly one kernel.
+    pub(super) launches_kernel: bool,
 }
 
 impl Meaning {
@@ -73,6 +75,8 @@ impl Meaning {
             let region = store.region_mut(region);
             (region.file, region.line) = (Some(file.to_owned()), Some(line));
         }
-        Self { region, side, part, is_correlated: is_correlated(category, name) }
+        let launches_kernel =
+            category == Category::Runtime && name.contains("Launch") && name.contains("Kernel");
+        Self { region, side, part, is_correlated: is_correlated(category, name), launches_kernel }
     }
 }

@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 use super::Error;
 use super::header::Header;
 use super::json::{Consumer, Document, Event};
+use super::problems::SECOND_COPY;
 use crate::input;
 use crate::problems::UNREADABLE_FILE;
 
@@ -22,7 +23,11 @@ const MAX_FOLDER_DEPTH: usize = 4;
 const MAX_HEADER_SIZE: u64 = 64 << 20;
 const PROBE_SIZE: u64 = 16 << 10;
 
+/// JAX writes this beside `HOST.trace.json.gz` on request, with the same events.
+const COPY_FOR_PERFETTO: &str = "perfetto_trace.json.gz";
+
 /// A file that holds a trace.
+#[derive(Clone)]
 pub(super) struct TraceFile {
     pub(super) path: PathBuf,
     pub(super) size: u64,
@@ -57,7 +62,16 @@ pub(super) fn find(paths: &[&Path], problems: &mut Problems) -> Result<Vec<Trace
             _ => {}
         }
     }
+    drop_second_copies(&mut files, problems);
     Ok(files)
+}
+
+fn drop_second_copies(files: &mut Vec<TraceFile>, problems: &mut Problems) {
+    let originals = files.iter().filter(|file| file.path.to_string_lossy().contains(".trace.json"));
+    let copies = BTreeSet::from_iter(originals.map(|file| file.path.with_file_name(COPY_FOR_PERFETTO)));
+    for copy in files.extract_if(.., |file| copies.contains(&file.path)) {
+        problems.add(SECOND_COPY, || copy.path.display().to_string());
+    }
 }
 
 /// The files at or below `root`, less hidden ones and those whose real path was `seen` before.

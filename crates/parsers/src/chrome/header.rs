@@ -1,4 +1,4 @@
-//! What a Kineto file says of its job, outside the events.
+//! What a file says of its job, outside the events.
 
 use proftool_trace::Group;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,10 @@ pub(super) struct Header {
     pub(super) rank: Option<u32>,
     pub(super) world_size: Option<u32>,
     pub(super) base_ns: Option<i64>,
+    pub(super) host: Option<String>,
     pub(super) is_kineto: bool,
+    /// Whether clang's `-ftime-trace` wrote the file.
+    pub(super) is_clang: bool,
     /// A claim that is past one of the limits.
     pub(super) excess: Option<String>,
     process_groups: Vec<ProcessGroup>,
@@ -36,6 +39,10 @@ impl Consumer for Header {
         self.is_kineto |= matches!(key, b"distributedInfo" | b"schemaVersion");
         match key {
             b"baseTimeNanoseconds" => self.base_ns = integer(value).and_then(|base| base.try_into().ok()),
+            b"beginningOfTime" => self.is_clang = true,
+            b"host_name" => {
+                self.host = serde_json::from_slice(value).ok().filter(|name: &String| !name.is_empty())
+            }
             b"distributedInfo" => {
                 // Read member by member, so that a bad group does not cost the rank.
                 for (key, value) in super::json::members(value) {

@@ -31,18 +31,6 @@ impl Tracks {
         })
     }
 
-    /// Gives each process a rank: `file_rank`, or else a number of its own.
-    pub(super) fn assign_ranks(&mut self, file_rank: Option<u32>) {
-        let mut is_used = vec![false; self.processes.len()];
-        for thread in &self.threads {
-            is_used[thread.process] |=
-                thread.early_track.is_some() || thread.tracks.iter().any(Option::is_some);
-        }
-        for (number, &process) in (0..).zip(self.process_of.values().filter(|&&process| is_used[process])) {
-            self.processes[process].rank = file_rank.or(Some(number));
-        }
-    }
-
     pub(super) fn rank(&self, thread: usize) -> Option<u32> {
         self.processes[self.threads[thread].process].rank
     }
@@ -69,8 +57,11 @@ impl Tracks {
                     _ => "",
                 };
                 let track = store.track_mut(track);
-                track.location =
-                    Location::new(name(process, thread, kind, dialect) + suffix, kind, process.rank);
+                let name = name(process, thread, kind, dialect, self.shares_one_rank) + suffix;
+                track.location = Location::new(name, kind, process.rank);
+                if kind == LocationKind::Stream {
+                    track.location.device = thread.stated_device.or_else(|| process.device(dialect));
+                }
                 track.location.input_id =
                     integer(thread.tid_text.as_bytes()).filter(|&tid| tid == thread.tid);
                 track.nesting = match kind {
@@ -109,7 +100,13 @@ fn kind(process: &Process, thread: &Thread, side: Option<Side>, dialect: Dialect
     if is_stream { LocationKind::Stream } else { LocationKind::Derived }
 }
 
-fn name(process: &Process, thread: &Thread, kind: LocationKind, dialect: Dialect) -> String {
+fn name(
+    process: &Process,
+    thread: &Thread,
+    kind: LocationKind,
+    dialect: Dialect,
+    shares_rank: bool,
+) -> String {
     let own = match thread.tid {
         _ if !thread.name.is_empty() => thread.name.clone(),
         COUNTERS => "counters".into(),
@@ -121,7 +118,7 @@ fn name(process: &Process, thread: &Thread, kind: LocationKind, dialect: Dialect
     };
     let owner = match dialect {
         Dialect::Kineto if process.labels != "CPU" && kind != LocationKind::Thread => &process.labels,
-        Dialect::Plain if thread.name.is_empty() => &process.name,
+        Dialect::Plain if thread.name.is_empty() || shares_rank => &process.name,
         Dialect::Ascend | Dialect::TensorFlow => &process.name,
         _ => "",
     };

@@ -1,35 +1,42 @@
 //! Chrome trace JSON, as written by PyTorch's Kineto, torch_npu, msprof, TensorFlow and others.
 
 mod annex;
+mod captures;
 mod category;
 mod collectives;
 mod files;
 mod header;
 mod json;
 mod locations;
+mod lost_kernels;
 mod phases;
 mod problems;
+mod processes;
 mod ranks;
 mod reader;
 mod roles;
+mod times;
 mod tracks;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use proftool_annex::Annex;
 use proftool_trace::Problems;
 
+use captures::Capture;
 use files::TraceFile;
 use locations::Dialect;
-use ranks::{Capture, Guess};
+use problems::NOT_A_RANK;
+use ranks::{Guess, Standing};
 pub(crate) use reader::Contents;
-use reader::Reader;
+use reader::{Owner, Reader};
 
 use crate::Options;
 use crate::formats::{Opened, Progress};
 use crate::input::Advance;
-use crate::ranks::{Failure, Job, read_all, report_missing};
+use crate::ranks::{Failure, Job, Share, read_all, report_missing};
 use crate::store::{Budget, Run, Store};
 
 pub(crate) const NAME: &str = "Chrome JSON from PyTorch, TensorFlow and others";
@@ -66,7 +73,7 @@ pub(crate) fn read_rank(
     store: &mut Store,
     advance: Advance<'_>,
 ) -> Result<Contents, Error> {
-    Ok(Reader::read(paths, store, advance)?.finish(Some(rank)))
+    Ok(Reader::read(paths, store, advance)?.finish(Owner::Rank(rank)))
 }
 
 pub(crate) fn is_at(path: &Path) -> bool {
@@ -80,21 +87,33 @@ pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -
     if files.is_empty() {
         return Ok(None);
     }
-    let jobs = files.iter().zip(ranks::guess(&files));
-    let jobs = jobs.map(|(file, guess)| Job { input: (file, guess), rank: guess.rank, size: file.size });
-    let share =
-        read_all(jobs.collect(), options, progress, &mut problems, |&(file, guess), budget, advance| {
-            read(file, guess, files.len() == 1, budget, advance)
-        })?;
-    let mut captures = share.results;
-    ranks::share_base_time(&mut captures);
-    let mut captures = ranks::drop_repeats(captures, &mut problems);
+    let share = read_files(&files, options, progress, &mut problems)?;
+    let read_count = share.results.len();
+    let mut captures = captures::choose(share.results, &mut problems);
+    // Files that were left out must not leave gaps among numbers that are only an order.
+    let kept_files: Vec<_>;
+    let numbers = Vec::from_iter(captures.iter().flat_map(|capture| capture.contents.ranks.iter().copied()));
+    if captures.len() < read_count
+        && !share.is_shard
+        && captures.iter().all(|capture| capture.standing == Standing::Numbered)
+        && numbers.iter().any(|&number| number as usize >= numbers.len())
+    {
+        let kept = BTreeSet::from_iter(captures.drain(..).map(|capture| capture.path));
+        kept_files = files.iter().filter(|file| kept.contains(&*file.path)).cloned().collect();
+        captures = read_files(&kept_files, options, progress, &mut problems)?.results;
+    }
+    let of_standing = |standing| captures.iter().filter(move |capture| capture.standing == standing);
     if let Some(world_size) = captures.iter().filter_map(|capture| capture.contents.header.world_size).max() {
-        let read = captures.iter().filter(|capture| capture.is_peer).filter_map(|capture| capture.rank);
+        let read = of_standing(Standing::Peer).flat_map(|capture| capture.contents.ranks.iter().copied());
         report_missing(read.chain(share.ranks_of_other_shards).collect(), world_size, &mut problems);
     }
+    for bystander in of_standing(Standing::Bystander) {
+        problems.add(NOT_A_RANK, || bystander.path.display().to_string());
+    }
 
-    let has_peer_ranks = captures.iter().all(|capture| capture.is_peer);
+    let has_peer_ranks = of_standing(Standing::Numbered).next().is_none();
+    let node = |capture: &Capture<'_>| Some((capture.rank?, capture.contents.header.host.clone()?));
+    let nodes = captures.iter().filter_map(node).collect();
     let creator = captures.iter().find_map(|capture| match capture.contents.dialect {
         Dialect::Plain => None,
         Dialect::Kineto => Some("PyTorch Kineto"),
@@ -105,10 +124,23 @@ pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -
     let mut run = Run::join("chrome", captures.into_iter().map(|capture| capture.part).collect());
     let definitions = &mut run.definitions;
     (definitions.has_peer_ranks, definitions.holds_one_shard) = (has_peer_ranks, share.is_shard);
-    definitions.creator = creator.map(String::from);
+    (definitions.creator, definitions.nodes) = (creator.map(String::from), nodes);
     annex.iter().for_each(|annex| annex.add_tables_to(definitions));
     definitions.problems.append(problems);
     Ok(Some(Box::new(run)))
+}
+
+fn read_files<'a>(
+    files: &'a [TraceFile],
+    options: &Options,
+    progress: Progress<'_>,
+    problems: &mut Problems,
+) -> Result<Share<Capture<'a>>, Error> {
+    let jobs = files.iter().zip(ranks::guess(files));
+    let jobs = jobs.map(|(file, guess)| Job { input: (file, guess), rank: guess.number, size: file.size });
+    read_all(jobs.collect(), options, progress, problems, |&(file, guess), budget, advance| {
+        read(file, guess, files.len() == 1, budget, advance)
+    })
 }
 
 fn read<'a>(
@@ -120,18 +152,26 @@ fn read<'a>(
 ) -> Result<Capture<'a>, Error> {
     let mut store = Store::new(budget);
     let reader = Reader::read(&[&file.path], &mut store, advance)?;
-    let is_one_rank = !is_alone || reader.dialect() != Dialect::Plain;
-    let rank = reader.header.rank.or(is_one_rank.then_some(guess.rank));
-    let contents = reader.finish(rank);
+    let owner = match reader.header.rank {
+        Some(rank) => Owner::Rank(rank),
+        None if guess.standing == Standing::Bystander => Owner::NoRank,
+        None if is_alone && reader.dialect() == Dialect::Plain => Owner::Unknown,
+        None => Owner::Rank(guess.number),
+    };
+    let contents = reader.finish(owner);
     if contents.span.is_none() && !contents.annex.as_ref().is_some_and(Annex::has_tables) {
         return Err(Error::NoEvents { path: file.path.clone() });
     }
     Ok(Capture {
         path: &file.path,
-        rank: rank.filter(|_| !contents.has_stated_ranks),
-        is_peer: match &contents.annex {
-            Some(annex) => annex.has_peer_ranks,
-            None => guess.is_peer || contents.has_stated_ranks || contents.header.rank.is_some(),
+        rank: match owner {
+            Owner::Rank(rank) if !contents.has_stated_ranks => Some(rank),
+            _ => None,
+        },
+        standing: match &contents.annex {
+            Some(annex) if !annex.has_peer_ranks => Standing::Numbered,
+            _ if contents.has_stated_ranks || contents.header.rank.is_some() => Standing::Peer,
+            _ => guess.standing,
         },
         contents,
         part: store.seal()?,

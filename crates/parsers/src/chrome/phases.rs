@@ -47,12 +47,20 @@ impl Reader<'_> {
         let link = if meaning.side == Side::Host { Link::Launch } else { Link::Execution };
         let link = if meaning.is_correlated { correlation(args).map(link) } else { None };
         self.has_correlations |= link.is_some();
+        match link {
+            Some(Link::Launch(id)) if meaning.launches_kernel => self.launches.add_launch(id, start),
+            Some(Link::Execution(id)) => self.launches.add_work(id, span.end),
+            _ => {}
+        }
         span.links = link.as_slice();
+        // The number of a step is not in its region's name, so a viewer gets it as an argument.
+        let mut step = None;
         match meaning.part {
             Part::None => {}
             _ if self.export.is_some() => {}
             Part::Step(number) if event.phase == b'X' => {
-                self.steps.push(StepMark { thread, number, start, end: span.end })
+                self.steps.push(StepMark { thread, number, start, end: span.end });
+                step = number.try_into().ok().map(|number| ("step", Value::Integer(number)));
             }
             _ if !self.store.wants(Wants::MESSAGES) => {}
             Part::Collective(kind) => {
@@ -69,6 +77,9 @@ impl Reader<'_> {
             span = annexed(span, &annex, &links);
         }
         with_attributes(args, self.store, |store, attributes| match event.phase {
+            b'X' if step.is_some() => {
+                store.span(track, &Span { attributes: &[attributes, step.as_slice()].concat(), ..span })
+            }
             b'X' => store.span(track, &Span { attributes, ..span }),
             _ => store.begin(track, THREAD_STACK, &Span { attributes, ..span }),
         });
@@ -118,7 +129,9 @@ impl Reader<'_> {
 
     pub(super) fn add_async(&mut self, event: &Event, time: i64, bytes: &[u8]) {
         let thread = self.tracks.thread(event, ASYNC_SPANS, bytes);
-        let track = self.tracks.span_track(thread, Side::Host, self.store);
+        // Clang's show which source file its one thread was working on.
+        let side = if self.is_clang { Side::Derived } else { Side::Host };
+        let track = self.tracks.span_track(thread, side, self.store);
         let names = self.meanings.entry(Category::Unknown).or_default();
         let make = |name: &str, store: &mut Store| Meaning::new(Category::Unknown, name, store);
         let region = look_up(names, event, bytes, &self.place, self.store, make).region;

@@ -1,52 +1,51 @@
-//! Makes one run of many files: whose each is, and which captures count.
+//! Makes one run of many files: whose each is.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-
-use proftool_trace::Problems;
+use std::path::{Path, PathBuf};
 
 use super::files::TraceFile;
-use super::reader::Contents;
-use crate::problems::REPEATED_CAPTURE;
 use crate::ranks::rank_in;
-use crate::store::Part;
 
-/// The rank that a file is taken for if it turns out to state none.
+/// What a file is taken for if it turns out to state no rank.
 #[derive(Clone, Copy)]
 pub(super) struct Guess {
-    pub(super) rank: u32,
-    /// Whether it is a rank of the job, and not just a number.
-    pub(super) is_peer: bool,
+    pub(super) number: u32,
+    pub(super) standing: Standing,
 }
 
-/// A file that was read.
-pub(super) struct Capture<'a> {
-    pub(super) path: &'a Path,
-    /// `None` if its processes have ranks of their own.
-    pub(super) rank: Option<u32>,
-    pub(super) is_peer: bool,
-    pub(super) contents: Contents,
-    pub(super) part: Part,
+/// What the number of a [`Guess`] means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// It is a rank of the job.
+    Peer,
+    /// No file has a rank, so they are numbered in the order of their names.
+    Numbered,
+    /// Other files have ranks, so this one is of a process beside them. The number only picks its shard.
+    Bystander,
 }
 
 /// A rank for each file: from its header, its path, or the order of the workers' names.
 pub(super) fn guess(files: &[TraceFile]) -> Vec<Guess> {
-    let from_paths: Option<Vec<_>> =
-        files.iter().map(|file| file.rank.or_else(|| rank_in(&file.path))).collect();
-    if let Some(ranks) = from_paths.filter(|_| files.len() > 1) {
-        return ranks.into_iter().map(|rank| Guess { rank, is_peer: true }).collect();
-    }
-    let unranked = files.iter().filter(|file| file.rank.is_none());
-    let workers: BTreeSet<_> = unranked.map(|file| worker(&file.path)).collect();
-    let first = files.iter().filter_map(|file| file.rank).max().map_or(0, |last| last + 1);
-    let numbers: BTreeMap<_, _> = workers.into_iter().zip(first..).collect();
-    let rank = |file: &TraceFile| file.rank.unwrap_or_else(|| numbers[&worker(&file.path)]);
-    files.iter().map(|file| Guess { rank: rank(file), is_peer: file.rank.is_some() }).collect()
+    let from_path = |file: &TraceFile| rank_in(&file.path).filter(|_| files.len() > 1);
+    let ranks = Vec::from_iter(files.iter().map(|file| file.rank.or_else(|| from_path(file))));
+    let first_free = ranks.iter().flatten().max().map_or(0, |last| last.saturating_add(1));
+    let standing = if ranks.iter().any(Option::is_some) { Standing::Bystander } else { Standing::Numbered };
+    let unranked = files.iter().zip(&ranks).filter(|(_, rank)| rank.is_none());
+    let workers = BTreeSet::from_iter(unranked.map(|(file, _)| worker(&file.path)));
+    let numbers = BTreeMap::from_iter(workers.into_iter().zip((0..).map(|at| first_free.saturating_add(at))));
+    let guess = |(file, rank): (&TraceFile, Option<u32>)| match rank {
+        Some(number) => Guess { number, standing: Standing::Peer },
+        None => Guess { number: numbers[&worker(&file.path)], standing },
+    };
+    files.iter().zip(ranks).map(guess).collect()
 }
 
-/// A path without what differs between captures. PyTorch names them `WORKER.TIME.pt.trace.json`.
-/// Numbers are padded, so that `worker10` follows `worker9`.
+/// A path without what differs between captures. PyTorch names them `WORKER.TIME.pt.trace.json`, and
+/// TensorFlow and JAX `plugins/profile/TIME/HOST.trace.json`. Numbers are padded, so that `worker10` follows `worker9`.
 fn worker(path: &Path) -> Vec<String> {
+    let sessions = path.ancestors().nth(2).filter(|folder| folder.ends_with("plugins/profile"));
+    let path: PathBuf =
+        sessions.zip(path.file_name()).map_or(path.into(), |(folder, name)| folder.join(name));
     let path = path.to_string_lossy();
     let path = path.strip_suffix(".gz").unwrap_or(&path);
     let stamped = path.strip_suffix(".pt.trace.json").and_then(|stem| stem.rsplit_once('.'));
@@ -57,55 +56,4 @@ fn worker(path: &Path) -> Vec<String> {
         format!("{:>1$}", String::from_utf8_lossy(run), 20 * usize::from(run[0].is_ascii_digit()))
     };
     runs.map(pad).collect()
-}
-
-impl Capture<'_> {
-    fn span(&self) -> (i64, i64) {
-        let (first, last) = self.contents.span.unwrap_or_default();
-        (first.saturating_add(self.part.offset_ns), last.saturating_add(self.part.offset_ns))
-    }
-}
-
-/// A file that is cut off may have lost its base time, which would put it decades before the others.
-pub(super) fn share_base_time(captures: &mut [Capture<'_>]) {
-    let Some(base) = captures.iter().find_map(|capture| capture.contents.header.base_ns) else { return };
-    for capture in captures.iter_mut().filter(|capture| capture.contents.header.base_ns.is_none()) {
-        if capture.span().0 < base / 2 {
-            capture.part.offset_ns = base;
-        }
-    }
-}
-
-/// Keeps one capture of each rank: that nearest to the last moment at which the most were recording.
-pub(super) fn drop_repeats<'a>(captures: Vec<Capture<'a>>, problems: &mut Problems) -> Vec<Capture<'a>> {
-    let mut edges =
-        Vec::from_iter(captures.iter().map(Capture::span).flat_map(|(first, last)| [(first, -1), (last, 1)]));
-    edges.sort_unstable();
-    let recording = edges.iter().scan(0, |count, &(time, change)| {
-        *count -= change;
-        Some((*count, time))
-    });
-    let moment = recording.max().map_or(0, |(_, time)| time);
-    let distance = |capture: &Capture<'_>| moment.abs_diff(moment.clamp(capture.span().0, capture.span().1));
-
-    let (mut by_rank, mut kept) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    let has_rank_files = captures.iter().any(|capture| capture.contents.header.rank.is_some());
-    for capture in captures {
-        match capture.rank {
-            Some(rank) => by_rank.entry(rank).or_default().push(capture),
-            None if has_rank_files => problems.add(REPEATED_CAPTURE, || {
-                format!("{}, a conversion that lies beside the files of the ranks", capture.path.display())
-            }),
-            None => kept.push(capture),
-        }
-    }
-    for (rank, mut captures) in by_rank {
-        captures.sort_by_key(distance);
-        for left_out in &captures[1..] {
-            let [left_out, used] = [left_out, &captures[0]].map(|capture| capture.path.display());
-            problems.add(REPEATED_CAPTURE, || format!("{left_out}, as rank {rank} is read from {used}"));
-        }
-        kept.push(captures.swap_remove(0));
-    }
-    kept
 }

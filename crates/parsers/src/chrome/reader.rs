@@ -1,6 +1,6 @@
 //! Puts the events of one capture into a store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -15,7 +15,12 @@ use super::category::Meaning;
 use super::header::Header;
 use super::json::{self, Consumer, Event};
 use super::locations::Dialect;
-use super::problems::{EVENTS_AT_TIME_ZERO, IMPLAUSIBLE_COUNT, MALFORMED_EVENT, UNUSED_EVENT};
+use super::lost_kernels::LaunchTally;
+use super::problems::{
+    EVENTS_AT_TIME_ZERO, IMPLAUSIBLE_COUNT, MALFORMED_EVENT, TOTALS_LEFT_OUT, UNUSED_EVENT,
+};
+use super::processes::is_of_tensor_row;
+use super::times::Times;
 use super::tracks::Tracks;
 use crate::input::{self, Advance};
 use crate::meaning::Category;
@@ -35,6 +40,9 @@ pub(super) struct Reader<'a> {
     pub(super) steps: Vec<StepMark>,
     /// Whether spans have had correlation ids, which the flows of launches only repeat.
     pub(super) has_correlations: bool,
+    pub(super) launches: LaunchTally,
+    /// Whether the file is known to be clang's, which says so after its events.
+    pub(super) is_clang: bool,
     pub(super) place: Place,
     pub(super) times: Times,
     pub(super) has_events: bool,
@@ -78,44 +86,24 @@ pub(crate) struct Contents {
     pub(super) dialect: Dialect,
     /// Its first and last nanosecond on its own clock, unless it has no events with a time.
     pub(super) span: Option<(i64, i64)>,
+    /// Whether its processes say which ranks they are, as in a file that was merged or converted.
     pub(super) has_stated_ranks: bool,
+    pub(super) ranks: BTreeSet<u32>,
+    /// The process of the framework's operators.
+    pub(super) framework_pid: Option<u64>,
     pub(super) header: Header,
     /// What it states, if `proftool convert` wrote it.
     pub(super) annex: Option<Annex>,
 }
 
-/// The times of the events, with those at time 0 apart.
-#[derive(Default)]
-pub(super) struct Times {
-    span: Option<(i64, i64)>,
-    at_zero: u64,
-    empty_spans_at_zero: u64,
-    last_end_from_zero: i64,
-}
-
-impl Times {
-    #[inline]
-    pub(super) fn add(&mut self, start: i64, end: Option<i64>) {
-        let last = end.unwrap_or(start);
-        if start == 0 {
-            self.at_zero += 1;
-            self.empty_spans_at_zero += u64::from(end == Some(0));
-            self.last_end_from_zero = self.last_end_from_zero.max(last);
-        } else {
-            self.span = Some(self.span.map_or((start, last), |span| (span.0.min(start), span.1.max(last))));
-        }
-    }
-
-    /// Whether the events at 0 have lost their time. A trace that really starts at 0 does not then stay
-    /// empty for longer than all the rest of it takes.
-    fn is_zero_untimed(&self) -> bool {
-        const HOUR_NS: i64 = 3_600_000_000_000;
-        /// A tracer may mark its start with an empty span or two. More than that were never timed.
-        const MANY_EMPTY_SPANS: u64 = 4;
-        let Some((first, last)) = self.span.filter(|_| self.at_zero > 0) else { return false };
-        let gap = first.saturating_sub(self.last_end_from_zero);
-        gap > last.saturating_sub(first) && (gap > HOUR_NS || self.empty_spans_at_zero >= MANY_EMPTY_SPANS)
-    }
+/// Whose the processes of a file are, unless they say so themselves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    Rank(u32),
+    /// A process that works beside the ranks of a job.
+    NoRank,
+    /// Only the processes can tell.
+    Unknown,
 }
 
 impl<'a> Reader<'a> {
@@ -125,9 +113,11 @@ impl<'a> Reader<'a> {
         paths.iter().try_for_each(|path| reader.read_file(path, advance))?;
         // Writers name a process before its spans. A file that was sorted or merged may not.
         let late_annex = reader.late_annex.take();
-        if reader.tracks.were_named_late() || late_annex.is_some() {
+        let is_clang = reader.header.is_clang;
+        if reader.tracks.were_named_late() || late_annex.is_some() || is_clang {
             reader.store.clear();
             reader = Self::new(reader.store, reader.tracks.without_events());
+            reader.is_clang = is_clang;
             late_annex.into_iter().for_each(|annex| reader.begin_export(annex));
             paths.iter().try_for_each(|path| reader.read_file(path, &|_| {}))?;
         }
@@ -144,6 +134,8 @@ impl<'a> Reader<'a> {
             counters: FxHashMap::default(),
             steps: Vec::new(),
             has_correlations: false,
+            launches: LaunchTally::default(),
+            is_clang: false,
             place: Place::default(),
             times: Times::default(),
             has_events: false,
@@ -190,12 +182,27 @@ impl<'a> Reader<'a> {
         self.export.is_some() || self.tracks.has_stated_ranks()
     }
 
-    /// Settles what had to wait for the end. Without a `rank`, each process is given its own.
-    pub(super) fn finish(mut self, rank: Option<u32>) -> Contents {
-        let (dialect, has_stated_ranks) = (self.dialect(), self.states_ranks());
-        if !has_stated_ranks {
-            self.tracks.assign_ranks(rank);
+    /// Whether the name of any span of this category passes the test.
+    fn has_name(&self, category: Category, test: impl Fn(&[u8]) -> bool) -> bool {
+        self.meanings.get(&category).is_some_and(|names| names.keys().any(|name| test(name)))
+    }
+
+    /// Settles what had to wait for the end.
+    pub(super) fn finish(mut self, owner: Owner) -> Contents {
+        let dialect = self.dialect();
+        let has_stated_ranks = self.states_ranks() || self.tracks.assign_merged_ranks();
+        match owner {
+            _ if has_stated_ranks => {}
+            Owner::Rank(rank) => self.tracks.assign_rank(Some(rank)),
+            Owner::NoRank => self.tracks.assign_rank(None),
+            Owner::Unknown => {
+                let has_tensor_rows = self.has_name(Category::Unknown, is_of_tensor_row);
+                self.tracks.assign_ranks_by_process(has_tensor_rows);
+            }
         }
+        let begins_graph = |name: &[u8]| memchr::memmem::find(name, b"BeginCapture").is_some();
+        self.launches.has_recorded_graph = self.has_name(Category::Runtime, begins_graph);
+        self.launches.report(&self.place.file, &mut self.store.problems);
         self.report_missing_annex();
         let has_hccl_process = self.meanings.contains_key(&Category::Hccl);
         let has_device_work = self.tracks.finish(dialect, has_hccl_process, self.store);
@@ -204,17 +211,16 @@ impl<'a> Reader<'a> {
             self.store.problems.add(IMPLAUSIBLE_COUNT, || format!("{}: {claim}", self.place.file));
         }
         // Times that count from the epoch already need no base.
-        let is_relative = |&base: &i64| self.times.span.is_none_or(|(first, _)| first < base / 2);
+        let is_relative =
+            |&base: &i64| self.times.span_apart_from_zero().is_none_or(|(first, _)| first < base / 2);
         self.store.offset_ns = self.header.base_ns.filter(is_relative).unwrap_or(0);
 
-        let Times { mut span, at_zero, last_end_from_zero, .. } = self.times;
+        let (mut span, at_zero) = (self.times.span(), self.times.at_zero);
         if self.export.is_none() && self.times.is_zero_untimed() {
             self.store.is_zero_untimed = true;
             self.steps.retain(|step| step.start != 0);
             self.store.problems.add(EVENTS_AT_TIME_ZERO, || format!("{at_zero} in {}", self.place.file));
-        } else if at_zero > 0 {
-            let (first, last) = span.unwrap_or_default();
-            span = Some((first.min(0), last.max(last_end_from_zero)));
+            span = self.times.span_apart_from_zero();
         }
         let mut steps = BTreeMap::new();
         for StepMark { thread, number, start, end } in self.steps {
@@ -225,20 +231,34 @@ impl<'a> Reader<'a> {
             steps.into_iter().map(|((rank, number), (start, end))| Step { number, rank, span: start..=end });
         self.store.steps.extend(steps);
         let annex = self.export.map(|export| export.annex);
-        Contents { has_device_work, dialect, span, has_stated_ranks, header: self.header, annex }
+        let (ranks, framework_pid) = (self.tracks.ranks(), self.tracks.framework_pid);
+        Contents {
+            has_device_work,
+            dialect,
+            span,
+            has_stated_ranks,
+            ranks,
+            framework_pid,
+            header: self.header,
+            annex,
+        }
     }
 
     #[inline]
     fn add(&mut self, event: &Event, bytes: &[u8]) {
         let start = match (event.phase, event.start) {
             (b'M', _) => return self.add_metadata(event, bytes),
+            (b'X', Some(0)) if self.is_clang && event.name.of(bytes).starts_with(b"Total ") => {
+                self.store.untimed_records += 1;
+                return self.place.report(self.store, TOTALS_LEFT_OUT, event);
+            }
             (_, Some(start)) => start,
             (_, None) => {
                 self.store.untimed_records += 1;
                 return self.place.report(self.store, MALFORMED_EVENT, event);
             }
         };
-        self.times.add(start, event.end);
+        self.times.add_event(event, start, bytes);
         match event.phase {
             b'X' | b'B' => self.add_span(event, start, bytes),
             b's' | b't' | b'f' => self.add_flow(event, start, bytes),

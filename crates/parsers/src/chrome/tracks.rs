@@ -25,6 +25,7 @@ pub(super) struct Known {
 pub(super) struct Process {
     pub(super) role: Role,
     pub(super) name: String,
+    pub(super) pid_text: String,
     pub(super) labels: String,
     pub(super) rank: Option<u32>,
 }
@@ -44,6 +45,7 @@ pub(super) struct Thread {
     pub(super) tid: u64,
     pub(super) tid_text: String,
     pub(super) stated_kind: Option<LocationKind>,
+    pub(super) stated_device: Option<u32>,
     /// For each [`Side`].
     pub(super) tracks: [Option<TrackId>; 4],
     /// The track of the events that come before any span. The first span of the host or device adopts it.
@@ -58,6 +60,8 @@ pub(super) struct Tracks {
     thread_of: FxHashMap<(u64, u64), usize>,
     /// The process of PyTorch's operators.
     pub(super) framework_pid: Option<u64>,
+    /// Whether processes that have nothing else in common were put into one rank.
+    pub(super) shares_one_rank: bool,
 }
 
 impl Tracks {
@@ -66,16 +70,16 @@ impl Tracks {
     pub(super) fn thread(&mut self, event: &Event, tid: u64, bytes: &[u8]) -> usize {
         match self.thread_of.get(&(event.pid.0, tid)) {
             Some(&thread) => thread,
-            None => self.add_thread(event.pid.0, tid, event.tid.1.of(bytes)),
+            None => self.add_thread(event, tid, bytes),
         }
     }
 
     #[cold]
-    fn add_thread(&mut self, pid: u64, tid: u64, tid_text: &[u8]) -> usize {
-        let process = self.process(pid);
-        let tid_text = String::from_utf8_lossy(tid_text).into_owned();
+    fn add_thread(&mut self, event: &Event, tid: u64, bytes: &[u8]) -> usize {
+        let process = self.process(event, bytes);
+        let tid_text = String::from_utf8_lossy(event.tid.1.of(bytes)).into_owned();
         self.threads.push(Thread { process, tid, tid_text, ..Thread::default() });
-        self.thread_of.insert((pid, tid), self.threads.len() - 1);
+        self.thread_of.insert((event.pid.0, tid), self.threads.len() - 1);
         self.threads.len() - 1
     }
 
@@ -85,9 +89,10 @@ impl Tracks {
         self.framework_pid.and_then(same).unwrap_or(thread)
     }
 
-    fn process(&mut self, pid: u64) -> usize {
-        *self.process_of.entry(pid).or_insert_with(|| {
-            self.processes.push(Process::default());
+    fn process(&mut self, event: &Event, bytes: &[u8]) -> usize {
+        *self.process_of.entry(event.pid.0).or_insert_with(|| {
+            let pid_text = String::from_utf8_lossy(event.pid.1.of(bytes)).into_owned();
+            self.processes.push(Process { pid_text, ..Process::default() });
             self.processes.len() - 1
         })
     }
@@ -129,8 +134,18 @@ impl Tracks {
     /// The same processes and threads, for reading their events again.
     pub(super) fn without_events(mut self) -> Self {
         for thread in &mut self.threads {
-            let Thread { name, purpose, process, tid, tid_text, stated_kind, .. } = std::mem::take(thread);
-            *thread = Thread { name, purpose, process, tid, tid_text, stated_kind, ..Thread::default() };
+            let Thread { name, purpose, process, tid, tid_text, stated_kind, stated_device, .. } =
+                std::mem::take(thread);
+            *thread = Thread {
+                name,
+                purpose,
+                process,
+                tid,
+                tid_text,
+                stated_kind,
+                stated_device,
+                ..Thread::default()
+            };
         }
         self
     }
@@ -165,7 +180,7 @@ impl Tracks {
 
     /// Takes an argument of a metadata event.
     pub(super) fn describe(&mut self, event: &Event, bytes: &[u8], key: &[u8], value: &str) {
-        let (process, value) = (self.process(event.pid.0), value.trim());
+        let (process, value) = (self.process(event, bytes), value.trim());
         match (event.name.of(bytes), key) {
             (b"process_name", b"name") => {
                 self.processes[process].role = Role::new(value);
@@ -173,13 +188,14 @@ impl Tracks {
             }
             (b"process_name", b"rank") => self.processes[process].rank = value.parse().ok(),
             (b"process_labels", b"labels") => self.processes[process].labels = value.into(),
-            (b"thread_name", b"name" | b"kind") => {
+            (b"thread_name", b"name" | b"kind" | b"device") => {
                 let thread = self.thread(event, event.tid.0, bytes);
                 match key {
                     b"name" => {
                         self.threads[thread].purpose = Purpose::new(value);
                         self.threads[thread].name = value.into();
                     }
+                    b"device" => self.threads[thread].stated_device = value.parse().ok(),
                     _ => {
                         self.threads[thread].stated_kind =
                             LocationKind::ALL.iter().copied().find(|it| it.name() == value)

@@ -64,6 +64,7 @@ impl Dataset {
                 named(LocationKind::ALL, LocationKind::name, &row.kind).unwrap_or(LocationKind::Derived);
             let mut location = Location::new(row.name.to_string(), kind, row.rank);
             (location.input_id, location.size) = (row.input_id, stored.size());
+            location.device = stored.entry.device;
             dataset.definitions.add_location(location);
         }
         Ok(dataset)

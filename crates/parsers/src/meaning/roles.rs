@@ -29,6 +29,27 @@ const FILE_CALLS: &[&str] = &[
 ];
 /// HDF5, NetCDF and PnetCDF.
 const FILE_LIBRARIES: &[&str] = &["H5Dread", "H5Dwrite", "H5F", "nc_", "ncmpi_"];
+/// The functions of Python's library in which a thread blocks, each with the end of its file's path. A call that
+/// began before the capture shows only these, and not the built-in inside.
+const SLEEPING_FRAMES: &[(&str, &str)] = &[
+    ("threading.py", "wait"),
+    ("threading.py", "_wait_for_tstate_lock"),
+    ("queue.py", "get"),
+    ("selectors.py", "select"),
+    ("socket.py", "accept"),
+    ("futures/thread.py", "_worker"),
+    ("connection.py", "_recv"),
+    ("poll.py", "poll"),
+];
+const SLEEPING_BUILT_INS: &[&str] = &[
+    "function sleep",
+    "function select",
+    "method acquire of _thread.",
+    "method get of _queue.",
+    "method poll of select.",
+];
+/// The calls with which a watchdog asks a device how far it is.
+const POLLS: &[&str] = &["EventQuery", "StreamQuery", "ThreadExchangeStreamCaptureMode"];
 const DEVICE_RUNTIMES: &[&str] = &["cu", "hip", "acl", "AscendCL@acl"];
 
 pub(crate) fn role(name: &str, kind: RegionKind) -> Role {
@@ -36,6 +57,7 @@ pub(crate) fn role(name: &str, kind: RegionKind) -> Role {
     found.unwrap_or(match name {
         _ if is_data_loader(name) => Role::Input,
         _ if name.starts_with("nn.Module: ") => Role::Module,
+        _ if is_sleep(name, kind) => Role::Sleep,
         _ if FILE_CALLS.contains(&name.trim_end_matches("64")) && kind == RegionKind::Work => Role::Io,
         _ if FILE_LIBRARIES.iter().any(|library| name.starts_with(library)) => Role::Io,
         "EZTrace finalize" => Role::Idle,
@@ -95,6 +117,19 @@ fn device_role(name: &str, kind: RegionKind) -> Option<Role> {
             Some(Role::HandOff)
         }
         _ => (name == "COMPUTE IDLE").then_some(Role::Idle),
+    }
+}
+
+fn is_sleep(name: &str, kind: RegionKind) -> bool {
+    if let Some(built_in) = name.strip_prefix("<built-in ") {
+        return SLEEPING_BUILT_INS.iter().any(|start| built_in.starts_with(start));
+    }
+    match (kind, super::source_position(name)) {
+        (RegionKind::Frame, Some((file, _))) => SLEEPING_FRAMES
+            .iter()
+            .any(|(end, function)| file.ends_with(end) && name.rsplit(": ").next() == Some(function)),
+        (RegionKind::Runtime, _) => POLLS.iter().any(|poll| name.ends_with(poll)),
+        _ => false,
     }
 }
 

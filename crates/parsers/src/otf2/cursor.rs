@@ -12,6 +12,8 @@ use crate::problems::UNREADABLE_ANNEX;
 
 /// About one batch. Counting records is cheaper than asking the sink after each.
 const RECORDS_PER_FILL: u64 = 1024;
+/// Ticks have no sign, so a time below zero reads as this or more.
+const WRAPPED_TICKS: u64 = 1 << 63;
 
 pub(super) struct Otf2Cursor<'a> {
     events: Events,
@@ -29,7 +31,9 @@ impl<'a> Otf2Cursor<'a> {
 
     #[cold]
     fn report(&mut self, error: &otf2::Error, sink: &mut Sink<'_>) {
-        sink.problem(problems::of_error(error), || error.to_string());
+        let place = self.translator.source.with_owner(error, self.translator.location);
+        let since = sink.now().map(|ns| format!(" after {:.6} s", ns as f64 / 1e9)).unwrap_or_default();
+        sink.problem(problems::of_error(error), || place + &since);
         sink.end_open_regions();
         self.events_due = None;
     }
@@ -43,7 +47,9 @@ impl Cursor for Otf2Cursor<'_> {
         let read = self.events.try_for_each(
             #[inline(always)]
             |record| {
-                sink.record(translation.clock.ns(record.time));
+                if record.time < WRAPPED_TICKS || !translator.record_if_wrapped(record.time, sink) {
+                    sink.record(translation.clock.ns(record.time));
+                }
                 match record.event {
                     Event::Enter { region } | Event::Leave { region } => {
                         let region = translator.region(&translation.regions, region.0, sink);
@@ -73,8 +79,11 @@ impl Cursor for Otf2Cursor<'_> {
         };
         self.events_due = self.events_due.map(|due| due.saturating_sub(count));
         if let (Flow::Finished, Some(missing @ 1..)) = (flow, self.events_due) {
-            let file = self.translator.source.archive.event_file(self.translator.location);
-            sink.problem(problems::MISSING_EVENTS, || format!("{} has {missing} fewer", file.display()));
+            let archive = &self.translator.source.archive;
+            let file = archive.event_file(self.translator.location);
+            sink.problem(problems::of_shortfall(archive), || {
+                format!("{} has {missing} fewer", file.display())
+            });
         }
         sink.set_progress(self.events.offset());
         Ok(flow)
@@ -94,6 +103,17 @@ impl Translator<'_> {
             sink.problem_here(problems::UNDEFINED_REGION, || format!("id {id}"));
             self.source.translation.undefined_region
         })
+    }
+
+    /// Counts a record at the time of the one before it, unless the trace's clock really begins so late.
+    #[cold]
+    fn record_if_wrapped(&self, ticks: u64, sink: &mut Sink<'_>) -> bool {
+        if self.source.records.clock().is_some_and(|clock| clock.global_offset >= WRAPPED_TICKS) {
+            return false;
+        }
+        sink.record(sink.now().unwrap_or(0));
+        sink.problem_here(problems::WRAPPED_TIME, || format!("tick {}", ticks as i64));
+        true
     }
 
     #[inline(never)]

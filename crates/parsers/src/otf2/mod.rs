@@ -9,10 +9,13 @@ mod lookup;
 mod problems;
 mod translate;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use proftool_otf2::{self as otf2, Archive};
 use proftool_trace::{Cursor, Definitions, Error, Flow, LocationId, Sink, Source, Wants};
+use walkdir::WalkDir;
 
 use cursor::Otf2Cursor;
 use translate::Translation;
@@ -32,6 +35,21 @@ pub(crate) fn open(paths: &[&Path], options: &Options, _: Progress<'_>) -> Opene
         Err(otf2::Error::NotAnArchive { .. }) => Ok(None),
         archive => Ok(Some(Box::new(Otf2Source::new(archive?, options.wants)?))),
     }
+}
+
+/// The anchors in the folders below `folder`, as a job's folder has `scorep-DATE/traces.otf2`.
+pub(crate) fn anchors_below(folder: &Path) -> Vec<PathBuf> {
+    /// Enough for a folder of jobs, and little enough for a wrong path.
+    const MAX_DEPTH: usize = 4;
+    let walk = WalkDir::new(folder).follow_links(true).min_depth(1).max_depth(MAX_DEPTH).sort_by_file_name();
+    let shown =
+        walk.into_iter().filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let files = shown.flatten().filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
+    let mut anchors = Vec::from_iter(files.filter(|file| file.extension().is_some_and(|end| end == "otf2")));
+    // A link such as `latest` leads to an archive a second time.
+    let mut seen = BTreeSet::new();
+    anchors.retain(|anchor| anchor.canonicalize().is_ok_and(|real| seen.insert(real)));
+    anchors
 }
 
 pub(crate) struct Otf2Source {
@@ -65,6 +83,14 @@ impl Otf2Source {
         problems::check_duplicates(&records, found);
         Ok(Self { archive, records, translation })
     }
+
+    /// The place of some damage, and whose events it costs.
+    fn with_owner(&self, place: impl Display, location: otf2::LocationRef) -> String {
+        match self.translation.ranks.of(location) {
+            Some(rank) => format!("{place}, so rank {rank} lacks events"),
+            None => format!("{place}, so location {} lacks events", location.0),
+        }
+    }
 }
 
 impl Source for Otf2Source {
@@ -84,9 +110,9 @@ impl Source for Otf2Source {
             match error.is_not_found() {
                 true if is_idle => {}
                 true => sink.problem(problems::MISSING_FILE, || {
-                    self.archive.event_file(location.id).display().to_string()
+                    self.with_owner(self.archive.event_file(location.id).display(), location.id)
                 }),
-                false => sink.problem(problems::of_error(&error), || error.to_string()),
+                false => sink.problem(problems::of_error(&error), || self.with_owner(&error, location.id)),
             }
             Ok(Flow::Finished)
         }))

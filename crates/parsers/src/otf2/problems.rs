@@ -33,6 +33,10 @@ const UNLISTED_FILE: ProblemKind = ProblemKind::minor(
     "event files have no location definition, and were not read",
     "remove files left over from another run, or check that the tracer unified its definitions",
 );
+const LEFTOVER_FILE: ProblemKind = ProblemKind::note(
+    "leftover_file",
+    "event files belong to none of the locations that the anchor counts, and were not read",
+);
 const CONFLICTING_DEFINITION: ProblemKind = ProblemKind::minor(
     "conflicting_definition",
     "ids are defined twice with different contents, and the later definition counts",
@@ -43,10 +47,19 @@ pub(super) const MISSING_CLOCK: ProblemKind = ProblemKind::grave(
     "the archive does not say how fast its clock ticks, so a tick is taken as 1 ns",
     "have the tracer write a ClockProperties definition",
 );
-pub(super) const MISSING_EVENTS: ProblemKind = ProblemKind::grave(
+const MISSING_EVENTS: ProblemKind = ProblemKind::grave(
     "missing_events",
     "event files hold fewer events than their location's definition says",
     "copy the archive again, and check that the tracer flushed its buffers",
+);
+const WRONG_EVENT_COUNT: ProblemKind = ProblemKind::note(
+    "wrong_event_count",
+    "whole event files hold fewer events than their location's definition says, as APEX writes them",
+);
+pub(super) const WRAPPED_TIME: ProblemKind = ProblemKind::grave(
+    "wrapped_time",
+    "timestamps have wrapped below zero, and are taken to be the time of the event before them",
+    "check the tracer's clock synchronisation, which has probably subtracted too large an offset",
 );
 pub(super) const UNDEFINED_REGION: ProblemKind = ProblemKind::minor(
     "undefined_region",
@@ -76,11 +89,24 @@ pub(super) fn of_error(error: &Error) -> ProblemKind {
     }
 }
 
+/// What it means that a file which was closed properly has fewer events than promised. Only a writer that is
+/// known to count them has lost any.
+pub(super) fn of_shortfall(archive: &Archive) -> ProblemKind {
+    let creator = archive.anchor().creator.to_string();
+    let counts_events = ["Score-P", "proftool"].iter().any(|writer| creator.starts_with(writer));
+    if counts_events { MISSING_EVENTS } else { WRONG_EVENT_COUNT }
+}
+
 pub(super) fn check_files(archive: &Archive, records: &Definitions, problems: &mut Problems) {
     let (listed, unlisted): (Vec<_>, Vec<_>) =
         archive.locations_on_disk().into_iter().partition(|&id| records.location(id).is_some());
+    // The anchor and the definitions agree, and each of their locations has its file: the archive is whole.
+    let is_whole = [listed.len(), records.locations().count()].map(|count| count as u64)
+        == [archive.anchor().location_count; 2];
     for id in unlisted {
-        problems.add(UNLISTED_FILE, || archive.event_file(id).display().to_string());
+        problems.add(if is_whole { LEFTOVER_FILE } else { UNLISTED_FILE }, || {
+            archive.event_file(id).display().to_string()
+        });
     }
     let (present, absent): (Vec<_>, Vec<_>) =
         listed.into_iter().partition(|&id| archive.local_definition_file(id).exists());

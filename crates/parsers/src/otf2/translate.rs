@@ -84,6 +84,9 @@ impl Translation {
             if annex.as_ref().is_some_and(|annex| annex.derived.contains(&record.id.0)) {
                 location.kind = LocationKind::Derived;
             }
+            if let Some(annex) = &annex {
+                location.device = annex.devices.get(&record.id.0).copied();
+            }
             definitions.add_location(location);
         }
 
@@ -252,6 +255,9 @@ fn location(
         _ => LocationKind::Thread,
     };
     let mut location = Location::new(name, kind, rank);
+    // Score-P names a stream `CUDA[DEVICE:STREAM]`.
+    let numbers = location.name.split_once('[').filter(|_| kind == LocationKind::Stream);
+    location.device = numbers.and_then(|(_, numbers)| numbers.split_once(':')?.0.parse().ok());
     location.input_id = Some(record.id.0);
     location.size = archive.event_file(record.id).metadata().map_or(0, |file| file.len());
     location

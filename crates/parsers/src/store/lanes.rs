@@ -14,7 +14,8 @@ const NESTING_LANES: usize = 32;
 pub(super) struct Open {
     pub(super) start: i64,
     pub(super) end: i64,
-    is_frame: bool,
+    pub(super) region: u32,
+    pub(super) is_frame: bool,
     /// Whether, on an extra lane, it takes along the spans that lie within it.
     takes_children: bool,
 }
@@ -33,15 +34,15 @@ impl Lanes {
     /// innermost span that holds it if it `is_call`.
     #[inline]
     pub(super) fn place(&mut self, head: &Head, is_call: bool, is_frame: bool) -> (usize, bool) {
-        let mut open = Open { start: head.start, end: head.end, is_frame, takes_children: true };
+        let mut open =
+            Open { start: head.start, end: head.end, region: head.id, is_frame, takes_children: true };
         self.last_overflow = None;
         if let Some((lane, caller)) = self.around(head).filter(|_| is_call || head.start == head.end) {
             open.takes_children = caller.takes_children;
             self.stacks[lane].push(open);
             return (lane, lane > 0 && !caller.takes_children);
         }
-        // A range that a `with` statement marks begins in one frame and ends in another. What lies
-        // within it stays with the call stack.
+        // What lies within a range that could not be fitted between the frames stays with the call stack.
         let crossed = self.stacks.first().and_then(|stack| stack.last());
         open.takes_children = is_frame || crossed.is_none_or(|crossed| !crossed.is_frame);
         let lane = match self.stacks.iter().position(Vec::is_empty) {
@@ -52,6 +53,19 @@ impl Lanes {
             None => self.add_lane(open),
         };
         (lane, lane > 0)
+    }
+
+    /// The end of the innermost span of the first lane, if `head` begins in that span and outlasts it.
+    #[inline]
+    pub(super) fn crossed_end(&mut self, head: &Head) -> Option<i64> {
+        let stack = self.stacks.first_mut()?;
+        while stack.pop_if(|open| head.is_after(open.end)).is_some() {}
+        Some(stack.last()?.end).filter(|&end| end < head.end)
+    }
+
+    /// The open spans of the first lane, outermost first. There must be one.
+    pub(super) fn main_stack(&mut self) -> &mut Vec<Open> {
+        &mut self.stacks[0]
     }
 
     /// The innermost span that is open at a point, and its lane.

@@ -20,6 +20,8 @@
 //! Add everything, wanted or not: the store drops the side tables that no pass wants, and still counts
 //! their records. Ask [`Store::wants`] only to save the work of preparing them.
 
+mod cut_files;
+mod frames;
 mod lanes;
 mod launches;
 mod layout;
@@ -28,6 +30,7 @@ mod record;
 mod run;
 mod seal;
 mod sorter;
+mod stream_order;
 #[cfg(test)]
 mod tests;
 
@@ -40,7 +43,7 @@ use proftool_trace::{
 use rustc_hash::FxHashMap;
 
 use record::{Extra, Head, What};
-pub(crate) use run::Run;
+pub(crate) use run::{EARLIEST_EPOCH_NS, Run};
 pub(crate) use seal::Part;
 pub(crate) use sorter::Budget;
 use sorter::Sorter;
@@ -76,9 +79,10 @@ pub(crate) struct Turn {
 /// What it means that one span of a track lies within another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Nesting {
-    /// It is a call. Spans that overlap in part move to extra lanes, and are reported.
+    /// It is a call. A frame that crosses another span is cut. Other spans that overlap in part move to
+    /// extra lanes, and are reported.
     Calls,
-    /// Nothing, as of kernels. All spans that overlap move to extra lanes, and are reported.
+    /// Nothing, as of kernels. All spans that overlap move to extra lanes, and are noted.
     Flat,
     /// As `Flat`, but overlap is normal and not reported, and spans with a `depth` are calls.
     Concurrent,

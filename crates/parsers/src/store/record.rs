@@ -24,6 +24,8 @@ pub(super) enum What {
     Link,
     /// A message, a request or a collective. It goes to the lane of the span around it.
     Communication,
+    /// The rest of a span that was cut. It is no record of the input.
+    Resumption,
 }
 
 /// The part of a record that has a fixed size.
@@ -279,7 +281,7 @@ impl<'a> Reader<'a> {
             end: word(bytes)? as i64,
             id: u32::from_le_bytes(take(bytes)?),
             depth: u16::from_le_bytes(take(bytes)?),
-            what: [What::Span, What::Instant, What::Point, What::Link, What::Communication]
+            what: [What::Span, What::Instant, What::Point, What::Link, What::Communication, What::Resumption]
                 [usize::from(take::<1>(bytes)?[0])],
             has_turn: take(bytes)? == [1],
         };

@@ -8,13 +8,14 @@ use proftool_trace::{
 };
 use rustc_hash::FxHashMap;
 
+use super::cut_files::with_ends_of_data;
 use super::launches::{Requests, is_vague};
 use super::layout::Lane;
 use super::record::{Extra, Head, Reader, What};
 use super::{Budget, Part};
 
 /// The year 2001. A clock that reads more counts from the Unix epoch, and not from a machine's start.
-const EARLIEST_EPOCH_NS: i64 = 1_000_000_000_000_000_000;
+pub(crate) const EARLIEST_EPOCH_NS: i64 = 1_000_000_000_000_000_000;
 const RECORDS_PER_FILL: u64 = 512;
 
 /// The parts of a run as one trace.
@@ -64,7 +65,7 @@ impl Run {
                 span: step.span.start().saturating_add(shift_ns)..=step.span.end().saturating_add(shift_ns),
                 ..step
             }));
-            definitions.problems.append(part.problems);
+            definitions.problems.append(with_ends_of_data(part.problems, &part.lanes, shift_ns));
             lanes.extend(part.lanes.into_iter().map(|lane| (joined.len(), lane)));
             let regions = Vec::from_iter(part.regions.into_iter().map(|mut region| {
                 region.role = crate::meaning::role(&region.name, region.kind);
@@ -133,10 +134,11 @@ impl Cursor for LaneCursor<'_> {
         }
         for _ in 0..RECORDS_PER_FILL {
             let Some(head) = self.reader.next()? else {
-                self.leave_while(sink, |_| true);
+                self.leave_while(sink, i64::MAX, |_| true);
                 return Ok(Flow::Finished);
             };
-            self.leave_while(sink, |end| head.is_after(end));
+            // Only a frame that was cut is still running when a longer span begins.
+            self.leave_while(sink, head.start, |end| end < head.end);
             if head.has_turn {
                 self.leave_before_turn(&head, sink);
             }
@@ -150,9 +152,9 @@ impl Cursor for LaneCursor<'_> {
 
 impl LaneCursor<'_> {
     #[inline]
-    fn leave_while(&mut self, sink: &mut Sink<'_>, mut is_over: impl FnMut(i64) -> bool) {
+    fn leave_while(&mut self, sink: &mut Sink<'_>, latest: i64, mut is_over: impl FnMut(i64) -> bool) {
         while let Some((region, end)) = self.open.pop_if(|(_, end)| is_over(*end)) {
-            sink.seek(end.saturating_add(self.part.shift_ns));
+            sink.seek(end.min(latest).saturating_add(self.part.shift_ns));
             sink.leave(region);
         }
     }
@@ -161,7 +163,7 @@ impl LaneCursor<'_> {
     fn leave_before_turn(&mut self, head: &Head, sink: &mut Sink<'_>) {
         let Some(Extra::Depth(depth)) = Extra::all(self.reader.extras()).next() else { return };
         let mut excess = self.open.len().saturating_sub(depth as usize);
-        self.leave_while(sink, |end| {
+        self.leave_while(sink, head.start, |end| {
             let is_over = excess > 0 && end <= head.start;
             excess -= usize::from(is_over);
             is_over
@@ -171,9 +173,10 @@ impl LaneCursor<'_> {
     #[inline]
     fn add(&mut self, head: &Head, sink: &mut Sink<'_>) {
         let (part, wants) = (self.part, sink.wants());
-        sink.record(head.start.saturating_add(part.shift_ns));
+        sink.seek(head.start.saturating_add(part.shift_ns));
+        sink.count_records((head.what != What::Resumption).into());
         match head.what {
-            What::Span => {
+            What::Span | What::Resumption => {
                 let region = part.regions[head.id as usize];
                 sink.enter(region);
                 self.open.push((region, head.end));

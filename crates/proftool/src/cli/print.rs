@@ -10,6 +10,7 @@ use proftool_trace::Problems;
 use serde::Serialize;
 
 use crate::Answer;
+use crate::output::problems::ProblemsAndNotes;
 use crate::output::{Cell, Table, problems, terminal, write_json};
 
 /// How to print a result.
@@ -60,10 +61,11 @@ pub(super) struct Receipt<'a> {
 impl Receipt<'_> {
     pub(super) fn print(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         #[derive(Serialize)]
-        struct Json<'a, P> {
+        struct Json<'a> {
             #[serde(flatten)]
             fields: Cell<'a>,
-            problems: P,
+            #[serde(flatten)]
+            problems: ProblemsAndNotes<'a>,
         }
         match format {
             Format::Table => terminal::write_paragraph(out, "Wrote ", &self.sentence),
@@ -71,7 +73,7 @@ impl Receipt<'_> {
                 out,
                 &Json {
                     fields: Cell::Object(self.fields.clone()),
-                    problems: problems::to_json(self.problems),
+                    problems: ProblemsAndNotes::new(self.problems),
                 },
             ),
             Format::Csv => {

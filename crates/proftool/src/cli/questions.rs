@@ -1,6 +1,6 @@
 //! The arguments of each question about a trace, and the options that they stand for.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,8 +33,8 @@ impl Summary {
         let Self { trace, fail_above, library_path: library_paths } = self;
         let summary =
             crate::summary(&trace.paths, &Options { fail_above, library_paths, ..trace.scope.options()? })?;
-        // The text lists the problems too, and a terminal need not show them twice.
-        match trace.format == Format::Table && io::stdout().is_terminal() && io::stderr().is_terminal() {
+        // The text lists the problems too, so they need no warning.
+        match trace.format == Format::Table {
             true => trace.format.print_alone(out, &summary),
             false => trace.format.print(out, &summary),
         }

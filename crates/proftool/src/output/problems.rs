@@ -1,6 +1,6 @@
 //! The problems that come with every result.
 
-use proftool_trace::Problems;
+use proftool_trace::{Problem, Problems};
 use serde::Serialize;
 
 /// A problem of a trace, of tensors or of stacks. A field that its library does not have is left out.
@@ -35,16 +35,40 @@ impl From<&proftool_stack::Damage> for ProblemJson<'_> {
     }
 }
 
-pub(crate) fn to_json(problems: &Problems) -> Vec<ProblemJson<'_>> {
-    let entries = problems.iter().map(|problem| ProblemJson {
-        kind: problem.kind.name,
-        count: problem.count,
-        text: problem.to_string(),
-        remedy: Some(problem.kind.remedy),
-        is_grave: Some(problem.kind.is_grave),
-        places: Some(&problem.places),
-    });
-    entries.collect()
+impl<'a> From<&'a Problem> for ProblemJson<'a> {
+    fn from(problem: &'a Problem) -> Self {
+        Self {
+            kind: problem.kind.name,
+            count: problem.count,
+            text: problem.to_string(),
+            remedy: Some(problem.kind.remedy),
+            is_grave: Some(problem.kind.is_grave),
+            places: Some(&problem.places),
+        }
+    }
+}
+
+/// The two fields that end every result. Hold it with `#[serde(flatten)]`.
+#[derive(Serialize)]
+pub(crate) struct ProblemsAndNotes<'a> {
+    problems: Vec<ProblemJson<'a>>,
+    notes: Vec<ProblemJson<'a>>,
+}
+
+impl<'a> ProblemsAndNotes<'a> {
+    pub(crate) fn new(found: &'a Problems) -> Self {
+        Self {
+            problems: found.iter().map(Into::into).collect(),
+            notes: found.notes().map(Into::into).collect(),
+        }
+    }
+}
+
+/// For tensors and stacks, whose writers have no habits to note.
+impl<'a> FromIterator<ProblemJson<'a>> for ProblemsAndNotes<'a> {
+    fn from_iter<I: IntoIterator<Item = ProblemJson<'a>>>(problems: I) -> Self {
+        Self { problems: Vec::from_iter(problems), notes: Vec::new() }
+    }
 }
 
 /// One warning for each kind of problem.
@@ -52,9 +76,9 @@ pub(crate) fn warnings(problems: &Problems) -> Vec<String> {
     problems.iter().map(|problem| format!("{} ({}): {problem}", problem.kind.name, problem.count)).collect()
 }
 
-/// Adds the problems of one of several runs, with its name before each place.
+/// Adds the problems and notes of one of several runs, with its name before each place.
 pub(crate) fn add_of_run(all: &mut Problems, run: &str, problems: &Problems) {
-    for problem in problems.iter() {
+    for problem in problems.iter().chain(problems.notes()) {
         all.add_many(
             problem.kind,
             problem.count,

@@ -6,7 +6,7 @@ use serde::ser::{Serialize, Serializer};
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::spreadsheet_text;
-use super::{Cell, terminal};
+use super::{Cell, shorten_name, terminal};
 
 const GAP: &str = "  ";
 /// Optional columns give way until the last column has this much room, or all that it needs.
@@ -123,7 +123,7 @@ impl<'a, T> Table<'a, T> {
                 let padding = &*" ".repeat(column.width - text.width());
                 row.extend(if column.is_left_aligned { [text, padding, GAP] } else { [padding, text, GAP] });
             }
-            row.extend(flexible.iter().map(|last| terminal::shorten(&last.lines[line], room)));
+            row.extend(flexible.iter().map(|last| shorten_name(&last.lines[line], room)));
             writeln!(out, "{}", row.trim_end())?;
         }
         Ok(())

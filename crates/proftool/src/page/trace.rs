@@ -8,7 +8,7 @@ use proftool_trace::{Outcome, Selection, Source};
 
 use super::Report;
 use crate::output::terminal::{shell_words, shorten};
-use crate::output::{problems, units};
+use crate::output::{problems, shorten_name, units};
 use crate::questions::diff;
 use crate::questions::focus::focus;
 use crate::questions::summary::ACTIVE_TOLERANCE_PARTS;
@@ -142,7 +142,7 @@ fn describe_change(comparison: &Comparison) -> Statement {
     let ([base, new], growth) = (comparison.duration_ns.map(units::time), comparison.growth());
     let mut text = format!("The run takes {new}, against {base} for the base.");
     if let Some(change) = comparison.regions.first().filter(|change| change.time_ns[0] != change.time_ns[1]) {
-        let ([base, new], name) = (change.time_ns.map(units::time), shorten(&change.name, 80));
+        let ([base, new], name) = (change.time_ns.map(units::time), shorten_name(&change.name, 80));
         text += &format!(" The largest change is in `{name}`: from {base} to {new}, added over ranks.");
     }
     let label = match growth {

@@ -7,7 +7,7 @@ use proftool_analysis::{self as analysis, Activity, Efficiency};
 use serde::{Serialize, Serializer};
 
 use super::trace::{Analysed, analyse, dependencies};
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
@@ -15,6 +15,7 @@ use crate::{Answer, By, Error, Options};
 struct Row {
     rank: u32,
     step: Option<u64>,
+    device: Option<u32>,
     time: Activity,
 }
 
@@ -23,8 +24,10 @@ struct Json<'a> {
     basis: &'a str,
     ranks: Table<'a, Row>,
     steps: Table<'a, Row>,
+    devices: Table<'a, Row>,
     efficiency: Option<EfficiencyJson>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 #[derive(Serialize)]
@@ -59,14 +62,26 @@ pub fn breakdown(paths: &[impl AsRef<Path>], options: &Options) -> Result<Breakd
 }
 
 impl Breakdown {
+    fn device_rows(&self) -> Vec<Row> {
+        let devices = self.run.outcome.output.devices.iter();
+        devices.map(|row| Row { rank: row.rank, step: None, device: row.device, time: row.total }).collect()
+    }
+
     fn rows(&self, by: By) -> Vec<Row> {
         let ranks = self.run.outcome.output.ranks.iter();
         if by == By::Rank {
-            return ranks.map(|row| Row { rank: row.rank, step: None, time: row.total }).collect();
+            return ranks
+                .map(|row| Row { rank: row.rank, step: None, device: None, time: row.total })
+                .collect();
         }
         ranks
             .flat_map(|row| {
-                row.steps.iter().map(|(&step, &time)| Row { rank: row.rank, step: Some(step), time })
+                row.steps.iter().map(|(&step, &time)| Row {
+                    rank: row.rank,
+                    step: Some(step),
+                    device: None,
+                    time,
+                })
             })
             .collect()
     }
@@ -75,12 +90,14 @@ impl Breakdown {
 impl Serialize for Breakdown {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (breakdown, ranks, steps) = (&self.run.outcome.output, self.rows(By::Rank), self.rows(By::Step));
+        let devices = self.device_rows();
         let json = Json {
             basis: if breakdown.is_of_devices { "device" } else { "host" },
             ranks: table(breakdown, &ranks, By::Rank),
             steps: table(breakdown, &steps, By::Step),
+            devices: device_table(breakdown, &devices),
             efficiency: breakdown.efficiency.map(Into::into),
-            problems: problems::to_json(&self.run.outcome.problems),
+            problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }
@@ -96,7 +113,11 @@ impl Answer for Breakdown {
             false => "Host time, on the thread of each rank that communicates",
         };
         write_paragraph(out, "", heading)?;
-        table(breakdown, &rows, self.by).write_terminal(out)?;
+        let devices = self.device_rows();
+        match self.by == By::Rank && devices.windows(2).any(|pair| pair[0].rank == pair[1].rank) {
+            true => device_table(breakdown, &devices).write_terminal(out)?,
+            false => table(breakdown, &rows, self.by).write_terminal(out)?,
+        }
         if let Some(efficiency) = breakdown.efficiency {
             writeln!(out)?;
             write_paragraph(out, "Efficiency  ", &describe(efficiency))?;
@@ -137,6 +158,15 @@ fn table<'a>(breakdown: &analysis::Breakdown, rows: &'a [Row], by: By) -> Table<
     if by == By::Step {
         table = table.column("step", "Step", |row| row.step.map(Cell::Id));
     }
+    time_columns(table, breakdown, rows)
+}
+
+fn device_table<'a>(breakdown: &analysis::Breakdown, rows: &'a [Row]) -> Table<'a, Row> {
+    let table = Table::new(rows).column("rank", "Rank", |row| Cell::id(row.rank));
+    time_columns(table.column("device", "Device", |row| row.device.map(Cell::id)), breakdown, rows)
+}
+
+fn time_columns<'a>(table: Table<'a, Row>, breakdown: &analysis::Breakdown, rows: &[Row]) -> Table<'a, Row> {
     let on_device = |title| if breakdown.is_of_devices { title } else { "" };
     let has_causes = rows.iter().any(|Row { time, .. }| time.host_wait_ns + time.between_kernels_ns > 0);
     let cause = |title| if has_causes { title } else { "" };

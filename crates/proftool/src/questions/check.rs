@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::trace::{Analysed, analyse};
 use crate::options::DEFAULT_TOP;
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::ProblemsAndNotes;
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, Error, Options};
@@ -16,7 +16,8 @@ use crate::{Answer, Error, Options};
 #[derive(Serialize)]
 struct Json<'a> {
     events: u64,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`check`]. It [passes](Answer::passes) if the trace has no problem at all.
@@ -39,7 +40,7 @@ impl Check {
 impl Serialize for Check {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let outcome = &self.0.outcome;
-        Json { events: outcome.coverage.records(), problems: problems::to_json(&outcome.problems) }
+        Json { events: outcome.coverage.records(), problems: ProblemsAndNotes::new(&outcome.problems) }
             .serialize(serializer)
     }
 }
@@ -59,7 +60,8 @@ impl Answer for Check {
                 format!("{kinds} of problem in {events}. None is grave: a verdict on this run stands.")
             }
         };
-        write_paragraph(out, "", &verdict)
+        write_paragraph(out, "", &verdict)?;
+        self.0.outcome.problems.notes().try_for_each(|note| write_paragraph(out, "Note: ", &note.to_string()))
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::places::OUTSIDE;
 use super::trace::{Analysed, analyse, dependencies};
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
@@ -24,7 +24,8 @@ struct Json<'a> {
     regions: Table<'a, PathRegion>,
     totals: Table<'a, PathTotal>,
     ranks: Table<'a, (u32, u64)>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`critical_path`].
@@ -53,7 +54,7 @@ impl Serialize for CriticalPath {
                 "",
                 |&(_, ns)| Cell::Time(ns),
             ),
-            problems: problems::to_json(&self.run.outcome.problems),
+            problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use super::trace::{Analysed, analyse};
 use super::waits::{KINDS, Kind};
 use crate::options::Top;
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, Error, Options};
@@ -29,7 +29,8 @@ struct Json<'a> {
     regions: Table<'a, RegionChange>,
     ranks: Table<'a, RankChange>,
     waits: Table<'a, WaitRow>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`diff`]. It [passes](Answer::passes) unless something grew beyond [`Options::fail_above`].
@@ -69,7 +70,7 @@ impl Serialize for Diff {
             regions: region_table(&comparison.regions),
             ranks: rank_table(&comparison.ranks),
             waits: wait_table(&waits),
-            problems: problems::to_json(&self.problems),
+            problems: ProblemsAndNotes::new(&self.problems),
         };
         json.serialize(serializer)
     }

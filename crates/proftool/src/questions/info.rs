@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::overview::Overview;
 use super::trace::{Analysed, analyse};
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, Error, Options};
@@ -19,7 +19,8 @@ struct Json<'a> {
     overview: Overview<'a>,
     locations: Table<'a, LocationCoverage>,
     counters: Table<'a, Counter>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`info`].
@@ -39,7 +40,7 @@ impl Serialize for Info {
         let counters = Table::new(run.definitions.counters())
             .column("name", "", |counter| Cell::text(&counter.name))
             .column("unit", "", |counter| Cell::text(&counter.unit));
-        let problems = problems::to_json(&run.outcome.problems);
+        let problems = ProblemsAndNotes::new(&run.outcome.problems);
         Json { overview: Overview::new(run), locations: location_table(run), counters, problems }
             .serialize(serializer)
     }

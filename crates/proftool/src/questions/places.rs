@@ -2,7 +2,7 @@
 
 use proftool_trace::{Definitions, Region, RegionId, RegionKind};
 
-use crate::output::terminal::shorten;
+use crate::output::shorten_name;
 
 /// A longer name would bury the sentence around it.
 const NAME_WIDTH: usize = 80;
@@ -51,11 +51,12 @@ impl<'a> Places<'a> {
     /// `` `solve` (solver.c:120)``, or `` `aten::mm` under `forward` (model.py:12)``.
     pub(super) fn describe(&self, path: &[RegionId]) -> String {
         let Some(&last) = path.last() else { return "code outside any region".into() };
-        let name = short(&self.definitions[last].name);
+        let name = shorten_name(&self.definitions[last].name, NAME_WIDTH);
         let Some(Source { region, file, line, function }) = self.source(path) else {
             return format!("`{name}`");
         };
-        let (file, function) = (file.rsplit(['/', '\\']).next().unwrap_or(file), short(function));
+        let (file, function) =
+            (file.rsplit(['/', '\\']).next().unwrap_or(file), shorten_name(function, NAME_WIDTH));
         match self.definitions[last].kind {
             _ if region == last && function.contains(file) => format!("`{function}`"),
             _ if region == last => format!("`{function}` ({file}:{line})"),
@@ -68,10 +69,4 @@ impl<'a> Places<'a> {
     pub(super) fn in_call(&self, region: Option<RegionId>) -> String {
         region.map_or(" outside any call".into(), |region| format!(" in {}", self.describe(&[region])))
     }
-}
-
-fn short(name: &str) -> String {
-    // A kernel's parameters take most of its name, and say the least.
-    let parameters = name.rfind('(').filter(|_| name.len() > NAME_WIDTH && name.ends_with(')'));
-    shorten(&name[..parameters.unwrap_or(name.len())], NAME_WIDTH).into()
 }

@@ -15,7 +15,7 @@ use self::launches::{Per, launch_table};
 use super::regions::{counter_columns, region_table, time_columns};
 use super::trace::{Analysed, analyse};
 use super::user_frames;
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
@@ -46,7 +46,8 @@ struct Json<'a> {
     per_rank: Option<Table<'a, RankRow<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tree: Option<Table<'a, PathRow<'a>>>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`profile`].
@@ -88,7 +89,7 @@ impl Serialize for Profile {
             kernels: launch_table(definitions, self.kernels(), Per::Kernel, device_ns),
             per_rank: ranks.as_ref().map(|rows| rank_table(definitions, profile, rows)),
             tree: paths.as_ref().map(|rows| tree_table(definitions, profile, rows)),
-            problems: problems::to_json(&self.run.outcome.problems),
+            problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }
@@ -184,7 +185,17 @@ impl Profile {
 
     fn write_regions(&self, out: &mut dyn Write, profile: &analysis::Profile) -> io::Result<()> {
         let table = region_table(&self.run.definitions, profile, first(&profile.regions, self.limit()));
-        self.write_top(out, table, profile.regions.len(), "region")
+        self.write_top(out, table, profile.regions.len(), "region")?;
+        match profile.regions.iter().map(|row| row.idle_ns).fold(0, u64::saturating_add) {
+            0 => Ok(()),
+            ns => {
+                let text = format!(
+                    "The order leaves out {} of idle time, such as that of threads which only sleep or poll.",
+                    units::time(ns)
+                );
+                write_paragraph(out, "", &text)
+            }
+        }
     }
 
     fn write_launches(&self, out: &mut dyn Write, rows: &[Launches], per: Per, noun: &str) -> io::Result<()> {

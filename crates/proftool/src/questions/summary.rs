@@ -11,7 +11,7 @@ use super::findings::{self, Finding, Unmeasured, all_clear};
 use super::overview::Overview;
 use super::regions::region_table;
 use super::trace::{Analysed, analyse, dependencies};
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::{escape, write_paragraph};
 use crate::output::{Cell, Table, units};
 use crate::{Answer, Error, Options};
@@ -37,7 +37,8 @@ struct Json<'a> {
     findings: &'a [Finding],
     unmeasured: Vec<Unmeasured>,
     top_regions: Table<'a, RegionProfile>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`summary`].
@@ -68,7 +69,7 @@ impl Serialize for Summary {
             findings: &self.findings,
             unmeasured: self.unmeasured(),
             top_regions: region_table(&self.run.definitions, &summary.profile, self.top_regions()),
-            problems: problems::to_json(&self.run.outcome.problems),
+            problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }

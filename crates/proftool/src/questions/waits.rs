@@ -13,7 +13,7 @@ use super::findings::{Unmeasured, unmeasured};
 use super::places::{OUTSIDE, Places};
 use super::trace::{Analysed, analyse, dependencies};
 use crate::options::DEFAULT_TOP;
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
@@ -38,7 +38,8 @@ struct Json<'a> {
     unmeasured: Vec<Unmeasured>,
     matched_messages: u64,
     matched_collectives: u64,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`waits`].
@@ -82,7 +83,7 @@ impl Serialize for Waits {
             unmeasured: unmeasured(&self.run.places(), &waits.unmeasured),
             matched_messages: waits.matched_messages,
             matched_collectives: waits.matched_collectives,
-            problems: problems::to_json(&self.run.outcome.problems),
+            problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }

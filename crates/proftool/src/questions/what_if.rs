@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 use super::focus::find_region;
 use super::places::OUTSIDE;
 use super::trace::{Analysed, analyse, dependencies};
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, Error, Options};
@@ -41,7 +41,8 @@ struct Json<'a> {
     predicted_ns: u64,
     limiters: Table<'a, Limiter>,
     caveats: Vec<&'static str>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`what_if`].
@@ -91,7 +92,7 @@ impl WhatIf {
 impl Serialize for WhatIf {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let analysis::WhatIf { base_ns, predicted_ns, .. } = self.0.outcome.output;
-        let problems = problems::to_json(&self.0.outcome.problems);
+        let problems = ProblemsAndNotes::new(&self.0.outcome.problems);
         Json { base_ns, predicted_ns, limiters: self.limiters(), caveats: self.caveats(), problems }
             .serialize(serializer)
     }

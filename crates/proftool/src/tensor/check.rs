@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proftool_tensor::{Finding, Layout, Measured, Stats, Survey};
 use serde::{Serialize, Serializer};
 
-use super::json::{self, FindingJson, PLACE_COLUMNS, ProblemJson, TENSOR_COLUMNS, TensorJson};
+use super::json::{self, FindingJson, PLACE_COLUMNS, ProblemsAndNotes, TENSOR_COLUMNS, TensorJson};
 use super::words::{self, Fault};
 use crate::options::Top;
 use crate::output::units;
@@ -20,7 +20,8 @@ struct Json<'a> {
     with_nan: usize,
     first_inf: Option<FindingJson<'a, TensorJson<'a>>>,
     first_nan: Option<FindingJson<'a, TensorJson<'a>>>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`check`]. It [passes](Answer::passes) if no tensor has an Inf or a NaN.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use proftool_tensor::{self as tensor, Finding, Layout, Row, Side, Tolerance, Unmatched, Verdict};
 use serde::{Serialize, Serializer};
 
-use super::json::{self, FindingJson, PLACE_COLUMNS, PlaceJson, ProblemJson, ROW_COLUMNS, RowJson};
+use super::json::{self, FindingJson, PLACE_COLUMNS, PlaceJson, ProblemsAndNotes, ROW_COLUMNS, RowJson};
 use super::words::{self, Fault};
 use super::{hints, row_table};
 use crate::options::Top;
@@ -27,7 +27,8 @@ struct Json<'a> {
     only_in_base: Vec<PlaceJson<'a>>,
     only_in_new: Vec<PlaceJson<'a>>,
     tensors: Vec<RowJson<'a>>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`diff`]. It [passes](Answer::passes) if the runs agree within the tolerance.

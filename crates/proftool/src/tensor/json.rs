@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::words;
-pub(super) use crate::output::problems::ProblemJson;
+pub(super) use crate::output::problems::ProblemsAndNotes;
 use crate::output::{Cell, Table};
 
 /// A float that JSON may have no number for.
@@ -246,7 +246,7 @@ impl<'a, T> FindingJson<'a, T> {
     }
 }
 
-pub(super) fn problems(problems: &[Problem]) -> Vec<ProblemJson<'_>> {
+pub(super) fn problems(problems: &[Problem]) -> ProblemsAndNotes<'_> {
     problems.iter().map(Into::into).collect()
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use proftool_tensor::{self as tensor, Histogram, Layout, Measured, Survey};
 use serde::{Serialize, Serializer};
 
-use super::json::{self, PLACE_COLUMNS, ProblemJson, TENSOR_COLUMNS, TensorJson};
+use super::json::{self, PLACE_COLUMNS, ProblemsAndNotes, TENSOR_COLUMNS, TensorJson};
 use super::words;
 use crate::options::Top;
 use crate::output::{Cell, Table, terminal, units};
@@ -21,7 +21,8 @@ struct Json<'a> {
     layout: &'static str,
     tensors: Vec<TensorJson<'a>>,
     histogram: Option<HistogramJson<'a>>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 #[derive(Serialize)]

@@ -12,8 +12,15 @@ use crate::chrome::problems::{
 use crate::problems::TRUNCATED_FILE;
 
 /// The members of the outer object that a [`Consumer`] gets. The others are skipped, whatever their size.
-const HEADER_KEYS: [&[u8]; 5] =
-    [ANNEX.as_bytes(), PROBLEMS.as_bytes(), b"baseTimeNanoseconds", b"distributedInfo", b"schemaVersion"];
+const HEADER_KEYS: [&[u8]; 7] = [
+    ANNEX.as_bytes(),
+    PROBLEMS.as_bytes(),
+    b"baseTimeNanoseconds",
+    b"distributedInfo",
+    b"schemaVersion",
+    b"host_name",
+    b"beginningOfTime",
+];
 
 /// Takes what a file holds, in the order of the file. Offsets count from its first byte, unpacked.
 pub(in crate::chrome) trait Consumer: Send {

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::cli::arguments::ThreadArgs;
 use crate::cli::print::{Format, warn};
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::ProblemsAndNotes;
 use crate::output::{self, Table, terminal};
 
 /// The operators that the terminal shows. JSON and CSV have all.
@@ -83,7 +83,8 @@ struct Json<'a, T> {
     files: Vec<String>,
     #[serde(flatten)]
     fields: T,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 impl CommonArgs {
@@ -99,7 +100,7 @@ impl CommonArgs {
         let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
         match self.format {
             Format::Json => {
-                output::write_json(out, &Json { files, fields, problems: problems::to_json(problems) })?
+                output::write_json(out, &Json { files, fields, problems: ProblemsAndNotes::new(problems) })?
             }
             Format::Csv => csv.write_csv(out)?,
             Format::Table => {

@@ -7,13 +7,14 @@ use proftool_stack::{Damage, Frame, StackTrace, UserRule};
 use serde::{Serialize, Serializer};
 
 use super::Entry;
-use crate::output::problems::ProblemJson;
+use crate::output::problems::ProblemsAndNotes;
 use crate::output::{self, Cell, Table};
 
 #[derive(Serialize)]
 struct ShowJson<'a> {
     traces: TracesJson<'a>,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 struct TracesJson<'a> {

@@ -12,7 +12,7 @@ use serde::{Serialize, Serializer};
 
 use super::trace::{Analysed, analyse};
 use crate::options::Top;
-use crate::output::problems::{self, ProblemJson};
+use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
@@ -24,7 +24,8 @@ struct Json<'a> {
     collectives: Table<'a, CollectiveTotal>,
     unaddressed_messages: u64,
     unaddressed_bytes: u64,
-    problems: Vec<ProblemJson<'a>>,
+    #[serde(flatten)]
+    problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`comm`].
@@ -53,7 +54,7 @@ impl Serialize for Comm {
             collectives: collective_table(&self.run.definitions, &result.collectives),
             unaddressed_messages: result.unaddressed.messages,
             unaddressed_bytes: result.unaddressed.bytes,
-            problems: problems::to_json(&self.run.outcome.problems),
+            problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
     }

@@ -6,7 +6,7 @@ mod sentences;
 use std::collections::BTreeSet;
 
 use proftool_analysis::{self as analysis, FindingKind};
-use proftool_trace::{Definitions, RegionId};
+use proftool_trace::{Definitions, Problems, RegionId};
 use serde::Serialize;
 
 use super::places::{Places, Source};
@@ -122,6 +122,11 @@ pub(super) fn word(
             ),
         };
     }
+    if let Some(missing) =
+        missing_ranks(&run.outcome.problems).filter(|_| !finding.ranks.is_empty() && rank_count > 1)
+    {
+        text += &format!(" There is no trace of {missing}, so the cause may lie there.");
+    }
     // The user's function stands for the frames of libraries that it calls.
     let path = finding
         .causes
@@ -150,4 +155,9 @@ pub(super) fn word(
         late_ns: delays.iter().map(|delay| delay.worst_ns).max(),
         ..worded
     }
+}
+
+/// `ranks 2-7 of 8`, if the input says that it lacks any.
+fn missing_ranks(problems: &Problems) -> Option<&String> {
+    problems.iter().find(|problem| problem.kind.name == "missing_ranks")?.places.first()
 }

@@ -59,6 +59,15 @@ fn read_flows(export: &Export) -> Result<Vec<Flow>, Error> {
     }
 }
 
+/// Only the database names the host. If that is damaged, reading its events says so.
+fn read_host(export: &Export) -> Option<String> {
+    match export.file(Role::Database) {
+        #[cfg(feature = "sqlite")]
+        Some(path) => database::Database::open(path).ok()?.host().ok()?,
+        _ => None,
+    }
+}
+
 /// What a file gave that a rank can do without.
 fn optional<T: Default>(result: Result<T, Error>, problems: &mut Problems) -> T {
     result.inspect_err(|error| problems.add(UNREADABLE_TABLE, || error.to_string())).unwrap_or_default()
@@ -89,6 +98,8 @@ pub(super) fn open(
         has_peer_ranks || definitions.reported_times.iter().any(|row| row.rank != captures[0].rank);
     definitions.stages =
         captures.iter().filter_map(|capture| Some((capture.rank, capture.metadata.stage?))).collect();
+    definitions.nodes =
+        captures.iter().filter_map(|capture| Some((capture.rank, read_host(&capture.export)?))).collect();
     definitions.creator = captures.iter().find_map(|capture| capture.metadata.creator.clone());
     definitions.problems.append(problems);
     Ok(run)

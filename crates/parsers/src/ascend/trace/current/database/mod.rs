@@ -18,6 +18,15 @@ impl<'a> Database<'a> {
         Ok(Self(sqlite::Database::open(path)?))
     }
 
+    /// The name of the host that wrote it, if it says.
+    pub(super) fn host(&self) -> Result<Option<String>, Error> {
+        let mut host = None;
+        self.each(&["HOST_INFO"], "SELECT hostName FROM HOST_INFO LIMIT 1", |row| {
+            host = Some(text(row, 0).to_owned()).filter(|name| !name.is_empty());
+        })?;
+        Ok(host)
+    }
+
     fn each(&self, tables: &[&str], query: &str, visit: impl FnMut(&Row<'_>)) -> Result<(), Error> {
         Ok(self.0.each(tables, query, visit)?)
     }
