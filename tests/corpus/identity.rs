@@ -26,6 +26,7 @@ fn only_ranks_are_ranks() {
     };
     assert_eq!([verdict("merged-ranks.json"), verdict("front-end")], [0; 2].map(|_| verdict("kernel-nccl")));
     assert_contains(&text("info", "clang-totals.json"), &["1.000 ms, 1 rank, 1 thread"]);
+    assert_eq!(result("summary", "horovod.json")["findings"], json!([]));
     assert!(!text("summary", "uneven-threads.json").contains("is balanced"));
 }
 
@@ -84,6 +85,7 @@ fn what_misleads_is_a_problem() {
         assert_contains(problem.expect(case)["places"][0].as_str().unwrap(), &[part]);
     }
     assert_eq!(result("summary", "lone-rank")["unmeasured"][0]["kind"], "waiting_for_ranks");
+    assert_contains(&text("summary", "lone-rank"), &["cannot tell from waiting"]);
 }
 
 /// The samples that are not whole or not sound, each with the reason.

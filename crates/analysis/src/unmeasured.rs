@@ -62,7 +62,8 @@ pub(crate) fn unmeasured(graph: &Graph<'_>, windows: &Windows, workload: &Worklo
             loads().flat_map(|(_, load)| &load.paths).filter(|(path, _)| !graph.facts(*path).in_start_up)
         {
             let is_blind = |&region: &RegionId| {
-                definitions[region].kind == kind && definitions[region].role != Role::DeviceWait
+                definitions[region].kind == kind
+                    && !matches!(definitions[region].role, Role::DeviceWait | Role::Idle)
             };
             if let Some(sum) =
                 graph.paths.region(*path).filter(is_blind).map(|region| by_region.entry(region).or_default())

@@ -39,9 +39,9 @@ impl OpenRegions {
         self.slots.get(1..=self.depth).unwrap_or(&[])
     }
 
-    /// There must be two open regions.
-    pub(crate) fn swap_innermost(&mut self) {
-        self.slots.swap(self.depth - 1, self.depth);
+    /// Makes the region that has `above` open regions inside it the innermost.
+    pub(crate) fn move_to_top(&mut self, above: usize) {
+        self.slots[self.depth - above..=self.depth].rotate_left(1);
     }
 
     /// Removes and gives the regions above the first `depth`.

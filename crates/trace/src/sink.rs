@@ -247,7 +247,7 @@ impl<'a> Sink<'a> {
         if let Some(skipped) =
             self.open.as_slice().iter().rev().take(MAX_SKIPPED_ENTERS).position(|&open| open == region)
         {
-            if skipped != 1 || !self.swap_simultaneous_enters() {
+            if !self.reorder_simultaneous_enters(skipped) {
                 self.end_regions_above(self.open.as_slice().len() - skipped, MISNESTED_LEAVE);
             }
             return self.leave(region);
@@ -259,21 +259,25 @@ impl<'a> Sink<'a> {
     }
 
     /// A writer that sorts events by time alone can put a call before its caller, if both begin in one tick.
-    /// This turns the two innermost regions round, if they began so and are still in the batch.
-    fn swap_simultaneous_enters(&mut self) -> bool {
+    /// This moves a region inside the `callers` that are open above it, if all began so and are still in the batch.
+    fn reorder_simultaneous_enters(&mut self, callers: usize) -> bool {
         let mut leaves = 0;
         let is_open_enter = |event: &Event| {
             leaves += i64::from(matches!(event.kind, EventKind::Leave(_)));
             leaves -= i64::from(matches!(event.kind, EventKind::Enter(_)));
             leaves < 0
         };
-        let Some(inner @ 1..) = self.batch.events.iter().rposition(is_open_enter) else { return false };
-        let [outer_enter, inner_enter] = [inner - 1, inner].map(|at| &self.batch.events[at]);
-        if outer_enter.time != inner_enter.time || !matches!(outer_enter.kind, EventKind::Enter(_)) {
+        let last = self.batch.events.iter().rposition(is_open_enter);
+        let Some(first) = last.and_then(|last| last.checked_sub(callers)) else { return false };
+        let enters = &mut self.batch.events[first..=first + callers];
+        if !enters
+            .iter()
+            .all(|event| event.time == enters[0].time && matches!(event.kind, EventKind::Enter(_)))
+        {
             return false;
         }
-        self.batch.events.swap(inner - 1, inner);
-        self.open.swap_innermost();
+        enters.rotate_left(1);
+        self.open.move_to_top(callers);
         true
     }
 

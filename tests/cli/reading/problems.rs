@@ -113,9 +113,9 @@ fn a_wrapped_timestamp_is_grave_and_does_not_stretch_the_run() {
 #[test]
 fn what_otf2_writers_do_to_nesting_is_no_problem() {
     assert_healthy(archive(&["+Working@0, +EZTrace finalize@50, -Working@51, -EZTrace finalize@53"]), &[]);
-    let sorted_by_time = archive(&["+callee@10, +caller@10, -callee@14, -caller@30"]);
+    let sorted_by_time = archive(&["+callee@10, +caller@10, +main@10, -callee@14, -caller@30, -main@31"]);
     assert_healthy(&sorted_by_time, &[]);
-    assert_eq!(column(&result("profile", &sorted_by_time)["regions"], "exclusive_ns"), json!([16, 4]));
+    assert_eq!(column(&result("profile", &sorted_by_time)["regions"], "exclusive_ns"), json!([16, 4, 1]));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use proftool_annex::Annex;
 use proftool_annex::json::{ANNEX, FileAnnex, PROBLEMS};
-use proftool_trace::{CounterId, ProblemKind, RegionId, Step};
+use proftool_trace::{CounterId, ProblemKind, RegionId, RegionKind, Step};
 use rustc_hash::FxHashMap;
 
 use super::Error;
@@ -198,6 +198,11 @@ impl<'a> Reader<'a> {
             Owner::Unknown => {
                 let has_tensor_rows = self.has_name(Category::Unknown, is_of_tensor_row);
                 self.tracks.assign_ranks_by_process(has_tensor_rows);
+                // Each span of a tensor is a stage of its collective, and no thread's work.
+                let stages = self.meanings.get(&Category::Unknown).filter(|_| has_tensor_rows);
+                for (stage, _) in stages.into_iter().flat_map(|names| names.values()) {
+                    self.store.region_mut(stage.region).kind = RegionKind::Communication;
+                }
             }
         }
         let begins_graph = |name: &[u8]| memchr::memmem::find(name, b"BeginCapture").is_some();

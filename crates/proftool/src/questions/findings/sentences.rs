@@ -189,13 +189,17 @@ pub(super) fn write(
         ),
         FindingKind::ExposedCommunication { overlap, .. } => says(
             format!(
-                "{devices} communicates for {cost} with no compute to hide it, {}apart from any waiting for other ranks. Compute \
+                "{devices} communicates for {cost} with no compute to hide it, {}{waiting}. Compute \
                  overlaps {} of communication.",
                 finding
                     .region
                     .map(|_| format!("most of all{}, ", places.in_call(finding.region)))
                     .unwrap_or_default(),
-                percent(*overlap)
+                percent(*overlap),
+                waiting = match rank_count {
+                    1 => "which a trace of one rank cannot tell from waiting for the others",
+                    _ => "apart from any waiting for other ranks",
+                }
             ),
             "Start that communication earlier so that compute hides it, or send less.",
             "comm",
