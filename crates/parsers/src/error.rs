@@ -15,6 +15,10 @@ pub enum Error {
     )]
     PathCount { count: usize },
 
+    /// Patterns for communication were given with a format that says itself what communicates.
+    #[error("{}: patterns for communication apply only to Chrome JSON; leave them out for this input", path.display())]
+    TakesNoPatterns { path: PathBuf },
+
     /// Ascend's output cannot be read.
     #[error(transparent)]
     Ascend(#[from] crate::ascend::Error),

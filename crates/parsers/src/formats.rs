@@ -78,11 +78,14 @@ pub struct Options {
     pub shard: Option<Shard>,
     /// Stops a parser that reads its input up front, which then fails.
     pub cancellation: Cancellation,
+    /// Kernels and calls whose names contain one of these are communication. `*` stands for any text, and `?`
+    /// for one character. Only Chrome JSON takes them, and any other format is then an error.
+    pub communication: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { memory_budget: 1 << 30, wants: Wants::ALL, shard: None, cancellation: Cancellation::default() }
+        Self { memory_budget: 1 << 30, wants: Wants::ALL, shard: None, cancellation: Cancellation::default(), communication: Vec::new() }
     }
 }
 
@@ -104,6 +107,9 @@ pub fn open(
     let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
     for parser in PARSERS {
         if let Some(source) = (parser.open)(&paths, options, progress)? {
+            if parser.format != Format::Chrome && !options.communication.is_empty() {
+                return Err(Error::TakesNoPatterns { path: paths[0].into() });
+            }
             return Ok(source);
         }
     }

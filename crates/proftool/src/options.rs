@@ -28,6 +28,9 @@ pub struct Options {
     pub top: Option<usize>,
     /// A source file whose path contains one of these is a library's, and not the user's.
     pub library_paths: Vec<String>,
+    /// Kernels and calls of a Chrome trace whose names contain one of these are communication. `*` stands for any
+    /// text, and `?` for one character.
+    pub communication: Vec<String>,
     /// The percentage beyond which an answer does not [pass](crate::Answer::passes): of growth for a
     /// [`diff`](crate::diff), and of the run for a fault in a [`summary`](crate::summary).
     pub fail_above: Option<f64>,

@@ -1,5 +1,6 @@
 //! Chrome trace JSON.
 
+mod communication;
 mod damage;
 mod events;
 mod memory;

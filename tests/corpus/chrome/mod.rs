@@ -1,5 +1,6 @@
 //! The sample Chrome traces.
 
+mod communication;
 #[path = "../../cli/chrome/passes.rs"]
 mod passes;
 

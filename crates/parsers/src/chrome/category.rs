@@ -2,8 +2,9 @@
 
 use proftool_trace::{RegionId, RegionKind};
 
+use super::json::{members, text};
 use crate::demangle::demangle;
-use crate::meaning::{Category, Class, Part, Side, classify, hccl_operation, is_correlated, source_position};
+use crate::meaning::{Category, Class, Part, Side, Verdict, verdict, classify, classify_as_communication, hccl_operation, is_correlated, source_position};
 use crate::store::Store;
 
 /// The category that an event states.
@@ -19,6 +20,7 @@ pub(super) fn of_event(category: &[u8]) -> Category {
         b"enqueue" | b"dequeue" => Category::Cann,
         b"gpu_user_annotation"
         | b"cuda_sync"
+        | b"xpu_sync"
         | b"cuda_event"
         | b"cuda_profiler_range"
         | b"overhead"
@@ -26,6 +28,7 @@ pub(super) fn of_event(category: &[u8]) -> Category {
         b"xpu_runtime" | b"xpu_driver" | b"mtia_runtime" | b"privateuse1_runtime" | b"privateuse1_driver" => {
             Category::Runtime
         }
+        b"collective_comm" => Category::CollectiveCall,
         b"Iteration Time" => Category::Iteration,
         _ => match RegionKind::ALL.iter().position(|kind| kind.name().as_bytes() == category) {
             Some(index) => Category::Stated(index as u8),
@@ -47,6 +50,17 @@ pub(super) fn of_task(task_type: &[u8], name: &[u8]) -> Category {
     }
 }
 
+/// The category of an operation of XLA. JAX names a collective after its own function, such as `psum`.
+pub(super) fn of_xla_operation(args: &[u8]) -> Category {
+    const WORDS: [&[u8]; 3] = [b"all-", b"reduce-scatter", b"collective-"];
+    let stated = members(args).find(|(key, _)| key == b"hlo_category").map(|(_, value)| value);
+    let may_communicate = |value: &&[u8]| WORDS.iter().any(|word| memchr::memmem::find(value, word).is_some());
+    match stated.filter(may_communicate).and_then(|value| verdict(&text(value))) {
+        Some(Verdict::Collective(kind)) => Category::CollectiveKernel(kind),
+        _ => Category::Kernel,
+    }
+}
+
 /// What all spans of one category and name have in common.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Meaning {
@@ -64,13 +78,24 @@ impl Meaning {
         // An export has the names that its source showed.
         let demangled = (!matches!(category, Category::Stated(_))).then(|| demangle(name));
         let name = demangled.as_deref().unwrap_or(name);
-        let Class { kind, side, part } = classify(category, name);
+        let mut class = classify(category, name);
+        if store.is_named_as_communication(name) {
+            class = classify_as_communication(class, name);
+        }
+        let Class { kind, side, part } = class;
         let shown = if let (Part::Hccl, Some(operation)) = (part, hccl_operation(name)) {
             operation.region
         } else {
             name
         };
-        let region = store.region(shown, kind);
+        // Regions of one name are one region, and a launch is not its kernel.
+        let region = match category {
+            Category::Launch => store.region(&format!("{shown} (launch)"), kind),
+            _ => store.region(shown, kind),
+        };
+        if side == Side::Device && kind == RegionKind::Communication {
+            store.region_mut(region).kind = kind;
+        }
         if let (RegionKind::Frame, Some((file, line))) = (kind, source_position(name)) {
             let region = store.region_mut(region);
             (region.file, region.line) = (Some(file.to_owned()), Some(line));

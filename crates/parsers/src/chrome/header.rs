@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::json::{Consumer, integer};
+use crate::store::StatedGroup;
 
 /// More than any job has, and a bound on what a number in a file can make us allocate.
 const MAX_RANKS: u64 = 1 << 20;
@@ -31,7 +32,19 @@ struct ProcessGroup {
     pg_name: String,
     pg_size: Option<u32>,
     /// It is left empty for a group of all ranks.
+    #[serde(deserialize_with = "list_or_its_text")]
     ranks: Vec<u32>,
+    /// As `cpu:gloo,cuda:nccl`.
+    backend_config: String,
+}
+
+/// A capture on demand writes the list as a string, and shortens a long one with dots.
+fn list_or_its_text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<u32>, D::Error> {
+    let ranks = match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::String(text) => serde_json::from_str(&text),
+        list => serde_json::from_value(list),
+    };
+    Ok(ranks.unwrap_or_default())
 }
 
 impl Consumer for Header {
@@ -69,6 +82,19 @@ impl Header {
             return None;
         }
         Some(count as u32)
+    }
+
+    /// The groups that it lists.
+    pub(super) fn stated_groups(&mut self) -> Vec<StatedGroup> {
+        let names = self.process_groups.iter().map(|listed| Group::new(&listed.pg_name, listed.ranks.clone()));
+        let mut groups = Vec::from_iter(names);
+        self.complete(&mut groups);
+        let stated = |(group, listed): (Group, &ProcessGroup)| {
+            let backends = || listed.backend_config.split(',');
+            let serves_host = backends().any(|backend| !backend.ends_with("nccl"));
+            StatedGroup { name: group.name, ranks: group.ranks, serves_host, serves_device: backends().any(|backend| !backend.ends_with("gloo")) }
+        };
+        groups.into_iter().zip(&self.process_groups).map(stated).collect()
     }
 
     /// Fills in the ranks of the groups that the events only name.

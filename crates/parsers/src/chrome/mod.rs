@@ -37,7 +37,7 @@ use crate::Options;
 use crate::formats::{Opened, Progress};
 use crate::input::Advance;
 use crate::ranks::{Failure, Job, Share, read_all, report_missing};
-use crate::store::{Budget, Run, Store};
+use crate::store::{Budget, Run, Settlement, Store, settle};
 
 pub(crate) const NAME: &str = "Chrome JSON from PyTorch, TensorFlow and others";
 
@@ -121,8 +121,15 @@ pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -
         Dialect::TensorFlow => Some("TensorFlow"),
     });
     let annex = Vec::from_iter(captures.iter_mut().filter_map(|capture| capture.contents.annex.take()));
-    let mut run = Run::join("chrome", captures.into_iter().map(|capture| capture.part).collect());
+    let groups = BTreeSet::from_iter(captures.iter_mut().flat_map(|capture| capture.contents.header.stated_groups()));
+    let mut parts = Vec::from_iter(captures.into_iter().map(|capture| capture.part));
+    // An export states what was settled for its source.
+    let settlement = if annex.is_empty() { settle(&mut parts, &groups, has_peer_ranks)? } else { Settlement::default() };
+    let mut run = Run::join("chrome", parts);
     let definitions = &mut run.definitions;
+    definitions.stages = settlement.stages;
+    problems.append(settlement.problems);
+    collectives::report_unused(&options.communication, definitions, &mut problems);
     (definitions.has_peer_ranks, definitions.holds_one_shard) = (has_peer_ranks, share.is_shard);
     (definitions.creator, definitions.nodes) = (creator.map(String::from), nodes);
     annex.iter().for_each(|annex| annex.add_tables_to(definitions));

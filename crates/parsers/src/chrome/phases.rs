@@ -14,7 +14,7 @@ use super::problems::MISSING_DURATION;
 use super::reader::{Names, Place, Reader, StepMark};
 use super::roles::{Purpose, Role};
 use super::tracks::{ASYNC_SPANS, COUNTERS, Known};
-use crate::meaning::{Category, Part, Side};
+use crate::meaning::{Category, Part, Side, is_runtime_call};
 use crate::store::{Span, Store};
 
 /// Matches TensorFlow's `correlation_id` too.
@@ -62,13 +62,8 @@ impl Reader<'_> {
                 self.steps.push(StepMark { thread, number, start, end: span.end });
                 step = number.try_into().ok().map(|number| ("step", Value::Integer(number)));
             }
-            _ if !self.store.wants(Wants::MESSAGES) => {}
-            Part::Collective(kind) => {
-                span.collective = Some(collectives::from_arguments(kind, args, self.store))
-            }
-            Part::Request(kind) => span.requests = Some(collectives::from_arguments(kind, args, self.store)),
-            Part::Hccl => span.collective = Some(collectives::of_hccl(&text(name), args, self.store)),
             Part::Step(_) => {}
+            part => collectives::describe(&mut span, part, name, args, self.store),
         }
         let track = self.tracks.span_track(thread, meaning.side, self.store);
         let links;
@@ -101,8 +96,11 @@ impl Reader<'_> {
             Role::Hccl if purpose == Purpose::Plane || has("\"task type\"") => Category::Derived,
             Role::Derived => Category::Derived,
             Role::TensorFlowDevice if purpose == Purpose::Steps => Category::Iteration,
+            Role::TensorFlowDevice if has("\"hlo_category\"") => category::of_xla_operation(args),
             Role::TensorFlowDevice => Category::Kernel,
-            Role::TensorFlowHost if has("\"correlation_id\"") => Category::Runtime,
+            Role::TensorFlowHost if has("\"correlation_id\"") => {
+                if is_runtime_call(name) { Category::Runtime } else { Category::Launch }
+            }
             Role::AscendHardware | Role::Unknown if has("\"Task Type\"") => {
                 let task_type = members(args).find(|(key, _)| key == b"Task Type").unwrap_or_default().1;
                 let category = category::of_task(unquote(task_type), name);

@@ -22,7 +22,7 @@ pub(crate) fn collective_kind(name: &str) -> CollectiveKind {
         ("recv", CollectiveKind::SendReceive),
         ("receive", CollectiveKind::SendReceive),
     ];
-    let letters = name.to_ascii_lowercase().replace('_', "");
+    let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
     WORDS.iter().find(|(word, _)| letters.contains(word)).map_or(CollectiveKind::Other, |&(_, kind)| kind)
 }
 
@@ -44,14 +44,6 @@ pub(crate) fn hccl_operation(name: &str) -> Option<HcclOperation<'_>> {
     let group = numbers.split_once('_').map_or("", |(group, _)| group);
     let key = (!group.is_empty()).then(|| FxBuildHasher.hash_one(name.as_bytes()));
     Some(HcclOperation { region, group, kind: collective_kind(region), key })
-}
-
-/// Whether a kernel is one of NCCL or of a library like it.
-pub(super) fn is_communication_kernel(name: &str) -> bool {
-    let name = name.strip_prefix("void ").unwrap_or(name);
-    let function = name.split(['(', '<']).next().unwrap_or(name);
-    ["nccl", "rccl", "msccl", "oneccl", "hcom_"].iter().any(|library| function.starts_with(library))
-        || ["ncclKernel", "ncclDevKernel"].iter().any(|kernel| function.contains(kernel))
 }
 
 /// The kernels that carry out a collective, whose time the HCCL process shows as well.

@@ -1,11 +1,13 @@
 //! What the names of libraries' calls mean, whichever format holds them.
 
 mod collectives;
+mod communication;
 mod names;
 mod roles;
 mod spans;
 
 pub(crate) use collectives::{HcclOperation, collective_kind, hccl_operation, is_hccl_kernel, size_of_type};
+pub(crate) use communication::{Patterns, Verdict, verdict};
 pub(crate) use names::region_name;
 pub(crate) use roles::role;
-pub(crate) use spans::{Category, Class, Part, Side, classify, is_correlated, source_position};
+pub(crate) use spans::{Category, Class, Part, Side, classify, classify_as_communication, is_runtime_call, is_correlated, source_position};

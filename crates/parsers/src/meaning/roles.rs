@@ -109,7 +109,7 @@ fn thread_role(name: &str) -> Option<Role> {
 fn device_role(name: &str, kind: RegionKind) -> Option<Role> {
     let is_runtime = DEVICE_RUNTIMES.iter().any(|runtime| name.starts_with(runtime));
     match kind {
-        RegionKind::Wait if name.contains("Synchronize") => Some(Role::DeviceWait),
+        RegionKind::Wait if super::spans::is_synchronisation(name) => Some(Role::DeviceWait),
         // A call of the kind `Runtime` has a link to what it launched.
         RegionKind::Work
             if is_runtime && ["LaunchKernel", "Memcpy"].iter().any(|verb| name.contains(verb)) =>

@@ -2,7 +2,8 @@
 
 use proftool_trace::{CollectiveKind, RegionKind};
 
-use super::collectives::{collective_kind, is_communication_kernel, is_hccl_kernel};
+use super::collectives::{collective_kind, is_hccl_kernel};
+use super::communication::{Verdict, verdict};
 
 /// What a writer says of a span, in one vocabulary for all writers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,9 +16,15 @@ pub(crate) enum Category {
     Frame,
     /// A call into CUDA, HIP or the like.
     Runtime,
+    /// A call that XLA names after the kernel or the copy that it launches.
+    Launch,
     /// A call into CANN, or the queue that leads there.
     Cann,
     Kernel,
+    /// A kernel that its writer says is a collective of this kind, whatever its name.
+    CollectiveKernel(CollectiveKind),
+    /// A host's call into a library of collectives.
+    CollectiveCall,
     Copy,
     /// A whole collective of HCCL.
     Hccl,
@@ -55,6 +62,10 @@ pub(crate) enum Part {
     Hccl,
     /// It asks NCCL for a collective.
     Request(CollectiveKind),
+    /// It is an operator whose name spells a collective, which it leaves to a kernel.
+    Operator(CollectiveKind),
+    /// It takes part in a collective, unless it launches a kernel that does.
+    Call(CollectiveKind),
 }
 
 /// What a span of this category and name is.
@@ -65,9 +76,7 @@ pub(crate) fn classify(category: Category, name: &str) -> Class {
     let step = super::names::step_number(name).map(Part::Step);
     match category {
         Category::Stated(index) => match RegionKind::ALL[usize::from(index)] {
-            kind @ RegionKind::Communication
-                if is_communication_kernel(name) || name.starts_with("gloo:") =>
-            {
+            kind @ RegionKind::Communication if is_library_call(name) => {
                 class(kind, Side::Host, collective())
             }
             kind => class(kind, Side::Host, step.unwrap_or(Part::None)),
@@ -80,16 +89,18 @@ pub(crate) fn classify(category: Category, name: &str) -> Class {
         Category::Frame => host(RegionKind::Frame),
         Category::Runtime | Category::Cann if is_synchronisation(name) => host(RegionKind::Wait),
         Category::Runtime | Category::Cann => host(RegionKind::Runtime),
+        Category::Launch => host(RegionKind::Runtime),
+        Category::CollectiveCall => class(RegionKind::Communication, Side::Host, Part::Call(collective_kind(name))),
+        Category::CollectiveKernel(kind) => {
+            kernel(verdict(name).filter(|&it| it != Verdict::Local).or(Some(Verdict::Collective(kind))))
+        }
         Category::Copy => class(RegionKind::Memory, Side::Device, Part::None),
         Category::Hccl => class(RegionKind::Communication, Side::Device, Part::Hccl),
         Category::Kernel if is_hccl_kernel(name) => {
             class(RegionKind::Communication, Side::HcclKernel, Part::Hccl)
         }
-        Category::Kernel if is_communication_kernel(name) => {
-            class(RegionKind::Communication, Side::Device, collective())
-        }
         Category::Kernel if is_copy(name) => class(RegionKind::Memory, Side::Device, Part::None),
-        Category::Kernel => class(RegionKind::Work, Side::Device, Part::None),
+        Category::Kernel => kernel(verdict(name)),
         Category::Operator | Category::Annotation | Category::Unknown => match (step, name.split_once(':')) {
             (Some(step), _) => class(RegionKind::Annotation, Side::Host, step),
             (_, Some(("gloo" | "mpi" | "ucc", rest)))
@@ -104,17 +115,56 @@ pub(crate) fn classify(category: Category, name: &str) -> Class {
                 class(RegionKind::Annotation, Side::Host, Part::Request(CollectiveKind::Other))
             }
             _ if category == Category::Annotation => host(RegionKind::Annotation),
-            _ => host(RegionKind::Work),
+            _ => match (category == Category::Operator).then(|| verdict(name)).flatten() {
+                // The record inside an operator of c10d says more, and gloo's have no kernels.
+                Some(Verdict::Collective(kind)) if !name.starts_with("c10d::") => {
+                    class(RegionKind::Work, Side::Host, Part::Operator(kind))
+                }
+                _ => host(RegionKind::Work),
+            },
         },
     }
 }
 
-fn is_copy(name: &str) -> bool {
-    ["Memcpy", "Memset", "MEMCPY", "MEMSET"].iter().any(|prefix| name.starts_with(prefix))
+/// What a span of this class becomes when the user says that it communicates.
+pub(crate) fn classify_as_communication(class: Class, name: &str) -> Class {
+    let kind = if let Some(Verdict::Collective(kind)) = verdict(name) { kind } else { CollectiveKind::Other };
+    let part = match (class.side, class.part) {
+        (Side::Device, Part::None) => Part::Collective(kind),
+        (Side::Host, Part::None | Part::Operator(_)) if class.kind != RegionKind::Runtime => Part::Call(kind),
+        _ => return class,
+    };
+    Class { kind: RegionKind::Communication, part, ..class }
 }
 
-fn is_synchronisation(name: &str) -> bool {
-    name.contains("Synchronize")
+fn kernel(verdict: Option<Verdict>) -> Class {
+    let (kind, part) = match verdict {
+        Some(Verdict::Collective(kind)) => (RegionKind::Communication, Part::Collective(kind)),
+        Some(Verdict::Unmatched) => (RegionKind::Communication, Part::None),
+        _ => (RegionKind::Work, Part::None),
+    };
+    Class { kind, side: Side::Device, part }
+}
+
+fn is_library_call(name: &str) -> bool {
+    let name = name.strip_prefix("void ").unwrap_or(name);
+    ["nccl", "rccl", "msccl", "oneccl", "hcom_", "gloo:"].iter().any(|library| name.starts_with(library))
+}
+
+/// Besides the usual names, those of ROCm's copies and of the kernels that carry them out.
+fn is_copy(name: &str) -> bool {
+    const STARTS: [&str; 6] = ["memcpy", "memset", "copydeviceto", "copyhostto", "__amd_rocclr_copy", "__amd_rocclr_fill"];
+    STARTS.iter().any(|start| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)))
+}
+
+pub(super) fn is_synchronisation(name: &str) -> bool {
+    name.contains("Synchronize") || matches!(name, "urQueueFinish" | "urEventWait")
+}
+
+/// Whether a name is that of a function of CUDA or HIP, as `cuLaunchKernel` is and `cutlass_gemm` is not.
+pub(crate) fn is_runtime_call(name: &[u8]) -> bool {
+    let rest = ["cuda", "cu", "hip"].iter().find_map(|api| name.strip_prefix(api.as_bytes()));
+    rest.is_some_and(|rest| rest.first().is_some_and(u8::is_ascii_uppercase))
 }
 
 /// Whether a span's correlation id ties it to its launch, or to what it launched.
@@ -124,6 +174,7 @@ pub(crate) fn is_correlated(category: Category, name: &str) -> bool {
         Category::Runtime if name.starts_with("cu") || name.starts_with("hip") => {
             ["Launch", "Memcpy", "Memset", "Prefetch"].iter().any(|verb| name.contains(verb))
         }
+        Category::Launch | Category::CollectiveKernel(_) => true,
         _ => matches!(category, Category::Runtime | Category::Kernel | Category::Copy),
     }
 }

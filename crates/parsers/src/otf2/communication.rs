@@ -5,6 +5,7 @@ use proftool_trace::{Collective, CollectiveKind, Direction, GroupId, Message, Re
 use rustc_hash::FxHashMap;
 
 use super::Otf2Source;
+use super::contribution::contribution;
 
 /// Who a message is from or to, and how it is matched: a rank, its communicator and a tag.
 type Envelope = (u32, CommRef, u32);
@@ -86,10 +87,12 @@ impl<'a> Communication<'a> {
             Event::NonBlockingCollectiveRequest { request } => {
                 sink.request(Request::CollectivePosted(request))
             }
-            Event::MpiCollectiveEnd { operation, comm, root, sent, .. } => {
+            Event::MpiCollectiveEnd { operation, comm, root, sent, received } => {
+                let sent = self.contributed(operation, comm, sent, received);
                 sink.collective(self.collective(operation, comm, root, sent, attributes));
             }
-            Event::NonBlockingCollectiveComplete { operation, comm, root, sent, request, .. } => {
+            Event::NonBlockingCollectiveComplete { operation, comm, root, sent, received, request } => {
+                let sent = self.contributed(operation, comm, sent, received);
                 let mut collective = self.collective(operation, comm, root, sent, attributes);
                 collective.request = Some(request);
                 sink.collective(collective);
@@ -104,6 +107,12 @@ impl<'a> Communication<'a> {
             Event::ThreadTeamEnd { .. } => _ = self.teams.pop(),
             _ => {}
         }
+    }
+
+    fn contributed(&self, operation: CollectiveOp, comm: CommRef, sent: u64, received: u64) -> u64 {
+        let Otf2Source { translation, multiplies_bytes, .. } = self.source;
+        let members = translation.definitions[translation.group(comm)].ranks.len() as u64;
+        if *multiplies_bytes { contribution(operation, members, known(sent), known(received)) } else { sent }
     }
 
     fn collective(

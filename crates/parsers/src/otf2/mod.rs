@@ -2,6 +2,7 @@
 
 mod annex;
 mod communication;
+mod contribution;
 mod cursor;
 mod details;
 mod limits;
@@ -56,6 +57,8 @@ pub(crate) struct Otf2Source {
     archive: Archive,
     records: otf2::Definitions,
     translation: Translation,
+    /// Whether collectives count a buffer once for each rank that gets it.
+    multiplies_bytes: bool,
 }
 
 impl Otf2Source {
@@ -81,7 +84,8 @@ impl Otf2Source {
         annex::report_copy_losses(&archive, found);
         problems::check_files(&archive, &records, found);
         problems::check_duplicates(&records, found);
-        Ok(Self { archive, records, translation })
+        let multiplies_bytes = contribution::are_multiplied(&records, translation.definitions.creator.as_deref());
+        Ok(Self { archive, records, translation, multiplies_bytes })
     }
 
     /// The place of some damage, and whose events it costs.

@@ -8,6 +8,7 @@ use super::frames::CutFrames;
 use super::lanes::{Lanes, Open};
 use super::launches::{Launches, Requests};
 use super::record::{Extra, Head, What, Writer};
+use super::settle::Settled;
 use super::sorter::{Bucket, Sorter};
 use super::stream_order::{Outlasting, StreamOrder};
 use super::{Nesting, Store, Track};
@@ -27,7 +28,7 @@ const IMPOSSIBLE_DURATION: ProblemKind = ProblemKind::grave(
     "record again, or end the selection before that kernel with --end",
 );
 /// The characters of a region's name that a problem quotes. A kernel's name can have thousands.
-const NAME_SHOWN: usize = 60;
+pub(super) const NAME_SHOWN: usize = 60;
 
 /// The records of one location, in order.
 pub(super) struct Lane {
@@ -37,6 +38,10 @@ pub(super) struct Lane {
     pub(super) last: Option<i64>,
     pub(super) blocks: Vec<Block>,
     pub(super) untimed_records: u64,
+    /// Whether its track has a span of communication.
+    pub(super) communicates: bool,
+    /// In the order of their records.
+    pub(super) settled: Vec<Settled>,
 }
 
 /// What a track has become.
@@ -67,6 +72,7 @@ pub(super) struct Layout<'a> {
     /// The extras of arrows that end before the next span.
     early_links: Vec<u8>,
     launches: Launches<'a>,
+    communicates: bool,
     result: LaidOut,
 }
 
@@ -82,6 +88,7 @@ impl<'a> Layout<'a> {
             writers: Vec::new(),
             early_links: Vec::new(),
             launches: Launches::new(store, track.location.rank, launches),
+            communicates: false,
             result: LaidOut::default(),
         }
     }
@@ -98,6 +105,8 @@ impl<'a> Layout<'a> {
                 location,
                 first: None,
                 last: None,
+                communicates: false,
+                settled: Vec::new(),
                 blocks: Vec::new(),
                 untimed_records: 0,
             });
@@ -113,6 +122,8 @@ impl<'a> Layout<'a> {
                 location,
                 first: Some(first),
                 last: Some(last),
+                communicates: self.communicates,
+                settled: Vec::new(),
                 blocks,
                 untimed_records: 0,
             });
@@ -157,7 +168,9 @@ impl<'a> Layout<'a> {
 
     #[inline]
     fn add_span(&mut self, head: &Head, extras: &[u8]) -> Result<(), Error> {
-        let is_frame = self.store.regions[head.id as usize].kind == RegionKind::Frame;
+        let kind = self.store.regions[head.id as usize].kind;
+        let is_frame = kind == RegionKind::Frame;
+        self.communicates |= kind == RegionKind::Communication;
         let Track { location, nesting, .. } = self.track;
         let crossed_end = if *nesting == Nesting::Calls { self.lanes.crossed_end(head) } else { None };
         let fitted = match crossed_end {

@@ -29,6 +29,7 @@ mod pairs;
 mod record;
 mod run;
 mod seal;
+mod settle;
 mod sorter;
 mod stream_order;
 #[cfg(test)]
@@ -45,6 +46,7 @@ use rustc_hash::FxHashMap;
 use record::{Extra, Head, What};
 pub(crate) use run::{EARLIEST_EPOCH_NS, Run};
 pub(crate) use seal::Part;
+pub(crate) use settle::{Settlement, StatedGroup, settle};
 pub(crate) use sorter::Budget;
 use sorter::Sorter;
 
@@ -104,6 +106,9 @@ pub(crate) struct Span<'a> {
     /// The collective that this host span asks for. It completes the `collective` of the device work
     /// launched inside it, where that has neither a size nor a named group.
     pub(crate) requests: Option<Collective>,
+    /// The send or the receive that its `collective` or its request is. The communicator is the index of the
+    /// group, and the peer is as the input states it. [Settling](settle()) makes a message of it.
+    pub(crate) transfer: Option<Message>,
     /// Give launches and executions even if links are not wanted: the ends of steps depend on them.
     pub(crate) links: &'a [Link],
     pub(crate) attributes: &'a [(&'a str, Value<'a>)],
@@ -119,6 +124,7 @@ impl Span<'_> {
             turn: None,
             collective: None,
             requests: None,
+            transfer: None,
             links: &[],
             attributes: &[],
         }
@@ -187,6 +193,11 @@ impl Store {
     /// Whether these side tables are kept.
     pub(crate) fn wants(&self, wants: Wants) -> bool {
         self.budget.wants.contains(wants)
+    }
+
+    /// Whether the user says that spans of this name communicate.
+    pub(crate) fn is_named_as_communication(&self, name: &str) -> bool {
+        self.budget.communication.matches(name)
     }
 
     /// Adds a track. Tracks are never merged, so the caller keeps the id.
@@ -347,8 +358,9 @@ fn write_extras(span: &Span<'_>, wants: Wants, extras: &mut Vec<u8>) {
         span.attributes.iter().for_each(|&(name, value)| Extra::Attribute(name, value).write(extras));
     }
     span.links.iter().for_each(|&link| Extra::Link(link).write(extras));
+    span.requests.into_iter().for_each(|it| Extra::Requests(it).write(extras));
     if wants.contains(Wants::MESSAGES) {
         span.collective.into_iter().for_each(|it| Extra::Collective(it).write(extras));
-        span.requests.into_iter().for_each(|it| Extra::Requests(it).write(extras));
+        span.transfer.into_iter().for_each(|it| Extra::Transfer(it).write(extras));
     }
 }

@@ -77,6 +77,7 @@ pub(super) enum Extra<'a> {
     Link(Link),
     Collective(Collective),
     Requests(Collective),
+    Transfer(Message),
     Message(Message),
     Request(Request),
     /// The calls that are open around a record that has a turn.
@@ -109,6 +110,7 @@ impl<'a> Extra<'a> {
             Self::Request(Request::Cancelled(id)) => put(12, &[id], ""),
             Self::Request(_) => {}
             Self::Depth(depth) => put(13, &[depth.into()], ""),
+            Self::Transfer(message) => put(14, &message_words(message), ""),
             Self::Attribute(name, value) => {
                 put(7, &[name.len() as u64], name);
                 match value {
@@ -144,6 +146,7 @@ impl<'a> Extra<'a> {
             11 => Self::Request(Request::SendCompleted(first)),
             12 => Self::Request(Request::Cancelled(first)),
             13 => Self::Depth(first as u32),
+            14 => Self::Transfer(read_message(first, bytes)?),
             _ => Self::Attribute(
                 text(bytes, first)?,
                 match (take(bytes)?, word(bytes)?) {

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use proftool_trace::{
-    Collective, CollectiveKind, CounterId, Cursor, Definitions, Error, Flow, Group, GroupId, Link,
+    Collective, CounterId, Cursor, Definitions, Direction, Error, Flow, Group, GroupId, Link, Message,
     LocationId, RegionId, Sink, Source, Step, Wants,
 };
 use rustc_hash::FxHashMap;
 
 use super::cut_files::with_ends_of_data;
-use super::launches::{Requests, is_vague};
+use super::launches::Requests;
 use super::layout::Lane;
 use super::record::{Extra, Head, Reader, What};
+use super::settle::Settled;
 use super::{Budget, Part};
 
 /// The year 2001. A clock that reads more counts from the Unix epoch, and not from a machine's start.
@@ -80,12 +81,14 @@ impl Run {
                 let key = (group.name.clone(), group.ranks.clone(), number);
                 *groups.entry(key).or_insert_with(|| definitions.add_group(group))
             }));
+            let mut requests = part.requests;
+            requests.values_mut().for_each(|asked| asked.collective.group = groups[asked.collective.group.index()]);
             joined.push(Joined {
                 budget: part.budget,
                 regions,
                 counters,
                 groups,
-                requests: part.requests,
+                requests,
                 shift_ns,
             });
         }
@@ -113,6 +116,8 @@ impl Source for Run {
             reader,
             open: Vec::new(),
             records: 0,
+            settled: &lane.settled,
+            receives: Vec::new(),
         }))
     }
 }
@@ -124,6 +129,10 @@ struct LaneCursor<'a> {
     reader: Reader<'a>,
     open: Vec<(RegionId, i64)>,
     records: u64,
+    /// Those that are still to come.
+    settled: &'a [Settled],
+    /// The receives that end with an open span, each with the number of spans around that.
+    receives: Vec<(usize, Message)>,
 }
 
 impl Cursor for LaneCursor<'_> {
@@ -143,8 +152,8 @@ impl Cursor for LaneCursor<'_> {
                 self.leave_before_turn(&head, sink);
             }
             self.add(&head, sink);
+            self.records += 1;
         }
-        self.records += RECORDS_PER_FILL;
         sink.set_progress(self.records);
         Ok(Flow::More)
     }
@@ -155,6 +164,9 @@ impl LaneCursor<'_> {
     fn leave_while(&mut self, sink: &mut Sink<'_>, latest: i64, mut is_over: impl FnMut(i64) -> bool) {
         while let Some((region, end)) = self.open.pop_if(|(_, end)| is_over(*end)) {
             sink.seek(end.min(latest).saturating_add(self.part.shift_ns));
+            while let Some((_, receive)) = self.receives.pop_if(|(depth, _)| *depth == self.open.len()) {
+                sink.message(receive);
+            }
             sink.leave(region);
         }
     }
@@ -184,6 +196,7 @@ impl LaneCursor<'_> {
             What::Instant if wants.contains(Wants::DETAILS) => sink.instant(part.regions[head.id as usize]),
             _ => {}
         }
+        let is_settled = self.settled.first().is_some_and(|settled| settled.record == self.records);
         let mut execution = None;
         for extra in Extra::all(self.reader.extras()) {
             if let Extra::Link(Link::Execution(id)) = extra {
@@ -191,14 +204,10 @@ impl LaneCursor<'_> {
             }
             match extra {
                 Extra::Link(link) if wants.contains(Wants::LINKS) => sink.link(link),
-                Extra::Collective(own) if wants.contains(Wants::MESSAGES) => {
+                Extra::Collective(own) if wants.contains(Wants::MESSAGES) && !is_settled => {
                     let own = part.translate(own);
-                    let requested = execution
-                        .and_then(|key| part.requests.get(&key))
-                        .filter(|_| is_vague(&own, self.groups));
-                    sink.collective(
-                        requested.map_or(own, |&requested| complete(own, part.translate(requested))),
-                    );
+                    let asked = execution.and_then(|key| part.requests.get(&key));
+                    sink.collective(asked.map_or(own, |asked| asked.complete(own, self.groups)));
                 }
                 Extra::Message(message) if wants.contains(Wants::MESSAGES) => sink.message(message),
                 Extra::Request(request) if wants.contains(Wants::MESSAGES) => sink.request(request),
@@ -209,13 +218,18 @@ impl LaneCursor<'_> {
                 _ => {}
             }
         }
+        if is_settled {
+            self.add_settled(sink);
+        }
     }
-}
 
-/// A kernel's collective, with what only the host knew.
-fn complete(own: Collective, mut requested: Collective) -> Collective {
-    if requested.kind == CollectiveKind::Other {
-        requested.kind = own.kind;
+    fn add_settled(&mut self, sink: &mut Sink<'_>) {
+        let Some(settled) = self.settled.split_off_first().filter(|_| sink.wants().contains(Wants::MESSAGES)) else {
+            return;
+        };
+        settled.collective.into_iter().for_each(|collective| sink.collective(self.part.translate(collective)));
+        let going = |direction| settled.messages.iter().copied().filter(move |it| it.direction == direction);
+        going(Direction::Send).for_each(|send| sink.message(send));
+        self.receives.extend(going(Direction::Receive).rev().map(|receive| (self.open.len() - 1, receive)));
     }
-    requested
 }

@@ -10,6 +10,7 @@ use proftool_trace::{Block, Error, Spill, Wants};
 
 use super::record::{Head, Reader, Writer};
 use crate::Options;
+use crate::meaning::Patterns;
 
 /// How much a sorter grows between two looks at the budget, and so the least size of a run.
 const CLAIM_SIZE: usize = 256 << 10;
@@ -20,6 +21,7 @@ const MAX_HELD: usize = 2 << 30;
 pub(crate) struct Budget {
     pub(super) wants: Wants,
     pub(super) is_shard: bool,
+    pub(super) communication: Patterns,
     pub(super) cancellation: proftool_trace::Cancellation,
     /// Sealed locations, which take a quarter of the memory.
     pub(super) sealed: Spill,
@@ -36,6 +38,7 @@ impl Budget {
         Arc::new(Self {
             wants: options.wants,
             is_shard: options.shard.is_some(),
+            communication: Patterns::new(&options.communication),
             cancellation: options.cancellation.clone(),
             sealed: Spill::new(quarter),
             runs: Spill::new(0),

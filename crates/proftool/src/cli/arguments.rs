@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 use proftool_trace::{Selection, Shard, Source, Wants};
 
 use super::print::{Format, notify};
@@ -104,6 +105,10 @@ pub(crate) struct ScopeArgs {
     #[arg(long, value_name = "REGION", help_heading = "Selection")]
     pub(crate) within: Option<String>,
 
+    /// Count kernels and calls with this in their name as communication; * and ? are wildcards. May be repeated
+    #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new(), help_heading = "Selection")]
+    communication: Vec<String>,
+
     #[command(flatten)]
     pub(crate) resources: ResourceArgs,
 }
@@ -143,7 +148,8 @@ impl TraceArgs {
 impl ScopeArgs {
     pub(crate) fn options(&self) -> Result<Options> {
         let (within, step_region) = (self.within.clone(), self.step_region.clone());
-        Ok(Options { selection: self.selection(), within, step_region, ..self.resources.options()? })
+        let communication = self.communication.clone();
+        Ok(Options { selection: self.selection(), communication, within, step_region, ..self.resources.options()? })
     }
 
     /// Opens a trace for passes that want these side tables, showing progress.
@@ -154,7 +160,7 @@ impl ScopeArgs {
         shard: Option<Shard>,
     ) -> Result<(Box<dyn Source>, Selection)> {
         let options = self.options()?;
-        let source = trace::open(paths, &options.context, wants, shard)?;
+        let source = trace::open(paths, &options, wants, shard)?;
         Ok(focus(source, &options).map_err(|cause| trace::unreadable(&paths[0], cause))?)
     }
 

@@ -23,7 +23,7 @@ pub struct Report {
 pub fn report(paths: &[impl AsRef<Path>], base: Option<&Path>, options: &Options) -> Result<Report, Error> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().into()).collect();
     // A run's folder may hold checkpoints beside its trace, so a trace comes first.
-    match (open(&paths, &options.context, dependencies(), None), &paths[..], base) {
+    match (open(&paths, options, dependencies(), None), &paths[..], base) {
         (Ok(source), ..) => trace::report(&paths, source, base, options),
         (Err(error), [path], None) if is_dump(&error, path) => tensors::check(path, options),
         (Err(error), [path], Some(base)) if is_dump(&error, path) => tensors::diff(base, path, options),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use proftool_analysis::align_selection;
-use proftool_trace::{Context, Definitions, Outcome, Region, Selection, Shard, Source, Spill, Wants};
+use proftool_trace::{Definitions, Outcome, Region, Selection, Shard, Source, Spill, Wants};
 
 use super::places::Places;
 use super::{focus, user_frames};
@@ -77,7 +77,7 @@ pub(crate) fn analyse<T>(
         (&options.context, Vec::from_iter(paths.iter().map(|path| PathBuf::from(path.as_ref()))));
     let has_times = options.selection.start_ns.or(options.selection.end_ns).is_some();
     let needs_clocks = has_times && !wants.contains(dependencies());
-    let source = open(&paths, context, if needs_clocks { wants | dependencies() } else { wants }, None)?;
+    let source = open(&paths, options, if needs_clocks { wants | dependencies() } else { wants }, None)?;
     let read = || {
         let (source, mut selection) = focus::focus(source, options)?;
         if needs_clocks {
@@ -92,7 +92,7 @@ pub(crate) fn analyse<T>(
 /// Opens a trace, or a shard of its files, for passes that want these side tables.
 pub(crate) fn open(
     paths: &[PathBuf],
-    context: &Context,
+    Options { context, communication, .. }: &Options,
     wants: Wants,
     shard: Option<Shard>,
 ) -> Result<Box<dyn Source>, Error> {
@@ -102,7 +102,7 @@ pub(crate) fn open(
         // The analysis keeps the other half.
         options.memory_budget /= 2;
     }
-    (options.wants, options.shard) = (wants, shard);
+    (options.wants, options.shard, options.communication) = (wants, shard, communication.clone());
     let opened = proftool_parsers::open(paths, &options, &context.progress("opening"));
     context.cancellation.check().map_err(|_| Error::Cancelled)?;
     Ok(context.watch(opened?))
