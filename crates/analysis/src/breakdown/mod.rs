@@ -28,7 +28,7 @@ const UNCUT_TABLE: ProblemKind = ProblemKind::minor(
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Breakdown {
-    /// Whether the figures are of the accelerators, rather than of each rank's communicating thread.
+    /// Whether the figures are of the accelerators, rather than of each rank's host.
     pub is_of_devices: bool,
     /// In order. A rank with several devices has the figures of the busiest.
     pub ranks: Vec<RankBreakdown>,
@@ -168,7 +168,7 @@ impl<'a> Survey<'a> {
     pub(crate) fn pass(&self) -> Passes<'_> {
         (
             self.is_of_devices.then_some(DevicePass { definitions: self.definitions, spill: self.spill }),
-            (!self.is_of_devices).then(|| HostPass::new(self.definitions, &self.steps)),
+            (!self.is_of_devices).then(|| HostPass::new(self.definitions, &self.steps, self.spill)),
         )
     }
 
@@ -197,7 +197,7 @@ impl<'a> Survey<'a> {
             let longest = ranks.iter().map(|rank| rank.total.span_ns).max();
             (ranks, longest.unwrap_or(0))
         } else {
-            (host::ranks(self.definitions, hosts, &self.steps, coverage), coverage.duration_ns())
+            (host::ranks(hosts, &self.steps, coverage, self.spill)?, coverage.duration_ns())
         };
         let efficiency =
             Efficiency::new(&Vec::from_iter(ranks.iter().map(|rank| rank.total.compute_ns)), run_ns);

@@ -154,7 +154,7 @@ export function drawBreakdown(section, { ranks, steps, isOfDevices, rankCount })
   const sentences = [
     isOfDevices
       ? "Each rank's accelerator, from its first work to its last."
-      : "Each rank's communicating thread. Compute is all of its time outside communication.",
+      : "Each rank's host. Compute is all the time in which none of its threads communicates.",
     steps.some(([first, last]) => first < last) &&
       "Neighbouring steps are added up, to keep this file small.",
     ranks.length < rankCount && `${formatCount(ranks.length)} of ${formatCount(rankCount)} ranks are listed.`,
