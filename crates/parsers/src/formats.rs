@@ -85,7 +85,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { memory_budget: 1 << 30, wants: Wants::ALL, shard: None, cancellation: Cancellation::default(), communication: Vec::new() }
+        Self {
+            memory_budget: 1 << 30,
+            wants: Wants::ALL,
+            shard: None,
+            cancellation: Cancellation::default(),
+            communication: Vec::new(),
+        }
     }
 }
 

@@ -17,7 +17,8 @@ fn millis(command: &str, case: &str, field: &str) -> Vec<u64> {
 
 fn blamed(case: &str) -> Vec<Value> {
     let summary = result("summary", case);
-    let late = summary["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == "late_rank");
+    let late =
+        summary["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == "late_rank");
     late.map(|finding| finding["rank"].clone()).collect()
 }
 
@@ -26,7 +27,11 @@ fn other_libraries_give_the_verdict_of_nccl() {
     for case in ["kernel-nccl", "kernel-vllm", "kernel-deepep"] {
         let summary = result("summary", case);
         assert_eq!((&summary["communication_ns"], problem_kinds(&summary)), (&json!(11_000_000), vec![]));
-        assert_eq!((millis("waits", case, "caused_ns"), blamed(case)), (vec![0, 10], vec![json!(1)]), "{case}");
+        assert_eq!(
+            (millis("waits", case, "caused_ns"), blamed(case)),
+            (vec![0, 10], vec![json!(1)]),
+            "{case}"
+        );
     }
     assert_eq!(millis("waits", "xpu", "caused_ns"), [0, 20]);
     let regions = &result("profile", "kernel-tpu")["regions"];
@@ -45,7 +50,11 @@ fn sends_have_peers_whether_batched_or_not() {
 #[test]
 fn unnamed_groups_are_recovered() {
     for case in ["straggler-eager", "straggler-graph"] {
-        assert_eq!((millis("waits", case, "caused_ns"), blamed(case)), (vec![0, 80, 0, 0], vec![json!(1)]), "{case}");
+        assert_eq!(
+            (millis("waits", case, "caused_ns"), blamed(case)),
+            (vec![0, 80, 0, 0], vec![json!(1)]),
+            "{case}"
+        );
     }
     let comm = result("comm", "gloo-groups");
     assert_eq!((column(&comm["collectives"], "group_size"), problem_kinds(&comm)), (vec![2, 2], vec![]));
@@ -66,7 +75,10 @@ fn a_late_capture_is_no_wrong_clock() {
 #[test]
 fn a_kernel_is_not_its_launch_and_a_copy_is_no_work() {
     let ranks = &result("breakdown", "xla-same-name.json")["ranks"];
-    assert_eq!(["compute_ns", "memory_ns", "idle_ns"].map(|field| column(ranks, field)[0]), [2_700_000, 300_000, 0]);
+    assert_eq!(
+        ["compute_ns", "memory_ns", "idle_ns"].map(|field| column(ranks, field)[0]),
+        [2_700_000, 300_000, 0]
+    );
 }
 
 #[test]
@@ -74,5 +86,8 @@ fn a_member_contributes_its_buffer_once() {
     let bytes = |comm: Value| column(&comm["collectives"], "bytes");
     assert_eq!(bytes(result("comm", "allreduce-bytes")), [32_000]);
     // EZTrace does not multiply: 40 calls with one double each.
-    assert!(bytes(proftool!("comm", corpus("otf2/eztrace-planted-skewed"), "--format", "json").json()).contains(&320));
+    assert!(
+        bytes(proftool!("comm", corpus("otf2/eztrace-planted-skewed"), "--format", "json").json())
+            .contains(&320)
+    );
 }

@@ -4,7 +4,10 @@ use proftool_trace::{RegionId, RegionKind};
 
 use super::json::{members, text};
 use crate::demangle::demangle;
-use crate::meaning::{Category, Class, Part, Side, Verdict, verdict, classify, classify_as_communication, hccl_operation, is_correlated, source_position};
+use crate::meaning::{
+    Category, Class, Part, Side, Verdict, classify, classify_as_communication, hccl_operation, is_correlated,
+    source_position, verdict,
+};
 use crate::store::Store;
 
 /// The category that an event states.
@@ -54,7 +57,8 @@ pub(super) fn of_task(task_type: &[u8], name: &[u8]) -> Category {
 pub(super) fn of_xla_operation(args: &[u8]) -> Category {
     const WORDS: [&[u8]; 3] = [b"all-", b"reduce-scatter", b"collective-"];
     let stated = members(args).find(|(key, _)| key == b"hlo_category").map(|(_, value)| value);
-    let may_communicate = |value: &&[u8]| WORDS.iter().any(|word| memchr::memmem::find(value, word).is_some());
+    let may_communicate =
+        |value: &&[u8]| WORDS.iter().any(|word| memchr::memmem::find(value, word).is_some());
     match stated.filter(may_communicate).and_then(|value| verdict(&text(value))) {
         Some(Verdict::Collective(kind)) => Category::CollectiveKernel(kind),
         _ => Category::Kernel,

@@ -1,6 +1,8 @@
 //! The kind, size and group of collectives, from names and arguments.
 
-use proftool_trace::{Collective, CollectiveKind, Definitions, Direction, Group, Message, Problems, RegionKind, Wants};
+use proftool_trace::{
+    Collective, CollectiveKind, Definitions, Direction, Group, Message, Problems, RegionKind, Wants,
+};
 
 use super::json::{integer, members, text};
 use crate::meaning::{HcclOperation, Part, Patterns, collective_kind, hccl_operation, size_of_type};
@@ -54,7 +56,11 @@ fn of_hccl(name: &str, args: &[u8], store: &mut Store) -> Collective {
 
 /// The collective of a kernel or host call whose name says that it is of `named_kind`, and its
 /// [transfer](Span::transfer) if it names a peer.
-fn from_arguments(named_kind: CollectiveKind, args: &[u8], store: &mut Store) -> (Collective, Option<Message>) {
+fn from_arguments(
+    named_kind: CollectiveKind,
+    args: &[u8],
+    store: &mut Store,
+) -> (Collective, Option<Message>) {
     let (mut source, mut destination, mut is_receive) = (None, None, false);
     let rank = |value| integer(value).and_then(|rank| u32::try_from(rank).ok());
     let (mut group, mut stated_kind, mut key) = (Group::new("", Vec::new()), CollectiveKind::Other, None);
@@ -86,7 +92,8 @@ fn from_arguments(named_kind: CollectiveKind, args: &[u8], store: &mut Store) ->
     let size = count.zip(element_size).or(input_count.zip(input_size));
     collective.bytes = size.map_or(0, |(count, size)| count.saturating_mul(size));
     collective.key = key.filter(|_| is_keyed);
-    let (direction, peer) = if is_receive { (Direction::Receive, source) } else { (Direction::Send, destination) };
+    let (direction, peer) =
+        if is_receive { (Direction::Receive, source) } else { (Direction::Send, destination) };
     let transfer = Message::new(direction, peer, collective.group.index() as u32, 0, collective.bytes);
     (collective, peer.map(|_| transfer))
 }
@@ -101,7 +108,8 @@ fn first_input_count(dimensions: &[u8]) -> Option<u64> {
 pub(super) fn report_unused(patterns: &[String], definitions: &Definitions, problems: &mut Problems) {
     for pattern in patterns {
         let matcher = Patterns::new(std::slice::from_ref(pattern));
-        let mut communication = definitions.regions().iter().filter(|it| it.kind == RegionKind::Communication);
+        let mut communication =
+            definitions.regions().iter().filter(|it| it.kind == RegionKind::Communication);
         if !communication.any(|region| matcher.matches(&region.name)) {
             problems.add(UNUSED_PATTERN, || format!("`{pattern}`"));
         }

@@ -86,13 +86,19 @@ impl Header {
 
     /// The groups that it lists.
     pub(super) fn stated_groups(&mut self) -> Vec<StatedGroup> {
-        let names = self.process_groups.iter().map(|listed| Group::new(&listed.pg_name, listed.ranks.clone()));
+        let names =
+            self.process_groups.iter().map(|listed| Group::new(&listed.pg_name, listed.ranks.clone()));
         let mut groups = Vec::from_iter(names);
         self.complete(&mut groups);
         let stated = |(group, listed): (Group, &ProcessGroup)| {
             let backends = || listed.backend_config.split(',');
             let serves_host = backends().any(|backend| !backend.ends_with("nccl"));
-            StatedGroup { name: group.name, ranks: group.ranks, serves_host, serves_device: backends().any(|backend| !backend.ends_with("gloo")) }
+            StatedGroup {
+                name: group.name,
+                ranks: group.ranks,
+                serves_host,
+                serves_device: backends().any(|backend| !backend.ends_with("gloo")),
+            }
         };
         groups.into_iter().zip(&self.process_groups).map(stated).collect()
     }

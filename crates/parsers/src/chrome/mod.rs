@@ -121,10 +121,12 @@ pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -
         Dialect::TensorFlow => Some("TensorFlow"),
     });
     let annex = Vec::from_iter(captures.iter_mut().filter_map(|capture| capture.contents.annex.take()));
-    let groups = BTreeSet::from_iter(captures.iter_mut().flat_map(|capture| capture.contents.header.stated_groups()));
+    let groups =
+        BTreeSet::from_iter(captures.iter_mut().flat_map(|capture| capture.contents.header.stated_groups()));
     let mut parts = Vec::from_iter(captures.into_iter().map(|capture| capture.part));
     // An export states what was settled for its source.
-    let settlement = if annex.is_empty() { settle(&mut parts, &groups, has_peer_ranks)? } else { Settlement::default() };
+    let settlement =
+        if annex.is_empty() { settle(&mut parts, &groups, has_peer_ranks)? } else { Settlement::default() };
     let mut run = Run::join("chrome", parts);
     let definitions = &mut run.definitions;
     definitions.stages = settlement.stages;

@@ -99,7 +99,11 @@ impl Reader<'_> {
             Role::TensorFlowDevice if has("\"hlo_category\"") => category::of_xla_operation(args),
             Role::TensorFlowDevice => Category::Kernel,
             Role::TensorFlowHost if has("\"correlation_id\"") => {
-                if is_runtime_call(name) { Category::Runtime } else { Category::Launch }
+                if is_runtime_call(name) {
+                    Category::Runtime
+                } else {
+                    Category::Launch
+                }
             }
             Role::AscendHardware | Role::Unknown if has("\"Task Type\"") => {
                 let task_type = members(args).find(|(key, _)| key == b"Task Type").unwrap_or_default().1;

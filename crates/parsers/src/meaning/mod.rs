@@ -10,4 +10,7 @@ pub(crate) use collectives::{HcclOperation, collective_kind, hccl_operation, is_
 pub(crate) use communication::{Patterns, Verdict, verdict};
 pub(crate) use names::region_name;
 pub(crate) use roles::role;
-pub(crate) use spans::{Category, Class, Part, Side, classify, classify_as_communication, is_runtime_call, is_correlated, source_position};
+pub(crate) use spans::{
+    Category, Class, Part, Side, classify, classify_as_communication, is_correlated, is_runtime_call,
+    source_position,
+};

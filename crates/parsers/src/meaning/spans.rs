@@ -90,7 +90,9 @@ pub(crate) fn classify(category: Category, name: &str) -> Class {
         Category::Runtime | Category::Cann if is_synchronisation(name) => host(RegionKind::Wait),
         Category::Runtime | Category::Cann => host(RegionKind::Runtime),
         Category::Launch => host(RegionKind::Runtime),
-        Category::CollectiveCall => class(RegionKind::Communication, Side::Host, Part::Call(collective_kind(name))),
+        Category::CollectiveCall => {
+            class(RegionKind::Communication, Side::Host, Part::Call(collective_kind(name)))
+        }
         Category::CollectiveKernel(kind) => {
             kernel(verdict(name).filter(|&it| it != Verdict::Local).or(Some(Verdict::Collective(kind))))
         }
@@ -153,7 +155,8 @@ fn is_library_call(name: &str) -> bool {
 
 /// Besides the usual names, those of ROCm's copies and of the kernels that carry them out.
 fn is_copy(name: &str) -> bool {
-    const STARTS: [&str; 6] = ["memcpy", "memset", "copydeviceto", "copyhostto", "__amd_rocclr_copy", "__amd_rocclr_fill"];
+    const STARTS: [&str; 6] =
+        ["memcpy", "memset", "copydeviceto", "copyhostto", "__amd_rocclr_copy", "__amd_rocclr_fill"];
     STARTS.iter().any(|start| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)))
 }
 

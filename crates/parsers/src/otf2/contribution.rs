@@ -10,7 +10,8 @@ const USUAL_ELEMENT_SIZE: u64 = 4;
 
 /// Tracers that follow Score-P mark the calls of MPI as such. EZTrace and TAU do neither.
 pub(super) fn are_multiplied(records: &Definitions, creator: Option<&str>) -> bool {
-    let is_mpi = |it: &Definition| matches!(it, Definition::Region(region) if region.paradigm == Paradigm::MPI);
+    let is_mpi =
+        |it: &Definition| matches!(it, Definition::Region(region) if region.paradigm == Paradigm::MPI);
     let counts_once = creator.is_some_and(|name| name.starts_with("proftool ") || name.starts_with("TAU"));
     !counts_once && records.all().iter().any(is_mpi)
 }
@@ -19,7 +20,9 @@ pub(super) fn contribution(operation: CollectiveOp, members: u64, sent: u64, rec
     let others = members.saturating_sub(1);
     // A scan sends to the ranks after the caller, and receives from those before it.
     let (total, copies) = match operation {
-        CollectiveOp::ALLREDUCE | CollectiveOp::ALLGATHER | CollectiveOp::ALLGATHERV => (sent, [members, others]),
+        CollectiveOp::ALLREDUCE | CollectiveOp::ALLGATHER | CollectiveOp::ALLGATHERV => {
+            (sent, [members, others])
+        }
         CollectiveOp::BCAST => (sent, [members, members]),
         CollectiveOp::SCAN => (sent.saturating_add(received), [members + 1, others]),
         CollectiveOp::EXSCAN => (sent.saturating_add(received), [others, others]),

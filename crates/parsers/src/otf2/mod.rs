@@ -84,7 +84,8 @@ impl Otf2Source {
         annex::report_copy_losses(&archive, found);
         problems::check_files(&archive, &records, found);
         problems::check_duplicates(&records, found);
-        let multiplies_bytes = contribution::are_multiplied(&records, translation.definitions.creator.as_deref());
+        let multiplies_bytes =
+            contribution::are_multiplied(&records, translation.definitions.creator.as_deref());
         Ok(Self { archive, records, translation, multiplies_bytes })
     }
 

@@ -117,7 +117,8 @@ impl<'a> Launches<'a> {
             match extra {
                 Extra::Requests(collective) => self.open(collective, start, end),
                 Extra::Transfer(transfer) => {
-                    let open = self.open_request.iter_mut().filter(|open| (open.start, open.end) == (start, end));
+                    let open =
+                        self.open_request.iter_mut().filter(|open| (open.start, open.end) == (start, end));
                     open.for_each(|open| open.transfer = Some(transfer));
                 }
                 Extra::Link(Link::Launch(id)) => {
@@ -149,7 +150,8 @@ impl<'a> Launches<'a> {
         self.call = Some((Call { outermost, innermost: start }, outer_end));
         // Of two nested requests the outer one names the group, if it says what it is at all.
         if !self.open_request.is_some_and(|outer| self.is_specific(&outer.collective)) {
-            self.open_request = Some(OpenRequest { collective, transfer: None, start, end, has_launched: false });
+            self.open_request =
+                Some(OpenRequest { collective, transfer: None, start, end, has_launched: false });
         }
     }
 
@@ -179,8 +181,14 @@ impl<'a> Launches<'a> {
             }
             (_, Some(last)) => {
                 let mut collective = last.collective;
-                let is_alike = |it: &&OpenRequest| (it.collective.kind, it.collective.group) == (collective.kind, collective.group);
-                collective.bytes = batched.iter().filter(is_alike).map(|it| it.collective.bytes).fold(0, u64::saturating_add);
+                let is_alike = |it: &&OpenRequest| {
+                    (it.collective.kind, it.collective.group) == (collective.kind, collective.group)
+                };
+                collective.bytes = batched
+                    .iter()
+                    .filter(is_alike)
+                    .map(|it| it.collective.bytes)
+                    .fold(0, u64::saturating_add);
                 Asked { collective, transfers: batched.iter().filter_map(|it| it.transfer).collect(), call }
             }
             _ => return,

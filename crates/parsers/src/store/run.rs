@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use proftool_trace::{
-    Collective, CounterId, Cursor, Definitions, Direction, Error, Flow, Group, GroupId, Link, Message,
-    LocationId, RegionId, Sink, Source, Step, Wants,
+    Collective, CounterId, Cursor, Definitions, Direction, Error, Flow, Group, GroupId, Link, LocationId,
+    Message, RegionId, Sink, Source, Step, Wants,
 };
 use rustc_hash::FxHashMap;
 
@@ -82,15 +82,10 @@ impl Run {
                 *groups.entry(key).or_insert_with(|| definitions.add_group(group))
             }));
             let mut requests = part.requests;
-            requests.values_mut().for_each(|asked| asked.collective.group = groups[asked.collective.group.index()]);
-            joined.push(Joined {
-                budget: part.budget,
-                regions,
-                counters,
-                groups,
-                requests,
-                shift_ns,
-            });
+            requests
+                .values_mut()
+                .for_each(|asked| asked.collective.group = groups[asked.collective.group.index()]);
+            joined.push(Joined { budget: part.budget, regions, counters, groups, requests, shift_ns });
         }
         lanes.sort_by_key(|(_, lane)| (lane.location.rank, lane.location.kind as u8));
         for (_, lane) in &lanes {
@@ -224,10 +219,14 @@ impl LaneCursor<'_> {
     }
 
     fn add_settled(&mut self, sink: &mut Sink<'_>) {
-        let Some(settled) = self.settled.split_off_first().filter(|_| sink.wants().contains(Wants::MESSAGES)) else {
+        let Some(settled) = self.settled.split_off_first().filter(|_| sink.wants().contains(Wants::MESSAGES))
+        else {
             return;
         };
-        settled.collective.into_iter().for_each(|collective| sink.collective(self.part.translate(collective)));
+        settled
+            .collective
+            .into_iter()
+            .for_each(|collective| sink.collective(self.part.translate(collective)));
         let going = |direction| settled.messages.iter().copied().filter(move |it| it.direction == direction);
         going(Direction::Send).for_each(|send| sink.message(send));
         self.receives.extend(going(Direction::Receive).rev().map(|receive| (self.open.len() - 1, receive)));

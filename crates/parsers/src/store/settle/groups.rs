@@ -77,12 +77,21 @@ enum Found {
     /// The group's collectives are left to be matched by their order.
     Group(GroupId),
     /// The position of the fit that has it, and what all members of its meeting have as their key.
-    Meeting { group: GroupId, fit: usize, first_member: usize },
+    Meeting {
+        group: GroupId,
+        fit: usize,
+        first_member: usize,
+    },
     Ambiguous,
 }
 
 /// The exchanges are in the order of rank and time.
-pub(super) fn recover(exchanges: &mut [Exchange], stated: &BTreeSet<StatedGroup>, groups: &mut Groups, problems: &mut Problems) {
+pub(super) fn recover(
+    exchanges: &mut [Exchange],
+    stated: &BTreeSet<StatedGroup>,
+    groups: &mut Groups,
+    problems: &mut Problems,
+) {
     let (mut families, mut named) = (BTreeMap::<_, BTreeMap<u32, Vec<usize>>>::new(), BTreeSet::new());
     for (index, exchange) in exchanges.iter().enumerate().filter(|(_, exchange)| exchange.is_collective()) {
         let (collective, group) = (exchange.collective, groups.get(exchange.collective.group));
@@ -99,7 +108,8 @@ pub(super) fn recover(exchanges: &mut [Exchange], stated: &BTreeSet<StatedGroup>
         let end_together = !is_on_host && matches!(kind, AllReduce | AllGather | ReduceScatter | Barrier);
         let family = Family { exchanges, is_on_host, end_together, ranks };
         // Of groups with the same members, one that other collectives name is the likeliest.
-        let mut known = Vec::from_iter(named.iter().filter(|(side, _)| *side == is_on_host).map(|&(_, id)| id));
+        let mut known =
+            Vec::from_iter(named.iter().filter(|(side, _)| *side == is_on_host).map(|&(_, id)| id));
         let listed = stated.iter().filter(|it| if is_on_host { it.serves_host } else { it.serves_device });
         known.extend(listed.map(|it| groups.id(&Group::new(&it.name, it.ranks.clone()))));
         let found = family.assign(&known, groups);
@@ -140,10 +150,14 @@ impl Family<'_> {
         candidates.iter().flat_map(|it| &it.present).for_each(|&rank| *choices.entry(rank).or_default() += 1);
         let is_only_choice = |it: &Candidate| it.present.iter().all(|rank| choices[rank] == 1);
         // Rounds that differ in length and yet keep their lag show one group, whatever its clocks say.
-        self.take_whole(&candidates, &mut found, |it| is_only_choice(it) || self.keeps_lags(it, |rounds| rounds.scatter));
+        self.take_whole(&candidates, &mut found, |it| {
+            is_only_choice(it) || self.keeps_lags(it, |rounds| rounds.scatter)
+        });
         self.take_meetings(&candidates, &mut found);
         // Where nothing meets at all, the clocks may be wrong.
-        self.take_whole(&candidates, &mut found, |it| self.keeps_lags(it, |rounds| rounds.median.unsigned_abs()));
+        self.take_whole(&candidates, &mut found, |it| {
+            self.keeps_lags(it, |rounds| rounds.median.unsigned_abs())
+        });
         if !candidates.is_empty() {
             self.ranks.values().for_each(|own| self.settle_the_rest(own, &mut found));
         }
@@ -156,12 +170,15 @@ impl Family<'_> {
         for &id in known {
             let members = &groups.get(id).ranks;
             if members.len() > 1 && seen.insert(members) {
-                let present = BTreeSet::from_iter(members.iter().copied().filter(|rank| self.ranks.contains_key(rank)));
+                let present =
+                    BTreeSet::from_iter(members.iter().copied().filter(|rank| self.ranks.contains_key(rank)));
                 candidates.push(Candidate { id, present: present.into_iter().collect() });
             }
         }
         candidates.retain(|candidate| !candidate.present.is_empty());
-        candidates.sort_by_key(|candidate| (Reverse(candidate.present.len()), groups.get(candidate.id).ranks.len()));
+        candidates.sort_by_key(|candidate| {
+            (Reverse(candidate.present.len()), groups.get(candidate.id).ranks.len())
+        });
         candidates
     }
 
@@ -182,11 +199,17 @@ impl Family<'_> {
         }
         let (own, other) = (self.stays(first), self.stays(second));
         let scatter = Spread::of_lags(&own, &other).scatter;
-        scatter < scale(Spread::of_rounds(&own)) / STEADY_PARTS && (!self.end_together || scatter <= TOGETHER_NS)
+        scatter < scale(Spread::of_rounds(&own)) / STEADY_PARTS
+            && (!self.end_together || scatter <= TOGETHER_NS)
     }
 
     /// Gives all the collectives of its members to each candidate that `holds`, unless some are taken.
-    fn take_whole(&self, candidates: &[Candidate], found: &mut BTreeMap<usize, Found>, holds: impl Fn(&Candidate) -> bool) {
+    fn take_whole(
+        &self,
+        candidates: &[Candidate],
+        found: &mut BTreeMap<usize, Found>,
+        holds: impl Fn(&Candidate) -> bool,
+    ) {
         for candidate in candidates {
             let all = || candidate.present.iter().flat_map(|rank| &self.ranks[rank]);
             if !all().any(|index| found.contains_key(index)) && holds(candidate) {
@@ -196,21 +219,25 @@ impl Family<'_> {
     }
 
     fn take_meetings(&self, candidates: &[Candidate], found: &mut BTreeMap<usize, Found>) {
-        let is_open = |it: &&Candidate| it.present.len() > 1 && !found.contains_key(&self.ranks[&it.present[0]][0]);
+        let is_open =
+            |it: &&Candidate| it.present.len() > 1 && !found.contains_key(&self.ranks[&it.present[0]][0]);
         let mut fits = Vec::from_iter(candidates.iter().filter(is_open).map(|candidate| self.fit(candidate)));
         fits.retain(|fit| !fit.meetings.is_empty());
         let holds = |outer: &Fit<'_>, inner: &Fit<'_>| {
             inner.candidate.present.iter().all(|rank| outer.candidate.present.binary_search(rank).is_ok())
         };
         // The best fit goes first. But a group's collectives fit each group within it too, so it goes before those.
-        let merit = |outer: &Fit<'_>| fits.iter().filter(|it| holds(outer, it)).map(|it| it.share).fold(0.0, f64::max);
+        let merit = |outer: &Fit<'_>| {
+            fits.iter().filter(|it| holds(outer, it)).map(|it| it.share).fold(0.0, f64::max)
+        };
         let mut order = Vec::from_iter(fits.iter().map(merit).enumerate());
         order.sort_by(|(_, left), (_, right)| right.total_cmp(left));
         for (position, _) in order {
             let fit = &fits[position];
             for meeting in &fit.meetings {
                 if !meeting.iter().any(|index| found.contains_key(index)) {
-                    let it = Found::Meeting { group: fit.candidate.id, fit: position, first_member: meeting[0] };
+                    let it =
+                        Found::Meeting { group: fit.candidate.id, fit: position, first_member: meeting[0] };
                     found.extend(meeting.iter().map(|&index| (index, it)));
                     continue;
                 }
@@ -234,7 +261,8 @@ impl Family<'_> {
         }
         let members = Vec::from_iter(candidate.present.iter().map(|rank| &self.ranks[rank][..]));
         let stay = |index: Option<&usize>| index.map(|&index| self.exchanges[index].stay);
-        let from = members.iter().filter_map(|own| stay(own.first())).map(|stay| stay.start).max().unwrap_or(0);
+        let from =
+            members.iter().filter_map(|own| stay(own.first())).map(|stay| stay.start).max().unwrap_or(0);
         let until = members.iter().filter_map(|own| stay(own.last())).map(|stay| stay.end).min().unwrap_or(0);
         let mut tallies = BTreeMap::<_, Tally>::new();
         for &index in members[0] {
@@ -247,7 +275,8 @@ impl Family<'_> {
         }
         let least = if self.is_on_host { MIN_SHARE_ON_HOST } else { MIN_SHARE_ON_DEVICE };
         let tried: usize = tallies.values().map(|tally| tally.tried).sum();
-        let likely = tallies.into_values().filter(|tally| tally.meetings.len() as f64 >= least * tally.tried as f64);
+        let likely =
+            tallies.into_values().filter(|tally| tally.meetings.len() as f64 >= least * tally.tried as f64);
         let meetings = Vec::from_iter(likely.flat_map(|tally| tally.meetings));
         Fit { candidate, share: meetings.len() as f64 / tried.max(1) as f64, meetings }
     }
@@ -290,7 +319,8 @@ impl Family<'_> {
         while let Some(&first) = rest.first() {
             let sample = &self.ranks[&first][..self.ranks[&first].len().min(SAMPLE_SIZE)];
             let meets_first = |other: &u32| {
-                let met = sample.iter().filter(|&&index| self.meeting(index, &[&self.ranks[other]]).is_some());
+                let met =
+                    sample.iter().filter(|&&index| self.meeting(index, &[&self.ranks[other]]).is_some());
                 met.count() as f64 >= MIN_SHARE_UNLISTED * sample.len() as f64
             };
             let (set, others): (Vec<u32>, Vec<u32>) = rest.iter().copied().partition(meets_first);

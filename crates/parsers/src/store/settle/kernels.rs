@@ -127,7 +127,10 @@ fn by_operator(streams: &[Stream<'_>]) -> FxHashMap<String, CollectiveKind> {
     let mut calls = BTreeMap::<_, Vec<_>>::new();
     for stream in streams {
         for kernel in &stream.requested {
-            calls.entry((stream.rank, kernel.call)).or_default().push((&stream.part.regions[kernel.region], kernel));
+            calls
+                .entry((stream.rank, kernel.call))
+                .or_default()
+                .push((&stream.part.regions[kernel.region], kernel));
         }
     }
     let mut votes = BTreeMap::<&str, (usize, CollectiveKind)>::new();
@@ -153,13 +156,19 @@ fn by_timing(streams: &[Stream<'_>]) -> BTreeMap<String, [u32; 2]> {
     let mut samples = FxHashMap::<&str, BTreeMap<u32, Vec<Stay>>>::default();
     for stream in streams {
         for (name, runs) in stream.work().filter(|(_, runs)| !runs.sample.is_empty()) {
-            samples.entry(name).or_default().entry(stream.rank.unwrap_or(0)).or_default().extend(&runs.sample);
+            samples
+                .entry(name)
+                .or_default()
+                .entry(stream.rank.unwrap_or(0))
+                .or_default()
+                .extend(&runs.sample);
         }
     }
     let suspect = |(name, mut ranks): (&str, BTreeMap<u32, Vec<Stay>>)| {
         ranks.values_mut().for_each(|stays| stays.sort_by_key(|stay| stay.end));
         let mut neighbours = ranks.iter().zip(ranks.iter().skip(1));
-        let ((&first, _), (&second, _)) = neighbours.find(|((_, first), (_, second))| end_together(first, second))?;
+        let ((&first, _), (&second, _)) =
+            neighbours.find(|((_, first), (_, second))| end_together(first, second))?;
         (verdict(name) != Some(Verdict::Local)).then(|| (name.to_owned(), [first, second]))
     };
     samples.into_iter().filter_map(suspect).collect()
@@ -169,7 +178,9 @@ fn by_timing(streams: &[Stream<'_>]) -> BTreeMap<String, [u32; 2]> {
 fn end_together(first: &[Stay], second: &[Stay]) -> bool {
     let (mut telling, mut apart) = (0, 0);
     for own in first.iter().take(second.len()) {
-        let Some(other) = nearest_end(second, own.end, |stay| stay.end).map(|at| second[at]) else { continue };
+        let Some(other) = nearest_end(second, own.end, |stay| stay.end).map(|at| second[at]) else {
+            continue;
+        };
         let (distance, difference) = (own.end.abs_diff(other.end), own.length().abs_diff(other.length()));
         if difference / TELLING_FACTOR >= distance.max(TOGETHER_NS) {
             telling += 1;

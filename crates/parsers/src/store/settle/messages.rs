@@ -15,7 +15,8 @@ pub(super) fn address(exchanges: &mut [Exchange], groups: &Groups) -> BTreeMap<u
         let is_other_member = peer != own && members.contains(&peer);
         !is_other_member && members.get(peer as usize).is_some_and(|&rank| rank != own)
     };
-    let are_places = exchanges.iter().any(|at| at.messages.iter().any(|message| is_no_world_rank(at.rank, message)));
+    let are_places =
+        exchanges.iter().any(|at| at.messages.iter().any(|message| is_no_world_rank(at.rank, message)));
     let mut pipelines = BTreeSet::new();
     for exchange in exchanges {
         for message in exchange.messages.iter_mut().filter(|_| are_places) {

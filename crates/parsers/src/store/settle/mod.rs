@@ -93,10 +93,15 @@ impl Groups {
 }
 
 /// `stated` are the groups that the headers list. Times are compared only between the peers of a whole run.
-pub(crate) fn settle(parts: &mut [Part], stated: &BTreeSet<StatedGroup>, are_peers: bool) -> Result<Settlement, Error> {
+pub(crate) fn settle(
+    parts: &mut [Part],
+    stated: &BTreeSet<StatedGroup>,
+    are_peers: bool,
+) -> Result<Settlement, Error> {
     let mut settlement = Settlement::default();
     let Some(budget) = parts.first().map(|part| part.budget.clone()) else { return Ok(settlement) };
-    let ranks = BTreeSet::from_iter(parts.iter().flat_map(|part| &part.lanes).filter_map(|lane| lane.location.rank));
+    let ranks =
+        BTreeSet::from_iter(parts.iter().flat_map(|part| &part.lanes).filter_map(|lane| lane.location.rank));
     let compares_ranks = are_peers && ranks.len() > 1 && !budget.is_shard;
 
     let by_operator = kernels::find_communication(parts, compares_ranks, &mut settlement.problems)?;
@@ -130,11 +135,15 @@ fn for_each_span(part: &Part, lane: &Lane, mut visit: impl FnMut(u64, &Head, &[u
 }
 
 fn launch_of(extras: &[u8]) -> Option<u64> {
-    Extra::all(extras).find_map(|extra| if let Extra::Link(Link::Execution(id)) = extra { Some(id) } else { None })
+    Extra::all(extras)
+        .find_map(|extra| if let Extra::Link(Link::Execution(id)) = extra { Some(id) } else { None })
 }
 
 fn lanes_where(parts: &[Part], is_wanted: impl Fn(&Lane) -> bool) -> Vec<LaneId> {
-    let all = parts.iter().enumerate().flat_map(|(part, at)| (0..at.lanes.len()).map(move |lane| LaneId { part, lane }));
+    let all = parts
+        .iter()
+        .enumerate()
+        .flat_map(|(part, at)| (0..at.lanes.len()).map(move |lane| LaneId { part, lane }));
     all.filter(|id| is_wanted(&parts[id.part].lanes[id.lane])).collect()
 }
 
@@ -145,7 +154,9 @@ fn gather(
     groups: &mut Groups,
 ) -> Result<Vec<Exchange>, Error> {
     let unnamed = groups.id(&Group::new("", Vec::new()));
-    let ids = Vec::from_iter(parts.iter().map(|part| Vec::from_iter(part.groups.iter().map(|group| groups.id(group)))));
+    let ids = Vec::from_iter(
+        parts.iter().map(|part| Vec::from_iter(part.groups.iter().map(|group| groups.id(group)))),
+    );
     let of_lane = |id: LaneId| {
         let (part, ids) = (&parts[id.part], &ids[id.part]);
         let lane = &part.lanes[id.lane];
@@ -171,10 +182,13 @@ fn gather(
                 Some(own) => Some(asked.map_or(own, |asked| asked.complete(own, &part.groups))),
                 None => asked.map(|asked| asked.collective),
             };
-            let collective = stated.map_or(Collective::new(implied.unwrap_or(CollectiveKind::Other), unnamed), |mut it| {
-                it.group = ids[it.group.index()];
-                it
-            });
+            let collective = stated.map_or(
+                Collective::new(implied.unwrap_or(CollectiveKind::Other), unnamed),
+                |mut it| {
+                    it.group = ids[it.group.index()];
+                    it
+                },
+            );
             // Of the kernels of one launch, only the first carries its messages.
             let is_first = std::mem::replace(&mut last_launch, launch) != launch;
             if let Some(asked) = asked.filter(|_| messages.is_empty() && is_first) {
@@ -210,7 +224,8 @@ fn gather(
 
 fn mark_launching_calls(exchanges: &mut [Exchange]) {
     let calls = exchanges.iter().filter_map(|kernel| Some((kernel.rank, kernel.call?)));
-    let starts = FxHashSet::from_iter(calls.flat_map(|(rank, call)| [(rank, call.outermost), (rank, call.innermost)]));
+    let starts =
+        FxHashSet::from_iter(calls.flat_map(|(rank, call)| [(rank, call.outermost), (rank, call.innermost)]));
     for exchange in exchanges.iter_mut().filter(|exchange| exchange.is_on_host) {
         exchange.only_launches = starts.contains(&(exchange.rank, exchange.stay.start));
     }
@@ -222,10 +237,11 @@ fn hand_to_lanes(exchanges: Vec<Exchange>, groups: &Groups, parts: &mut [Part]) 
         let part = &mut parts[exchange.lane.part];
         let collective = exchange.is_collective().then(|| {
             let mut collective = exchange.collective;
-            collective.group = *local_ids.entry((exchange.lane.part, collective.group)).or_insert_with(|| {
-                part.groups.push(groups.get(collective.group).clone());
-                GroupId::from_index(part.groups.len() - 1)
-            });
+            collective.group =
+                *local_ids.entry((exchange.lane.part, collective.group)).or_insert_with(|| {
+                    part.groups.push(groups.get(collective.group).clone());
+                    GroupId::from_index(part.groups.len() - 1)
+                });
             collective
         });
         let Exchange { lane, record, messages, .. } = exchange;

@@ -66,8 +66,12 @@ fn align_messages(exchanges: &mut [Exchange]) {
         for (position, message) in exchange.messages.iter().enumerate() {
             let (own, peer, group) = (Some(exchange.rank), message.peer, message.communicator);
             match message.direction {
-                Direction::Send => channels.entry((own, peer, group)).or_default().sends.push((index, position)),
-                Direction::Receive => channels.entry((peer, own, group)).or_default().receives.push((index, position)),
+                Direction::Send => {
+                    channels.entry((own, peer, group)).or_default().sends.push((index, position))
+                }
+                Direction::Receive => {
+                    channels.entry((peer, own, group)).or_default().receives.push((index, position))
+                }
             }
         }
     }

@@ -21,7 +21,10 @@ pub(super) struct Stay {
 
 impl Stay {
     pub(super) fn new(head: &Head, part: &Part) -> Self {
-        Self { start: head.start.saturating_add(part.offset_ns), end: head.end.saturating_add(part.offset_ns) }
+        Self {
+            start: head.start.saturating_add(part.offset_ns),
+            end: head.end.saturating_add(part.offset_ns),
+        }
     }
 
     pub(super) fn length(self) -> u64 {
