@@ -209,6 +209,14 @@ fn groups_that_no_event_names_are_found() {
 }
 
 #[test]
+fn a_replayed_all_to_all_is_no_pipeline() {
+    let listed: &[&[usize]] = &[&[0, 1, 2, 3, 4, 5], &[0, 2, 4], &[1, 3, 5]];
+    let trace =
+        interleaved_groups(listed, |rank, stay| rank.kernel("ncclDevKernel_SendRecv(ncclDevComm*)", stay));
+    assert_eq!((waiting(&trace), blamed(&trace)), (vec![10_800, 0, 10_800, 0, 0, 0], vec![4]));
+}
+
+#[test]
 fn one_kernel_may_serve_two_groups_in_turn() {
     let mut job = Job::new(4, &[&[0, 1, 2, 3], &[0, 1], &[2, 3]]);
     for _ in 0..8 {

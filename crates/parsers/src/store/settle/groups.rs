@@ -113,14 +113,18 @@ pub(super) fn recover(
         let listed = stated.iter().filter(|it| if is_on_host { it.serves_host } else { it.serves_device });
         known.extend(listed.map(|it| groups.id(&Group::new(&it.name, it.ranks.clone()))));
         let found = family.assign(&known, groups);
+        let ids =
+            if kind == SendReceive { family.without_stages(&found, groups) } else { FxHashMap::default() };
+        let shown = |group| ids.get(&group).copied().unwrap_or(group);
 
         let mut ambiguous = BTreeMap::<u32, u64>::new();
         for (index, found) in found {
             let Exchange { collective, rank, .. } = &mut exchanges[index];
             match found {
-                Found::Group(group) => collective.group = group,
+                Found::Group(group) => collective.group = shown(group),
                 Found::Meeting { group, first_member, .. } => {
-                    (collective.group, collective.key) = (group, Some(FIRST_KEY + first_member as u64));
+                    (collective.group, collective.key) =
+                        (shown(group), Some(FIRST_KEY + first_member as u64));
                 }
                 Found::Ambiguous => {
                     // In a group that no other rank has, it is counted and never matched.
@@ -162,6 +166,28 @@ impl Family<'_> {
             self.ranks.values().for_each(|own| self.settle_the_rest(own, &mut found));
         }
         found
+    }
+
+    /// A group of sends and receives is taken for a pipeline, whose stages are not compared. But three or more
+    /// members with equally many run an all-to-all or a ring. Each such group gets a stand-in that lists no ranks.
+    fn without_stages(
+        &self,
+        found: &BTreeMap<usize, Found>,
+        groups: &mut Groups,
+    ) -> FxHashMap<GroupId, GroupId> {
+        let used = BTreeSet::from_iter(found.values().filter_map(|found| match *found {
+            Found::Group(group) | Found::Meeting { group, .. } => Some(group),
+            Found::Ambiguous => None,
+        }));
+        let stand_in = |id| {
+            let Group { name, ranks, .. } = groups.get(id);
+            let counts =
+                BTreeSet::from_iter(ranks.iter().filter_map(|rank| self.ranks.get(rank)).map(Vec::len));
+            let name =
+                (ranks.len() > 2 && counts.len() == 1).then(|| format!("{name}, with rank {}", ranks[0]))?;
+            Some((id, groups.id(&Group::new(name, Vec::new()))))
+        };
+        used.into_iter().filter_map(stand_in).collect()
     }
 
     /// The groups with distinct members that could hold these collectives, the largest first.
