@@ -107,7 +107,7 @@ pub(crate) struct ScopeArgs {
 
     /// Count kernels and calls with this in their name as communication; * and ? are wildcards. May be repeated
     #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new(), help_heading = "Selection")]
-    communication: Vec<String>,
+    pub(crate) communication: Vec<String>,
 
     #[command(flatten)]
     pub(crate) resources: ResourceArgs,
@@ -149,7 +149,13 @@ impl ScopeArgs {
     pub(crate) fn options(&self) -> Result<Options> {
         let (within, step_region) = (self.within.clone(), self.step_region.clone());
         let communication = self.communication.clone();
-        Ok(Options { selection: self.selection(), communication, within, step_region, ..self.resources.options()? })
+        Ok(Options {
+            selection: self.selection(),
+            communication,
+            within,
+            step_region,
+            ..self.resources.options()?
+        })
     }
 
     /// Opens a trace for passes that want these side tables, showing progress.

@@ -63,7 +63,9 @@ pub(super) fn find_region(definitions: &Definitions, name: &str) -> Result<Regio
 }
 
 /// The flags that select the same part again, each with its value.
-pub(super) fn flags(Options { selection, within, step_region, .. }: &Options) -> Vec<(&'static str, String)> {
+pub(super) fn flags(
+    Options { selection, within, step_region, communication, .. }: &Options,
+) -> Vec<(&'static str, String)> {
     fn range<T: std::fmt::Display + PartialEq>(first: T, last: T) -> String {
         if first == last { first.to_string() } else { format!("{first}-{last}") }
     }
@@ -76,5 +78,6 @@ pub(super) fn flags(Options { selection, within, step_region, .. }: &Options) ->
         ("--within", within.as_ref().map(|name| shell_words(&[name]))),
         ("--step-region", step_region.as_ref().map(|name| shell_words(&[name]))),
     ];
-    values.into_iter().filter_map(|(flag, value)| Some((flag, value?))).collect()
+    let patterns = communication.iter().map(|pattern| ("--communication", shell_words(&[pattern])));
+    values.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(patterns).collect()
 }

@@ -26,6 +26,7 @@ pub(super) fn source(arguments: &Arguments) -> Option<Archive> {
     let needs_model = arguments.min_duration > 0
         || arguments.scope.step.is_some()
         || arguments.scope.within.is_some()
+        || !arguments.scope.communication.is_empty()
         || arguments.shard.is_some();
     match &arguments.paths[..] {
         [path] if !needs_model => Archive::open(path).ok(),
