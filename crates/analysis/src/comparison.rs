@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use proftool_trace::{Definitions, Outcome};
 
 use crate::times::total;
-use crate::{Summary, WaitTimes};
+use crate::{Difference, Summary, WaitTimes};
 
-/// A region with less of either run's time cannot fail a comparison: small regions are noisy.
+/// Regions with less of either run's time are noisy.
 const MATERIAL_SHARE: f64 = 0.05;
 
 /// Two runs side by side. In each pair the base comes first.
@@ -23,6 +23,8 @@ pub struct Comparison {
     pub ranks: Vec<RankChange>,
     /// The waiting, added over ranks.
     pub waits: [WaitTimes; 2],
+    /// What a verdict rests on. The fields above are totals of the whole traces.
+    pub difference: Difference,
 }
 
 /// The regions of one name in two runs.
@@ -92,6 +94,7 @@ impl Comparison {
             regions,
             ranks: ranks.into_iter().map(|(rank, change)| RankChange { rank, ..change }).collect(),
             waits,
+            difference: Difference::new(runs),
         }
     }
 

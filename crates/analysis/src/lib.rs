@@ -21,6 +21,7 @@ mod comparison;
 mod counters;
 mod critical_path;
 mod dependencies;
+mod difference;
 mod efficiency;
 mod findings;
 mod flat;
@@ -28,6 +29,8 @@ mod links;
 mod occurrences;
 mod profile;
 mod replay;
+mod run_times;
+mod scaling;
 mod sieve;
 mod steps;
 mod study;
@@ -46,6 +49,7 @@ pub use breakdown::{Activity, Breakdown, DeviceBreakdown, Efficiency, RankBreakd
 pub use communication::{CollectiveTotal, Communication, communication};
 pub use comparison::{Comparison, RankChange, RegionChange};
 pub use critical_path::{CriticalPath, PathRegion, PathTotal, Segment, critical_path};
+pub use difference::{Difference, PathGroup, RankShift, RegionShift, Shift, lasting_name};
 pub use findings::{Cause, Excess, Finding, FindingKind};
 pub use links::Link;
 pub use occurrences::{region_spans, region_steps};
@@ -53,8 +57,10 @@ pub use profile::{
     CounterTotal, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile, RegionProfile, Spread,
     profile,
 };
+pub use run_times::{Basis, RunTimes, TimedPath, Typical};
+pub use scaling::{ScaledRun, Scaling, ScalingLoss};
 pub use study::align_selection;
-pub use summary::{Summary, Timeline, check, coverage, summary, summary_with_timeline};
+pub use summary::{Summary, Timeline, check, coverage, summary, summary_to_compare, summary_with_timeline};
 pub use times::Times;
 pub use traffic::Traffic;
 pub use tree::CallPath;

@@ -40,6 +40,15 @@ pub struct Summary {
     pub traffic: Traffic,
     /// Only [`summary_with_timeline`] fills it.
     pub timeline: Timeline,
+    /// Only [`summary_with_timeline`] and [`summary_to_compare`] fill it. Without it, runs are compared by their totals.
+    pub times: Option<crate::RunTimes>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Findings,
+    Comparison,
+    Page,
 }
 
 /// When locations wait, and where the critical path runs.
@@ -61,7 +70,17 @@ pub fn summary(
     spill: &Spill,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Summary>, Error> {
-    summarise(source, selection, spill, false, progress)
+    summarise(source, selection, spill, Purpose::Findings, progress)
+}
+
+/// Like [`summary`], with the times that a comparison needs in place of the findings.
+pub fn summary_to_compare(
+    source: &dyn Source,
+    selection: &Selection,
+    spill: &Spill,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Summary>, Error> {
+    summarise(source, selection, spill, Purpose::Comparison, progress)
 }
 
 /// Like [`summary`], with the timeline too. Every wait is kept in memory, in 32 bytes.
@@ -71,14 +90,14 @@ pub fn summary_with_timeline(
     spill: &Spill,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Summary>, Error> {
-    summarise(source, selection, spill, true, progress)
+    summarise(source, selection, spill, Purpose::Page, progress)
 }
 
 fn summarise(
     source: &dyn Source,
     selection: &Selection,
     spill: &Spill,
-    has_timeline: bool,
+    purpose: Purpose,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Summary>, Error> {
     let definitions = source.definitions();
@@ -123,7 +142,14 @@ fn summarise(
             waits: Waits::new(graph, windows, &workload, &blame),
             traffic,
             timeline: Timeline::default(),
+            times: None,
         };
+        if purpose != Purpose::Findings {
+            summary.times = Some(crate::RunTimes::new(&study, &workload, &summary));
+        }
+        if purpose == Purpose::Comparison {
+            return Ok(summary);
+        }
         let (selection, problems) = (study.selection, &*study.problems);
         let evidence = Evidence {
             definitions,
@@ -136,7 +162,7 @@ fn summarise(
             blame: &blame,
         };
         summary.findings = findings::find(&evidence)?;
-        if has_timeline {
+        if purpose == Purpose::Page {
             summary.timeline = Timeline {
                 waits: critical_path::list_waits(&study),
                 critical_path: critical_path::walk(&study).0,

@@ -44,6 +44,14 @@ pub enum Error {
     #[error("no fault costs that much, but the trace is too damaged to say that there is none")]
     Unjudged,
 
+    /// A run is cut off, partial or empty, so it cannot be said to be faster or slower.
+    #[error("a run is cut off, partial or empty, so there is no verdict")]
+    Incomparable,
+
+    /// The runs given to [`scaling`](crate::scaling) show no growth.
+    #[error("scaling needs whole runs of at least two sizes, and each path is one run")]
+    OneSize,
+
     /// The caller [cancelled](crate::Cancellation) the work.
     #[error("cancelled")]
     Cancelled,

@@ -45,6 +45,7 @@ pub use questions::diff::{Diff, diff};
 pub use questions::findings::{Cause, Finding};
 pub use questions::info::{Info, info};
 pub use questions::profile::{Profile, profile};
+pub use questions::scaling::{ProblemSize, Scaling, scaling};
 pub use questions::summary::{Summary, summary};
 pub use questions::waits::{Waits, waits};
 pub use questions::what_if::{Change, WhatIf, what_if};

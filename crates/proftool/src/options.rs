@@ -95,6 +95,11 @@ impl Top {
         Some(self.rows.unwrap_or(default)).filter(|&rows| rows > 0).unwrap_or(usize::MAX)
     }
 
+    /// The same, with this many rows unless the caller chose.
+    pub(crate) fn or(self, rows: usize) -> Self {
+        Self { rows: self.rows.or(Some(rows)), ..self }
+    }
+
     /// Words that name a flag. A caller of the library has no flags, and gets nothing.
     pub(crate) fn hint(self, words: &str) -> &str {
         if self.names_flags { words } else { "" }

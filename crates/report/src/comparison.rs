@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use proftool_analysis::{Comparison, RankChange, WaitTimes};
+use proftool_analysis::{Basis, Comparison, RankChange, WaitTimes};
 use serde::Serialize;
 
 use crate::text::bounded;
@@ -14,6 +14,7 @@ const MAX_RANKS: usize = 4_096;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Changes {
+    is_per_step: bool,
     regions: Vec<Region>,
     region_count: usize,
     ranks: Vec<Rank>,
@@ -25,7 +26,7 @@ pub(crate) struct Changes {
 #[derive(Serialize)]
 struct Region {
     name: String,
-    calls: [u64; 2],
+    calls: [f64; 2],
     time: [u64; 2],
     /// Null in JSON for a new region.
     growth: f64,
@@ -41,11 +42,12 @@ struct Rank {
 
 impl Changes {
     pub(crate) fn new(comparison: &Comparison) -> Self {
-        let regions = comparison.regions.iter().take(MAX_REGIONS).map(|change| Region {
+        let difference = &comparison.difference;
+        let regions = difference.regions.iter().take(MAX_REGIONS).map(|change| Region {
             name: bounded(&change.name),
             calls: change.calls,
-            time: change.time_ns,
-            growth: change.growth,
+            time: change.time.0.map(|time| time.ns),
+            growth: change.time.growth(),
         });
         let mut ranks: Vec<&RankChange> = comparison.ranks.iter().collect();
         ranks.sort_by_key(|row| {
@@ -63,7 +65,8 @@ impl Changes {
         };
         Self {
             regions: regions.collect(),
-            region_count: comparison.regions.len(),
+            region_count: difference.regions.len(),
+            is_per_step: difference.basis == Basis::Step,
             ranks: ranks.collect(),
             rank_count: comparison.ranks.len(),
             waits: comparison.waits.map(kinds),

@@ -1,10 +1,12 @@
 //! Waits, findings and comparisons, on traces whose answers were planted or can be worked out by hand.
 
 mod commands;
+mod comparing;
 mod devices;
 mod matching;
 mod patterns;
 mod planted;
+mod predictions;
 mod random_runs;
 pub(crate) mod script;
 mod simulated;

@@ -1,6 +1,7 @@
 //! The diagnosis of real runs, against what is known of them.
 
 mod cases;
+mod comparing;
 
 use std::collections::{BTreeMap, VecDeque};
 

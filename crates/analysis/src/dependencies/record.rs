@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use proftool_trace::{
-    Batch, Collective, Definitions, EventKind, Link, LocationId, LocationKind, Message, Pass, PathId, Region,
-    RegionId, RegionKind, Request, Role, Wants,
+    Batch, Collective, Definitions, Direction, EventKind, Link, LocationId, LocationKind, Message, Pass,
+    PathId, Region, RegionId, RegionKind, Request, Role, Wants,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,8 @@ use crate::column::{Column, Shelf};
 
 /// Waking another thread takes about this long, so a thread that is silent for less has not waited for one.
 const MIN_PAUSE_NS: u64 = 50_000;
+/// A loop that polls sleeps for a few milliseconds at most. With longer gaps it is taken to work between its polls.
+const MAX_POLL_INTERVAL_NS: u64 = 5_000_000;
 /// Bounds the work that is held back until the next call.
 const MAX_PENDING_WORK: usize = 1024;
 
@@ -122,6 +124,15 @@ struct Stay {
     is_inside: bool,
 }
 
+/// Stays on one path that completed nothing, as those of `MPI_Test`, with no other region between them.
+#[derive(Clone, Copy)]
+struct Polling {
+    path: PathId,
+    enter: i64,
+    first_work: usize,
+    count: u64,
+}
+
 /// What makes a stay a call.
 #[derive(Clone, Copy)]
 enum Record {
@@ -136,7 +147,7 @@ pub(crate) struct Recorder<'a, 'p> {
     is_first_thread: bool,
     /// A thread can wait for others of its rank with no region to show it.
     has_peers: bool,
-    /// With a device, work is asked for by the time at which it ran. Otherwise one sum for each path will do.
+    /// With a device or steps, work is asked for by the time at which it ran. Otherwise one sum for each path will do.
     keeps_order: bool,
     paths: LocalPaths<'p>,
     /// The path of the innermost open region, and those of the others.
@@ -144,6 +155,7 @@ pub(crate) struct Recorder<'a, 'p> {
     callers: Vec<PathId>,
     stays: Vec<Stay>,
     records: Vec<Record>,
+    polling: Option<Polling>,
     /// The work since the last call. Entries before `merges_from` are not added to.
     pending: Vec<(PathId, u64)>,
     merges_from: usize,
@@ -176,7 +188,7 @@ impl Recorder<'_, '_> {
         for (path, ns) in self.pending.drain(..) {
             self.work.push(Work { path: self.paths.tree[path].shared, ns: ns as f32 });
         }
-        self.merges_from = 0;
+        (self.merges_from, self.polling) = (0, None);
     }
 
     /// Ends the work before a call, and gives the call's number. Calls do not nest, so a stay that is still open
@@ -332,13 +344,17 @@ impl Recorder<'_, '_> {
             && !matches!(stay.class.role, Role::Probe | Role::StartUp | Role::ShutDown)
         {
             self.merges_from = self.stays.last().map_or(0, |around| around.first_work);
+            if stay.class.role == Role::MessagePassing && self.stays.is_empty() {
+                self.add_poll(stay);
+            }
             if self.stays.is_empty() && self.pending.len() > MAX_PENDING_WORK {
                 self.write_pending();
             }
             return;
         }
-        self.pending.truncate(stay.first_work);
-        let call = self.add_call(stay.path, stay.enter, now);
+        let polling = self.polling.and_then(|_| self.polling_completed_by(stay));
+        self.pending.truncate(polling.map_or(stay.first_work, |polling| polling.first_work));
+        let call = self.add_call(stay.path, polling.map_or(stay.enter, |polling| polling.enter), now);
         self.apply_records(call, stay.first_record);
         mark.into_iter().for_each(|kind| self.marks.push(Mark { call, kind, launch: 0 }));
         match stay.class.role {
@@ -353,6 +369,41 @@ impl Recorder<'_, '_> {
             }
             _ => {}
         }
+    }
+
+    /// The polls that a stay, which has just ended, goes on with.
+    fn polling_before(&self, stay: &Stay) -> Option<Polling> {
+        let polling = self.polling.filter(|polling| polling.path == stay.path)?;
+        let since = self.pending.get(polling.first_work..)?;
+        since.iter().all(|&(path, _)| path == stay.path || path == self.path).then_some(polling)
+    }
+
+    fn add_poll(&mut self, stay: &Stay) {
+        let first = Polling { path: stay.path, enter: stay.enter, first_work: stay.first_work, count: 0 };
+        let polling = self.polling_before(stay).unwrap_or(first);
+        // Millions of polls take two entries: the time in them, and that between them.
+        let mut sums = [(stay.path, 0), (self.path, 0)];
+        for (path, ns) in self.pending.drain(polling.first_work..) {
+            sums[usize::from(path != stay.path)].1 += ns;
+        }
+        self.pending.extend(sums.into_iter().filter(|&(_, ns)| ns > 0));
+        self.merges_from = polling.first_work;
+        self.polling = Some(Polling { count: polling.count + 1, ..polling });
+    }
+
+    /// A loop that polls until a request is complete is one call, which began with its first poll.
+    #[cold]
+    fn polling_completed_by(&self, stay: &Stay) -> Option<Polling> {
+        let completes = |record: &Record| match record {
+            Record::Message(message) => message.direction == Direction::Receive && message.request.is_some(),
+            Record::Collective(collective) => collective.request.is_some(),
+            Record::Request(request) => matches!(request, Request::SendCompleted(_)),
+            Record::Launch(_) => false,
+        };
+        let polling = self.polling_before(stay)?;
+        let is_loop =
+            polling.count > 1 && stay.enter.abs_diff(polling.enter) / polling.count <= MAX_POLL_INTERVAL_NS;
+        (is_loop && self.records[stay.first_record..].iter().any(completes)).then_some(polling)
     }
 
     /// A record outside any region of communication is a call of no length.
@@ -456,12 +507,13 @@ impl<'a, 'p> Pass for &'p RecordPass<'a> {
             location,
             is_first_thread: shape.first_thread == Some(location),
             has_peers: shape.threads > 1,
-            keeps_order: shape.has_streams,
+            keeps_order: shape.has_streams || !definitions.steps.is_empty(),
             paths: LocalPaths::new(definitions, paths),
             path: PathId::ROOT,
             callers: Vec::new(),
             stays: Vec::new(),
             records: Vec::new(),
+            polling: None,
             pending: Vec::new(),
             merges_from: 0,
             now: None,

@@ -183,7 +183,7 @@ impl Replay<'_> {
         let track = self.graph.track(number);
         loop {
             let runner = &self.runners[number as usize];
-            let index = runner.enters.len() as u32 - 1;
+            let (index, entered) = (runner.enters.len() as u32 - 1, runner.call.enter);
             let tie = (runner.next_tie < track.ties.len()).then(|| track.ties.get(runner.next_tie));
             let Some(tie) = tie.filter(|tie| tie.call == index) else { return true };
             if let Some(need) = self.graph.need(tie, &runner.call) {
@@ -195,6 +195,11 @@ impl Replay<'_> {
                 // A location that another one starts has no beginning of its own.
                 if index == 0 && need.kind.lasts_to_the_end() && progress.cause.is_none() {
                     (progress.measured_start, progress.start) = (i64::MIN, i64::MIN);
+                }
+                // A collective that does not block goes on from its last posting, even before this call begins.
+                if need.all_of.is_some() && need.arrival.time > entered && progress.measured_start == entered
+                {
+                    progress.start = progress.cause.map_or(i64::MIN, |_| progress.start);
                 }
                 progress.measured_start = progress.measured_start.max(need.arrival.time);
                 if !(self.change.has_no_locks && need.kind == WaitKind::Lock) && time > progress.start {
@@ -233,13 +238,18 @@ impl Replay<'_> {
         if is_for_rank
             && runner.call.leave > self.graph.ready_time(self.graph.track(number).rank).unwrap_or(i64::MIN)
         {
-            runner.waited_ns = runner.waited_ns.saturating_add(start.abs_diff(enter));
-        }
-        if self.change.traces_critical_path {
-            runner.endings.push(Ending { cause: cause.unwrap_or(Point { track: NONE, call: 0 }), rest_ns });
+            runner.waited_ns = runner.waited_ns.saturating_add(start.max(enter).abs_diff(enter));
         }
         let earliest = if runner.enters.len() == 1 { i64::MIN } else { enter };
-        self.enter_next_call(number, start.saturating_add(rest_ns).max(earliest));
+        let leave = start.saturating_add(rest_ns);
+        if self.change.traces_critical_path {
+            let none = Point { track: NONE, call: 0 };
+            runner.endings.push(match leave < earliest && cause.is_some() {
+                true => Ending { cause: none, rest_ns: 0 },
+                false => Ending { cause: cause.unwrap_or(none), rest_ns },
+            });
+        }
+        self.enter_next_call(number, leave.max(earliest));
     }
 
     /// Tracks wait for each other in a circle only if the trace is wrongly matched. The earliest give that need up.

@@ -105,6 +105,8 @@ pub(crate) enum Command {
     Check(questions::Listing),
     /// What got slower?
     Diff(questions::Diff),
+    /// What stops it from scaling?
+    Scaling(questions::Scaling),
     /// Write a trace, or a part of it, for another tool
     Convert(convert::Arguments),
     /// Show me: write one offline HTML page
@@ -150,6 +152,7 @@ impl Command {
             Self::WhatIf(arguments) => return arguments.run(out),
             Self::Check(arguments) => return arguments.run(out, crate::check),
             Self::Diff(arguments) => return arguments.run(out),
+            Self::Scaling(arguments) => return arguments.run(out),
             Self::Convert(arguments) => convert::run(&arguments, out)?,
             Self::Report(arguments) => report::run(&arguments, out)?,
             Self::Otf2(command) => command.run(out)?,

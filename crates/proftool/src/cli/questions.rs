@@ -287,9 +287,45 @@ pub(crate) struct Diff {
     /// The trace that may have got slower
     new: PathBuf,
 
-    /// Exit with 1 if the run, or a region with 5% of its time, grew by more than this, as in 5%
+    /// Exit with 1 if the median step or the run, or a region with 5% of it, grew by more than this, as in 5%
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    /// Rows to show in each table, or 0 for all; JSON and CSV always have all [default: 8]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Name no source file whose path contains this, as in transformers/
+    #[arg(long, value_name = "TEXT")]
+    library_path: Vec<String>,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+impl Diff {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let (fail_above, top, library_paths) = (self.fail_above, self.top, self.library_path.clone());
+        let options = Options { fail_above, top, library_paths, ..self.scope.options()? };
+        let diff = crate::diff(&self.base, &self.new, &options)?;
+        drop(options);
+        self.format.print(out, &diff)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Scaling {
+    /// Runs of one program at different sizes, in any order; each is a file, an anchor or a folder
+    #[arg(required = true, num_args = 2.., value_name = "RUN")]
+    runs: Vec<PathBuf>,
+
+    /// The problem grows with the size, so the time should stay the same
+    #[arg(long)]
+    weak: bool,
 
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
@@ -302,11 +338,10 @@ pub(crate) struct Diff {
     scope: ScopeArgs,
 }
 
-impl Diff {
+impl Scaling {
     pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
-        let options = Options { fail_above: self.fail_above, ..self.top.options(&self.scope, None)? };
-        let diff = crate::diff(&self.base, &self.new, &options)?;
-        drop(options);
-        self.format.print(out, &diff)
+        let size = if self.weak { crate::ProblemSize::Growing } else { crate::ProblemSize::Fixed };
+        let scaling = crate::scaling(&self.runs, size, &self.top.options(&self.scope, None)?)?;
+        self.format.print(out, &scaling)
     }
 }

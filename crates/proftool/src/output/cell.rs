@@ -72,7 +72,7 @@ impl<'a> Cell<'a> {
             Self::Flag(flag) => if flag { "yes" } else { "no" }.into(),
             Self::Bytes(bytes) => units::bytes(bytes),
             Self::Bandwidth(rate) => units::bandwidth(rate),
-            Self::Change(ns) => format!("{}{}", if ns > 0 { "+" } else { "" }, units::instant(ns)),
+            Self::Change(ns) => units::change(ns),
             Self::Time(ns) => units::time(ns),
             Self::Instant(ns) => units::instant(ns),
             Self::Share(share) => format!("{:5.1}% {:BAR_WIDTH$}", 100.0 * share, bar(share)),

@@ -15,6 +15,11 @@ pub(crate) fn instant(ns: i64) -> String {
     format!("{}{}", if ns < 0 { "-" } else { "" }, time(ns.unsigned_abs()))
 }
 
+/// A difference of two times: `+80.12 ms`.
+pub(crate) fn change(ns: i64) -> String {
+    format!("{}{}", if ns > 0 { "+" } else { "" }, instant(ns))
+}
+
 /// `5.312 KiB`.
 pub(crate) fn bytes(count: u64) -> String {
     scaled(count as f64, 1024.0, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"])

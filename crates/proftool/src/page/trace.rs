@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use proftool_analysis::{Comparison, summary_with_timeline};
+use proftool_analysis::{Basis, Comparison, Difference, summary_with_timeline};
 use proftool_report::{Evidence, Page, Statement};
 use proftool_trace::{Outcome, Selection, Source};
 
 use super::Report;
 use crate::output::terminal::{shell_words, shorten};
-use crate::output::{problems, shorten_name, units};
+use crate::output::{problems, units};
 use crate::questions::diff;
+use crate::questions::diff::verdict::{RUN_TO_RUN_NOISE, Trend, Verdict};
 use crate::questions::focus::focus;
+use crate::questions::places::Places;
 use crate::questions::summary::ACTIVE_TOLERANCE_PARTS;
 use crate::questions::trace::{Analysed, unreadable};
 use crate::{Error, Options, Summary};
@@ -49,7 +51,7 @@ pub(super) fn report(
     let mut problems = outcome.problems.clone();
     if let Some(base) = &base {
         let comparison = Comparison::new([(&base.definitions, &base.outcome), (definitions, outcome)]);
-        let mut statement = describe_change(&comparison);
+        let mut statement = describe_change(&comparison.difference, [base.places(), summary.run.places()]);
         let runs = [&base.paths[0], &paths[0]];
         statement.command = (paths.len() == 1).then(|| format!("proftool diff {}", shell_words(&runs)));
         page.add_fact("Base", base.paths[0].display().to_string());
@@ -136,25 +138,14 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, answer: &Summary, 
     }
 }
 
-fn describe_change(comparison: &Comparison) -> Statement {
-    /// Runs of one program differ by this much for no reason.
-    const NOISE: f64 = 0.02;
-    let ([base, new], growth) = (comparison.duration_ns.map(units::time), comparison.growth());
-    let mut text = format!("The run takes {new}, against {base} for the base.");
-    if let Some(change) = comparison.regions.first().filter(|change| change.time_ns[0] != change.time_ns[1]) {
-        let ([base, new], name) = (change.time_ns.map(units::time), shorten_name(&change.name, 80));
-        text += &format!(" The largest change is in `{name}`: from {base} to {new}, added over ranks.");
-    }
-    let label = match growth {
-        _ if growth <= -NOISE => "Faster than the base",
-        _ if growth >= NOISE => "Slower than the base",
-        _ => "As fast as the base",
-    };
-    let mut statement = Statement::new(label, text);
-    statement.is_good = growth < NOISE;
-    if growth.is_finite() {
-        statement.figure = Some(format!("{:+.1}%", 100.0 * growth));
-        statement.caption = Some("in duration".into());
+fn describe_change(difference: &Difference, places: [Places<'_>; 2]) -> Statement {
+    let Verdict { trend, text, .. } = Verdict::new(difference, places, RUN_TO_RUN_NOISE);
+    let mut statement = Statement::new(trend.label(), text);
+    statement.is_good = matches!(trend, Trend::Same | Trend::Faster);
+    if trend != Trend::Unknown {
+        statement.figure = Some(format!("{:+.1}%", 100.0 * difference.time.growth()));
+        statement.caption =
+            Some(if difference.basis == Basis::Step { "per step" } else { "in duration" }.into());
     }
     statement
 }

@@ -36,23 +36,32 @@ pub(crate) fn focus(
 ) -> Result<(Box<dyn Source>, Selection), Error> {
     if let Some(name) = &options.step_region {
         let mut definitions = source.definitions().clone();
-        definitions.steps = region_steps(&*source, find_region(&definitions, name)?)?;
+        definitions.steps = region_steps(&*source, find_region(&definitions, name, options)?)?;
         source = Box::new(Stepped { source, definitions });
     }
     let mut selection = options.selection.clone();
     if let Some(name) = &options.within {
-        selection.spans = region_spans(&*source, find_region(source.definitions(), name)?)?;
+        selection.spans = region_spans(&*source, find_region(source.definitions(), name, options)?)?;
     }
     Ok((source, selection))
 }
 
-/// The region of this name or, failing that, the one Python function of this name.
-pub(super) fn find_region(definitions: &Definitions, name: &str) -> Result<RegionId, Error> {
+/// The region of this name or, failing that, the one Python function of this name. The user's hide a library's.
+pub(super) fn find_region(
+    definitions: &Definitions,
+    name: &str,
+    options: &Options,
+) -> Result<RegionId, Error> {
     let names = || definitions.regions().iter().map(|region| region.name.as_str()).enumerate();
     let function = format!("): {name}");
-    let mut frames = names().filter(|(_, other)| other.ends_with(&function));
-    let found =
-        names().find(|&(_, other)| other == name).or(frames.next().filter(|_| frames.next().is_none()));
+    let (frames, is_users) = (
+        Vec::from_iter(names().filter(|(_, other)| other.ends_with(&function))),
+        super::user_frames::rule(options),
+    );
+    let users =
+        Vec::from_iter(frames.iter().copied().filter(|&(index, _)| is_users(&definitions.regions()[index])));
+    let only = [frames, users].into_iter().find(|frames| frames.len() == 1).map(|frames| frames[0]);
+    let found = names().find(|&(_, other)| other == name).or(only);
     found.map(|(index, _)| RegionId::from_index(index)).ok_or_else(|| {
         let similar = names().filter(|(_, other)| other.to_lowercase().contains(&name.to_lowercase()));
         let similar = Vec::from_iter(similar.take(NAMES_SUGGESTED).map(|(_, other)| format!("`{other}`")));

@@ -63,7 +63,7 @@ pub fn what_if(paths: &[impl AsRef<Path>], change: &Change, options: &Options) -
                 return refuse("the factor must be a number from 0 up");
             }
             Some((name, factor)) => {
-                scenario.scaled = Some((find_region(source.definitions(), name)?, *factor))
+                scenario.scaled = Some((find_region(source.definitions(), name, options)?, *factor))
             }
             None => {}
         }

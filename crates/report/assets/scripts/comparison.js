@@ -51,6 +51,8 @@ function changeColumns(rows, times) {
  * @param {ComparisonData} data
  */
 function drawRegionChanges(section, { regions }) {
+  const formatCalls = (/** @type {number} */ calls) =>
+    calls < 10 ? String(Number(calls.toFixed(2))) : formatCount(Math.round(calls));
   const growthText = (/** @type {typeof regions[number]} */ { calls, growth }) => {
     if (!calls[0] || !calls[1]) return calls[1] ? "new" : "vanished";
     return growth === null ? "" : `${growth < 0 ? "−" : "+"}${formatPercent(Math.abs(growth))}`;
@@ -62,8 +64,8 @@ function drawRegionChanges(section, { regions }) {
       { title: "Region", key: (row) => row.name.toLowerCase(), cell: (row) => row.name, style: "name" },
       ...changeColumns(regions, (row) => row.time),
       { title: "Growth", key: (row) => row.growth ?? Infinity, cell: growthText },
-      numberColumn("Base calls", (row) => row.calls[0], formatCount),
-      numberColumn("New calls", (row) => row.calls[1], formatCount),
+      numberColumn("Base calls", (row) => row.calls[0], formatCalls),
+      numberColumn("New calls", (row) => row.calls[1], formatCalls),
     ],
     "Change",
   );
@@ -127,6 +129,9 @@ export function drawComparison(section, data) {
     kept < all
       ? `Of ${formatCount(all)} ${noun}, the ${formatCount(kept)} that changed most are listed. `
       : "";
+  const basis = data.isPerStep ? "Times are of the median step. " : "Start-up is left out. ";
   part(section, "span", "detail").textContent =
-    cut(data.regions.length, data.regionCount, "regions") + cut(data.ranks.length, data.rankCount, "ranks");
+    basis +
+    cut(data.regions.length, data.regionCount, "regions") +
+    cut(data.ranks.length, data.rankCount, "ranks");
 }

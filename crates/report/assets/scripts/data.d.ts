@@ -97,6 +97,7 @@ interface TrafficData {
 }
 
 interface ComparisonData {
+  isPerStep: boolean;
   regions: { name: string; calls: Pair<number>; time: Pair<number>; growth: number | null }[];
   regionCount: number;
   ranks: ({ rank: number } & Record<"compute" | "waiting" | "caused", Pair<number | null>>)[];
