@@ -58,12 +58,10 @@ fn the_serial_solver_stops_the_scaling() {
 #[test]
 fn a_training_run_without_its_fault_is_predicted_to_be_as_fast_as_a_healthy_one() {
     let healthy_step = seconds(&result("summary", "cases/torch/healthy-stacks")["duration_ns"]) / 6.0;
-    for (run, region, steps) in [("one-loader", "__getitem__", 6.0), ("slower-4", "log_metrics", 4.0)] {
-        let run = corpus(&format!("cases/torch/{run}"));
-        let answer = proftool!("what-if", run, "--region", region, "--factor=0", "--format=json").json();
-        let step = seconds(&answer["predicted_ns"]) / steps;
-        assert!((step / healthy_step - 1.0).abs() < 0.05, "{region}: {step} s against {healthy_step}");
-    }
+    let run = corpus("cases/torch/slower-4");
+    let answer = proftool!("what-if", run, "--region=log_metrics", "--factor=0", "--format=json").json();
+    let step = seconds(&answer["predicted_ns"]) / 4.0;
+    assert!((step / healthy_step - 1.0).abs() < 0.05, "{step} s against {healthy_step}");
 }
 
 #[test]

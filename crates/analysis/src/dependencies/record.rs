@@ -401,8 +401,9 @@ impl Recorder<'_, '_> {
             Record::Launch(_) => false,
         };
         let polling = self.polling_before(stay)?;
-        let is_loop =
-            polling.count > 1 && stay.enter.abs_diff(polling.enter) / polling.count <= MAX_POLL_INTERVAL_NS;
+        let between = self.pending[polling.first_work..].iter().filter(|&&(path, _)| path != stay.path);
+        let is_loop = polling.count > 1
+            && between.map(|&(_, ns)| ns).sum::<u64>() / polling.count <= MAX_POLL_INTERVAL_NS;
         (is_loop && self.records[stay.first_record..].iter().any(completes)).then_some(polling)
     }
 
