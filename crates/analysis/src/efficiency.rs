@@ -43,7 +43,16 @@ pub(crate) fn measure(
     workload: &Workload,
 ) -> Result<(), Error> {
     let run_ns = windows.run_ns(graph);
-    if !breakdown.is_of_devices {
+    // The vendor's table has lengths but no times, so it can be longer than the run.
+    let longest_ns = breakdown.devices.iter().map(|row| row.total.span_ns).max().unwrap_or(0);
+    let device_run_ns =
+        if graph.definitions.reported_times.is_empty() { run_ns } else { run_ns.max(longest_ns) };
+    let of_devices = Vec::from_iter(breakdown.devices.iter().map(|row| row.total.compute_ns));
+    breakdown.device_efficiency = Efficiency::new(&of_devices, device_run_ns).map(|all| all.parallel);
+    if breakdown.is_of_devices {
+        let of_ranks = Vec::from_iter(breakdown.ranks.iter().map(|row| row.total.compute_ns));
+        breakdown.efficiency = Efficiency::new(&of_ranks, device_run_ns);
+    } else {
         let ranks = || (0..graph.plan.ranks.len() as RankIndex).filter(|&rank| windows.has_rank(rank));
         let outside_communication =
             Vec::from_iter(ranks().filter_map(|rank| outside_communication_ns(graph, workload, rank)));

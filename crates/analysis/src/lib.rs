@@ -21,6 +21,7 @@ mod comparison;
 mod counters;
 mod critical_path;
 mod dependencies;
+mod devices;
 mod difference;
 mod efficiency;
 mod findings;
@@ -50,7 +51,7 @@ pub use communication::{CollectiveTotal, Communication, communication};
 pub use comparison::{Comparison, RankChange, RegionChange};
 pub use critical_path::{CriticalPath, PathRegion, PathTotal, Segment, critical_path};
 pub use difference::{Difference, PathGroup, RankShift, RegionShift, Shift, lasting_name};
-pub use findings::{Cause, Excess, Finding, FindingKind};
+pub use findings::{Cause, Excess, Finding, FindingKind, Starvation};
 pub use links::Link;
 pub use occurrences::{region_spans, region_steps};
 pub use profile::{

@@ -112,6 +112,7 @@ fn summarise(
             || efficiency::measure(&mut breakdown, graph, windows, &workload),
         );
         let blame = measured.and(blame)?;
+        let devices = crate::devices::analyse(graph, windows, &workload);
 
         let profile = Profile::new(definitions, rows, &CounterSums::default());
         let communication = |is_included: fn(&Region) -> bool| {
@@ -139,7 +140,7 @@ fn summarise(
             start_up_ns: communication(|region| region.role == Role::StartUp),
             profile,
             breakdown,
-            waits: Waits::new(graph, windows, &workload, &blame),
+            waits: Waits::new(graph, windows, &workload, &blame, &devices),
             traffic,
             timeline: Timeline::default(),
             times: None,
@@ -160,6 +161,7 @@ fn summarise(
             windows,
             workload: &workload,
             blame: &blame,
+            devices: &devices,
         };
         summary.findings = findings::find(&evidence)?;
         if purpose == Purpose::Page {

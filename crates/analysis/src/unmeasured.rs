@@ -6,12 +6,15 @@ use std::collections::BTreeMap;
 use proftool_trace::{RegionId, RegionKind, Role};
 
 use crate::dependencies::{Graph, WaitKind};
+use crate::devices::DeviceLoad;
 use crate::times::total;
 use crate::window::Windows;
 use crate::workload::Workload;
 
 /// Calls that only ask for a rank's number or a time have no partner either, but take less than this share.
 const MIN_SHARE: f64 = 0.01;
+/// Idle time of no known cause is said from the share of the run at which a known cause is a finding.
+const MIN_IDLE_SHARE: f64 = 0.1;
 
 /// A kind of waiting that may be in the run, but of which the input says too little.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,12 @@ pub enum Unmeasured {
     },
     /// Of devices for their hosts: there are kernels, but no launches.
     Launches,
+    /// Of devices that show no work long after it was launched.
+    #[non_exhaustive]
+    Device {
+        /// The least such time of any.
+        time_ns: u64,
+    },
 }
 
 impl Unmeasured {
@@ -47,11 +56,17 @@ impl Unmeasured {
             Self::Calls { .. } => "waiting_in_calls",
             Self::Threads { .. } => "waiting_for_threads",
             Self::Launches => "waiting_for_host",
+            Self::Device { .. } => "waiting_on_device",
         }
     }
 }
 
-pub(crate) fn unmeasured(graph: &Graph<'_>, windows: &Windows, workload: &Workload) -> Vec<Unmeasured> {
+pub(crate) fn unmeasured(
+    graph: &Graph<'_>,
+    windows: &Windows,
+    workload: &Workload,
+    devices: &[DeviceLoad],
+) -> Vec<Unmeasured> {
     let definitions = graph.definitions;
     let loads =
         || graph.tracks.iter().zip(&workload.tracks).filter(|(track, _)| windows.has_rank(track.rank));
@@ -95,5 +110,9 @@ pub(crate) fn unmeasured(graph: &Graph<'_>, windows: &Windows, workload: &Worklo
     let between_threads =
         longest(RegionKind::Wait).map(|(region, time_ns)| Unmeasured::Threads { region, time_ns });
     let for_host = (streams().next().is_some() && !has_launches).then_some(Unmeasured::Launches);
-    [between_ranks, between_threads, for_host].into_iter().flatten().collect()
+    let on_device = devices.iter().map(|device| device.unexplained_ns).min();
+    let on_device = on_device
+        .filter(|&ns| ns as f64 > MIN_IDLE_SHARE * windows.run_ns(graph) as f64)
+        .map(|time_ns| Unmeasured::Device { time_ns });
+    [between_ranks, between_threads, for_host, on_device].into_iter().flatten().collect()
 }

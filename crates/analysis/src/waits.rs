@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::causes::{self, Blame};
 use crate::dependencies::{Graph, WaitKind, overlap_ns};
+use crate::devices::{self, DeviceLoad};
 use crate::steps::{Steps, step_at};
 use crate::study::study;
 use crate::times::total;
@@ -25,6 +26,9 @@ pub struct Waits {
     pub ranks: Vec<RankWaits>,
     /// Where that waiting, and that of any other rank, began on the selected ranks. The costliest first.
     pub causes: Vec<WaitCause>,
+    /// What the hosts did while their whole devices were idle, the costliest first. A run whose hosts pass the
+    /// messages has none.
+    pub idle_causes: Vec<WaitCause>,
     /// The waiting that this input cannot show.
     pub unmeasured: Vec<Unmeasured>,
     /// The messages of the whole trace whose two ends were found.
@@ -89,6 +93,8 @@ pub struct WaitCause {
     pub path: Vec<RegionId>,
     /// Whether it is no work, but that the rank or its tracer started later than the others, or lagged at the end.
     pub is_start_up: bool,
+    /// Whether what waited is the rank's own device.
+    pub is_of_device: bool,
     /// The waiting of the ranks and threads that waited for it.
     pub direct_ns: u64,
     /// The same, with the waiting that those passed on.
@@ -198,7 +204,8 @@ pub fn waits(
     study(source, selection, None::<TrafficPass>, spill, progress, |_, study| {
         let (graph, windows) = (study.graph, &study.windows);
         let workload = Workload::new(graph, windows);
-        Ok(Waits::new(graph, windows, &workload, &causes::analyse(graph, windows, &workload)?))
+        let blame = causes::analyse(graph, windows, &workload)?;
+        Ok(Waits::new(graph, windows, &workload, &blame, &devices::analyse(graph, windows, &workload)))
     })
 }
 
@@ -232,7 +239,13 @@ impl Waits {
         found.map_or(0, |index| self.ranks[index].clock_offset_ns)
     }
 
-    pub(crate) fn new(graph: &Graph<'_>, windows: &Windows, workload: &Workload, blame: &Blame) -> Self {
+    pub(crate) fn new(
+        graph: &Graph<'_>,
+        windows: &Windows,
+        workload: &Workload,
+        blame: &Blame,
+        devices: &[DeviceLoad],
+    ) -> Self {
         let steps = Steps::new(graph.definitions);
         let tracks = (0..graph.tracks.len() as u32).into_par_iter();
         let tracks: Vec<_> = tracks.map(|track| TrackWaits::new(graph, track, windows, &steps)).collect();
@@ -276,7 +289,8 @@ impl Waits {
                 .map(|(_, row)| row)
                 .collect(),
             causes: list_causes(graph, windows, blame),
-            unmeasured: unmeasured(graph, windows, workload),
+            idle_causes: list_idle_causes(graph, devices),
+            unmeasured: unmeasured(graph, windows, workload, devices),
             matched_messages: graph.plan.matched_messages(),
             matched_collectives: graph.meetings.count(graph, |_| true),
         }
@@ -296,6 +310,7 @@ fn list_causes(graph: &Graph<'_>, windows: &Windows, blame: &Blame) -> Vec<WaitC
         rank: graph.plan.ranks[rank as usize].number,
         path: path.map(|path| graph.regions_of(path)).unwrap_or_default(),
         is_start_up: path.is_none(),
+        is_of_device: false,
         direct_ns,
         total_ns,
     };
@@ -308,5 +323,23 @@ fn list_causes(graph: &Graph<'_>, windows: &Windows, blame: &Blame) -> Vec<WaitC
             b.is_start_up,
         ))
     });
+    causes
+}
+
+fn list_idle_causes(graph: &Graph<'_>, devices: &[DeviceLoad]) -> Vec<WaitCause> {
+    if crate::breakdown::passes_messages(graph.definitions) {
+        return Vec::new();
+    }
+    let mut causes = Vec::from_iter(devices.iter().flat_map(|device| {
+        device.starved.iter().map(|(&path, &ns)| WaitCause {
+            rank: graph.plan.ranks[device.rank as usize].number,
+            path: graph.regions_of(path),
+            is_start_up: false,
+            is_of_device: true,
+            direct_ns: ns,
+            total_ns: ns,
+        })
+    }));
+    causes.sort_unstable_by(|a, b| (b.total_ns, a.rank, &a.path).cmp(&(a.total_ns, b.rank, &b.path)));
     causes
 }

@@ -241,6 +241,10 @@ pub struct Definitions {
     pub reported_times: Vec<ReportedTimes>,
     /// Calls and times by call path, where the input has those in place of events.
     pub call_profile: crate::CallProfile,
+    /// By rank, the waits for streams whose partners the input names.
+    pub event_waits: BTreeMap<u32, Vec<crate::EventWait>>,
+    /// A sentence on what the profiler was not asked to record, and how to ask.
+    pub recording_advice: Option<String>,
     /// What was wrong with the input when it was opened.
     pub problems: Problems,
     regions: Vec<Region>,

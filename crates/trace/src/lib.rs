@@ -100,4 +100,4 @@ pub use shard::Shard;
 pub use sink::Sink;
 pub use source::{Cursor, Flow, Source};
 pub use spill::{Block, Spill};
-pub use tables::{ReportedTimes, Transfer};
+pub use tables::{EventWait, ReportedTimes, Transfer};

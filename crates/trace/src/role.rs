@@ -31,6 +31,23 @@ pub enum Role {
     HandOff,
     /// It blocks until a device has finished earlier work.
     DeviceWait,
+    /// It reads one value, for which it blocks if that is on a device.
+    Readback,
+    /// It takes work from a queue, and gives it to a device on behalf of the thread that launched it.
+    Dispatch,
+    /// It copies between a host and a device.
+    Copy {
+        /// Whether that is from the device.
+        is_to_host: bool,
+        /// Whether the host's memory is known not to be pinned, so that the driver must stage the data.
+        is_pageable: bool,
+    },
+    /// It collects garbage.
+    GarbageCollection,
+    /// It compiles, tunes or loads code while the program runs.
+    Compilation,
+    /// It marks a training step.
+    Step,
     /// It stands for doing nothing, as a tracer's filler between kernels does.
     Idle,
     /// It runs one instance of a neural network's module. [`Region::module_class`](crate::Region::module_class)

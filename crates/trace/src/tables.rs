@@ -38,3 +38,21 @@ pub struct ReportedTimes {
     /// The time with neither.
     pub idle_ns: u64,
 }
+
+/// A record that a stream or a host was told to wait for part of a stream's work.
+///
+/// Streams are known by their [`input_id`](crate::Location::input_id). Calls are known by numbers that rise from
+/// call to call, among which are the ids of [launches](crate::Link::Launch).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EventWait {
+    /// The stream that waits, or `None` for the thread that called.
+    pub waiter: Option<u64>,
+    /// The call that asked for it.
+    pub call: u64,
+    /// A stretch within that call, in nanoseconds.
+    pub time: std::ops::Range<i64>,
+    /// The stream that is waited for.
+    pub stream: u64,
+    /// What was launched there before this call must have ended.
+    pub recorded_by: u64,
+}

@@ -4,11 +4,11 @@ use proftool_tests::{assert_contains, command, proftool, run};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{fields, micros, result, verdict};
+use super::{faults, fields, micros, result, verdict};
 
 /// One rank's events. Times are microseconds.
 #[derive(Default)]
-pub(super) struct Rank(Vec<Value>);
+pub(super) struct Rank(pub(super) Vec<Value>);
 
 impl Rank {
     pub(super) fn host(&mut self, category: &str, name: &str, start: u64, end: u64) -> &mut Self {
@@ -104,9 +104,9 @@ fn an_outlier_step_is_named_and_waits_are_listed_by_step() {
             start += length;
         }
     });
-    let summary = result("summary", trace.path());
-    assert_eq!(fields(&summary["findings"], &["kind", "cost_ns"]), json!([["outlier_step", 300_000]]));
-    assert!(summary["findings"][0]["command"].as_str().unwrap().ends_with("--step 12"));
+    let faults = faults(trace.path());
+    assert_eq!(fields(&faults, &["kind", "cost_ns"]), json!([["outlier_step", 300_000]]));
+    assert!(faults[0]["command"].as_str().unwrap().ends_with("--step 12"));
     assert_eq!(
         fields(&result("waits", trace.path())["steps"], &["step", "rank", "collective_ns"]),
         json!([[13, 1, 10_000]])

@@ -3,6 +3,7 @@
 mod commands;
 mod comparing;
 mod devices;
+mod feeding;
 mod matching;
 mod patterns;
 mod planted;
@@ -35,7 +36,13 @@ fn fields(rows: &Value, names: &[&str]) -> Value {
         .collect()
 }
 
-/// The kind and rank of every finding.
+/// The findings that say that something is wrong.
+fn faults(trace: &Path) -> Value {
+    let summary = result("summary", trace);
+    summary["findings"].as_array().unwrap().iter().filter(|it| it["is_fault"] == true).cloned().collect()
+}
+
+/// The kind and rank of each of those.
 fn verdict(trace: &Path) -> Value {
-    fields(&result("summary", trace)["findings"], &["kind", "rank"])
+    fields(&faults(trace), &["kind", "rank"])
 }

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::devices::gpu_trace;
 use super::script::mpi_trace;
-use super::{micros, result};
+use super::{faults, micros, result};
 
 const ROUNDS: usize = 12;
 const WORK: u64 = 10_000;
@@ -88,7 +88,7 @@ proptest! {
     #[test]
     fn the_late_rank_its_delay_and_the_clock_offset_are_recovered(run in runs(WORK / 5..2 * WORK)) {
         for trace in [run.as_mpi(), run.as_gpu()] {
-            let findings = &result("summary", trace.path())["findings"];
+            let findings = &faults(trace.path());
             prop_assert_eq!(findings.as_array().unwrap().len(), 1, "{}", findings);
             let finding = &findings[0];
             prop_assert!(finding["kind"] == "late_rank" && finding["rank"] == run.late_rank && finding["region"] == "solve");
@@ -103,7 +103,7 @@ proptest! {
     #[test]
     fn jitter_and_a_clock_offset_alone_are_no_finding(run in runs(Just(0))) {
         for trace in [run.as_mpi(), run.as_gpu()] {
-            prop_assert_eq!(&result("summary", trace.path())["findings"], &serde_json::json!([]));
+            prop_assert_eq!(&faults(trace.path()), &serde_json::json!([]));
         }
     }
 }

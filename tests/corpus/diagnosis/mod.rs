@@ -2,6 +2,7 @@
 
 mod cases;
 mod comparing;
+mod devices;
 
 use std::collections::{BTreeMap, VecDeque};
 

@@ -32,10 +32,12 @@ pub struct Breakdown {
     pub is_of_devices: bool,
     /// In order. A rank with several devices has the figures of the busiest.
     pub ranks: Vec<RankBreakdown>,
-    /// In order, if the figures are of the accelerators.
+    /// In order. A run whose hosts pass the messages has these beside the figures of its hosts.
     pub devices: Vec<DeviceBreakdown>,
     /// The POP metrics, if any rank computes.
     pub efficiency: Option<Efficiency>,
+    /// The share of the run in which the mean device computes, if any does.
+    pub device_efficiency: Option<f64>,
 }
 
 /// What one rank's time goes to.
@@ -152,22 +154,19 @@ type Passes<'a> = (Option<DevicePass<'a>>, Option<HostPass<'a>>);
 
 impl<'a> Survey<'a> {
     pub(crate) fn new(definitions: &'a Definitions, spill: &'a Spill) -> Self {
-        let passes_messages = definitions.regions().iter().any(|region| {
-            region.kind == RegionKind::Communication
-                && matches!(region.role, Role::MessagePassing | Role::StartUp | Role::Probe)
-        });
         let has_devices = has_streams(definitions) || !definitions.reported_times.is_empty();
         Self {
             definitions,
             steps: Steps::new(definitions),
             spill,
-            is_of_devices: has_devices && !passes_messages,
+            is_of_devices: has_devices && !passes_messages(definitions),
         }
     }
 
     pub(crate) fn pass(&self) -> Passes<'_> {
         (
-            self.is_of_devices.then_some(DevicePass { definitions: self.definitions, spill: self.spill }),
+            has_streams(self.definitions)
+                .then_some(DevicePass { definitions: self.definitions, spill: self.spill }),
             (!self.is_of_devices).then(|| HostPass::new(self.definitions, &self.steps, self.spill)),
         )
     }
@@ -201,7 +200,13 @@ impl<'a> Survey<'a> {
         };
         let efficiency =
             Efficiency::new(&Vec::from_iter(ranks.iter().map(|rank| rank.total.compute_ns)), run_ns);
-        Ok(Breakdown { is_of_devices: self.is_of_devices, ranks, devices, efficiency })
+        Ok(Breakdown {
+            is_of_devices: self.is_of_devices,
+            ranks,
+            devices,
+            efficiency,
+            device_efficiency: None,
+        })
     }
 
     /// Puts the vendor's figures in place of a timeline that is missing or partial.
@@ -245,6 +250,14 @@ pub(crate) fn note_uncut(selection: &Selection, problems: &mut Problems, table: 
     if selection.start_ns.is_some() || selection.end_ns.is_some() {
         problems.add(UNCUT_TABLE, table);
     }
+}
+
+/// Whether the hosts communicate through MPI or the like, and not through their devices.
+pub(crate) fn passes_messages(definitions: &Definitions) -> bool {
+    definitions.regions().iter().any(|region| {
+        region.kind == RegionKind::Communication
+            && matches!(region.role, Role::MessagePassing | Role::StartUp | Role::Probe)
+    })
 }
 
 fn has_streams(definitions: &Definitions) -> bool {

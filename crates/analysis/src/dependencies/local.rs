@@ -1,11 +1,12 @@
 //! Ties between the threads and streams of one rank.
 //!
-//! Apart from launches, tracers name no partner for these. But a rank has one clock, and a wait ends just after
+//! Apart from launches and some event waits, tracers name no partner for these. But a rank has one clock, and a wait ends just after
 //! what it waited for. So the partner is the latest event of the right kind before the wait's end.
 
 use bytemuck::{CheckedBitPattern, NoUninit};
 use rustc_hash::FxHashMap;
 
+use super::event_waits::EventWaits;
 use super::record::Recording;
 use super::{Arrival, Call, Point, Tie, TieKind};
 
@@ -78,6 +79,7 @@ struct Rank {
     wake_ups: Signals,
     kernel_ends: Signals,
     launches: FxHashMap<u64, Launch>,
+    event_waits: EventWaits,
 }
 
 /// Adds to the ties of each recording of one rank. The first of them is the track `first_track`.
@@ -96,7 +98,7 @@ pub(super) fn add_ties(recordings: &[Recording<'_>], first_track: u32, ties: &mu
 
 impl Rank {
     fn new(recordings: &[Recording<'_>], first_track: u32) -> Self {
-        let mut rank = Self::default();
+        let mut rank = Self { event_waits: EventWaits::new(recordings, first_track), ..Self::default() };
         for (track, recording) in (first_track..).zip(recordings) {
             let mut has_run_kernel = false;
             for mark in recording.marks.iter() {
@@ -164,7 +166,10 @@ impl Rank {
                 }
                 _ => continue,
             };
-            cause.into_iter().for_each(|cause| tie(here, kind, cause.point));
+            match self.event_waits.causes(here, mark.kind, call) {
+                Some(recorded) => recorded.for_each(|cause| tie(here, kind, cause)),
+                None => cause.into_iter().for_each(|cause| tie(here, kind, cause.point)),
+            }
         }
     }
 

@@ -14,6 +14,7 @@
 //! afterwards, and the wait states are measured with them.
 
 mod clocks;
+mod event_waits;
 mod local;
 mod matching;
 mod meetings;

@@ -40,6 +40,7 @@ pub(crate) struct Facts {
 }
 
 pub(crate) struct Recording<'a> {
+    pub(super) definitions: &'a Definitions,
     pub(super) location: LocationId,
     pub(super) calls: Column<'a, Call>,
     pub(super) work: Column<'a, Work>,
@@ -64,7 +65,16 @@ impl Class {
         let may_meet = matches!(kind, Communication | Wait | Runtime)
             || matches!(
                 role,
-                StartUp | ShutDown | Probe | Lock | Unlock | Critical | HandOff | DeviceWait | Parallel
+                StartUp
+                    | ShutDown
+                    | Probe
+                    | Lock
+                    | Unlock
+                    | Critical
+                    | HandOff
+                    | DeviceWait
+                    | Readback
+                    | Parallel
             );
         Self { kind, role, may_meet }
     }
@@ -336,6 +346,10 @@ impl Recorder<'_, '_> {
             Role::Unlock => Some(MarkKind::Release),
             Role::HandOff => Some(MarkKind::HandOff),
             Role::DeviceWait => Some(MarkKind::DeviceWait),
+            // A trace without the runtime's calls shows only by its length that this has blocked.
+            Role::Readback if self.keeps_order && now.abs_diff(stay.enter) >= MIN_PAUSE_NS => {
+                Some(MarkKind::DeviceWait)
+            }
             _ => (stay.class.kind == RegionKind::Wait && self.has_peers && !has_records)
                 .then_some(MarkKind::Pause),
         };
@@ -541,7 +555,16 @@ impl<'a, 'p> Pass for &'p RecordPass<'a> {
         let Recorder { location, calls, work, marks, operations, facts, .. } = recorder;
         let (operations, routes) = operations.finish();
         let (calls, work, marks) = (calls.sealed(), work.sealed(), marks.sealed());
-        vec![Recording { location, calls, work, operations, routes, marks, facts: Facts { last, ..facts } }]
+        vec![Recording {
+            definitions: self.definitions,
+            location,
+            calls,
+            work,
+            operations,
+            routes,
+            marks,
+            facts: Facts { last, ..facts },
+        }]
     }
 
     fn merge(&self, mut left: Self::Output, right: Self::Output) -> Self::Output {

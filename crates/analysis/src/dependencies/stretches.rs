@@ -17,6 +17,9 @@ pub(crate) struct PathFacts {
     pub(crate) in_parallel: bool,
     pub(crate) in_io: bool,
     pub(crate) in_input: bool,
+    pub(crate) in_collector: bool,
+    pub(crate) in_compiler: bool,
+    pub(crate) in_dispatch: bool,
 }
 
 /// Time by call path, in the order in which the paths were first added. Clearing it costs only what was added.
@@ -55,6 +58,11 @@ impl Track<'_> {
     pub(crate) fn segment(&self, previous: Option<&Call>, next: &Call) -> Segment {
         let (start, first) = previous.map_or((*self.span().start(), 0), |call| (call.leave, call.work_end));
         Segment { time: start..next.enter, work: first..next.work_end }
+    }
+
+    /// How many calls begin before `time`.
+    pub(crate) fn calls_before(&self, time: i64) -> u32 {
+        self.calls.count_before(self.calls.len(), |call| self.clock.correct(call.enter) < time) as u32
     }
 
     /// Calls `add` with the time on each path in the part of a segment that lies in `within`.
@@ -125,6 +133,9 @@ impl Graph<'_> {
                         in_parallel: caller.in_parallel || region.role == Role::Parallel,
                         in_io: caller.in_io || region.role == Role::Io,
                         in_input: caller.in_input || region.role == Role::Input,
+                        in_collector: caller.in_collector || region.role == Role::GarbageCollection,
+                        in_compiler: caller.in_compiler || region.role == Role::Compilation,
+                        in_dispatch: caller.in_dispatch || region.role == Role::Dispatch,
                     }
                 },
             );

@@ -1,6 +1,6 @@
-//! Accelerators that do not compute.
+//! Accelerators that communicate when they could compute.
 //!
-//! Each cost is the least of any rank. What one rank loses beyond that makes it late, or is spent
+//! The cost is the least of any rank. What one rank loses beyond that makes it late, or is spent
 //! waiting for a late one, and is judged there.
 
 use proftool_trace::RegionKind;
@@ -10,7 +10,7 @@ use crate::Activity;
 use crate::replay::Change;
 use crate::times::total;
 
-/// The least cost of either finding, as a share of the run.
+/// The least cost of the finding, as a share of the run.
 const MIN_COST: f64 = 0.1;
 
 fn share_of_all(evidence: &Evidence<'_>, part: fn(&Activity) -> u64, whole: fn(&Activity) -> u64) -> f64 {
@@ -43,11 +43,4 @@ pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Draft> {
         fix.remove_transfers(evidence.graph);
         Draft { finding: Finding { region, ..finding }, fix: Some(fix) }
     })
-}
-
-pub(super) fn starvation(evidence: &Evidence<'_>) -> Option<Draft> {
-    let cost_ns = evidence.summary.breakdown.ranks.iter().map(|row| row.total.host_wait_ns).min()?;
-    let busy = 1.0 - share_of_all(evidence, |time| time.idle_ns, |time| time.span_ns);
-    let finding = Finding::new(FindingKind::StarvedDevice { busy }, cost_ns).on_rank(only_rank(evidence));
-    evidence.is_material(cost_ns, MIN_COST).then(|| finding.into())
 }

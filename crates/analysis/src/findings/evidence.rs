@@ -7,12 +7,13 @@ use proftool_trace::{Definitions, PathId, Problems, Selection};
 use super::{Cause, Finding, FindingKind};
 use crate::causes::{Blame, Charge, Place, Waiters};
 use crate::dependencies::{Graph, RankIndex};
+use crate::devices::DeviceLoad;
 use crate::times::total;
 use crate::window::Windows;
 use crate::workload::Workload;
 use crate::{RankWaits, Summary};
 
-const MAX_CAUSES: usize = 5;
+pub(super) const MAX_CAUSES: usize = 5;
 /// Where a trace is nearly all start-up, the rest is too short for its shares to mean anything.
 const MIN_SHARE_OF_TRACE: f64 = 0.002;
 
@@ -25,6 +26,7 @@ pub(crate) struct Evidence<'a> {
     pub(crate) windows: &'a Windows,
     pub(crate) workload: &'a Workload,
     pub(crate) blame: &'a Blame,
+    pub(crate) devices: &'a [DeviceLoad],
 }
 
 impl Evidence<'_> {

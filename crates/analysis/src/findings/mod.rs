@@ -3,7 +3,9 @@
 mod balance;
 mod devices;
 mod evidence;
+mod feeding;
 mod late_ranks;
+mod operators;
 mod outliers;
 mod overheads;
 mod peers;
@@ -190,8 +192,37 @@ pub enum FindingKind {
     /// Devices run dry before their hosts launch more work.
     #[non_exhaustive]
     StarvedDevice {
-        /// The share of their time in which they work.
+        /// The share of the run in which they work.
         busy: f64,
+        /// What the hosts do instead.
+        why: Starvation,
+        /// The costliest operators, each with its time on all paths and the costliest of those.
+        operators: Vec<Cause>,
+    },
+    /// Hosts wait for their devices, which then have nothing queued.
+    #[non_exhaustive]
+    HostSync {
+        /// How often a host waits in the calls at fault.
+        calls: u64,
+        /// For how long in all.
+        blocked_ns: u64,
+    },
+    /// Devices copy with no other work to hide it.
+    #[non_exhaustive]
+    CopyBound {
+        /// The costliest kind of copy. Its role has the direction.
+        copy: RegionId,
+    },
+    /// Where the time of busy devices goes. It is no fault. Each cause is an operator, with its time on all paths
+    /// and the costliest of those.
+    #[non_exhaustive]
+    Hotspot {
+        /// The time in which the median device computes.
+        compute_ns: u64,
+        /// The lengths of its compute kernels, added up.
+        kernels_ns: u64,
+        /// The part of that whose launch the trace lacks, if it has others.
+        unlaunched_ns: u64,
     },
     /// A link has less bandwidth than its like.
     SlowLink(Link),
@@ -207,7 +238,54 @@ pub enum FindingKind {
     DamagedTrace(Vec<ProblemKind>),
 }
 
+/// What keeps a host from launching work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Starvation {
+    /// Launching itself: the kernels are shorter than the way from one launch to the next.
+    #[non_exhaustive]
+    SmallLaunches {
+        /// How many compute kernels run.
+        kernels: u64,
+        /// In how many training steps, or 0 if none are marked.
+        steps: u64,
+        /// Their median length.
+        median_ns: u64,
+        /// The classes of module that launch most, each as one instance, with its number of kernels.
+        modules: Vec<(RegionId, u64)>,
+    },
+    /// Collecting garbage.
+    GarbageCollection,
+    /// Compiling, tuning or loading code.
+    Compilation,
+    /// Long calls into the device's runtime, such as a first launch or an allocation.
+    SlowRuntime,
+    /// Other work, in long stretches.
+    HostWork,
+    /// Mostly code that was not recorded.
+    Unknown,
+}
+
+impl Starvation {
+    /// A stable name in snake case, for scripts.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::SmallLaunches { .. } => "small_launches",
+            Self::GarbageCollection => "garbage_collection",
+            Self::Compilation => "compilation",
+            Self::SlowRuntime => "slow_runtime",
+            Self::HostWork => "host_work",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
 impl FindingKind {
+    /// Whether it says that something is wrong, and not just where the time goes.
+    pub fn is_fault(&self) -> bool {
+        !matches!(self, Self::Hotspot { .. })
+    }
+
     /// A stable name in snake case, for scripts.
     pub fn name(&self) -> &'static str {
         match self {
@@ -228,6 +306,9 @@ impl FindingKind {
             Self::SmallMessages { .. } => "small_messages",
             Self::ExposedCommunication { .. } => "exposed_communication",
             Self::StarvedDevice { .. } => "starved_device",
+            Self::HostSync { .. } => "host_sync",
+            Self::CopyBound { .. } => "copy_bound",
+            Self::Hotspot { .. } => "hotspot",
             Self::SlowLink(_) => "slow_link",
             Self::OutlierStep { .. } => "outlier_step",
             Self::DamagedTrace(_) => "damaged_trace",
@@ -257,7 +338,7 @@ impl From<Finding> for Draft {
     }
 }
 
-/// The costliest first.
+/// The faults come first, and the costliest first of those.
 pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     let mut drafts = late_ranks::find(evidence, &Peers::new(evidence));
     drafts.extend(balance::imbalances(evidence, &drafts));
@@ -267,9 +348,9 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     drafts.extend(threads::find(evidence));
     drafts.extend(overheads::find(evidence));
     drafts.extend(devices::exposed_communication(evidence));
-    drafts.extend(devices::starvation(evidence));
+    drafts.extend(feeding::find(evidence));
     drafts.extend(outliers::slow_links(evidence).chain(outliers::slow_steps(evidence)).map(Draft::from));
-    drafts.sort_by_key(|draft| Reverse(draft.finding.cost_ns));
+    drafts.sort_by_key(|draft| Reverse((draft.finding.kind.is_fault(), draft.finding.cost_ns)));
 
     // A replay is of the whole run, and says nothing of a part.
     let with_gain = |(index, Draft { finding, fix }): (usize, Draft)| {

@@ -6,6 +6,7 @@ use proftool_trace::PathId;
 
 use super::{Draft, Evidence, Finding, FindingKind};
 use crate::dependencies::{PathFacts, RankIndex};
+use crate::devices::DeviceLoad;
 use crate::replay::Change;
 use crate::times::total;
 
@@ -50,9 +51,12 @@ fn draft(
     evidence.is_material(cost_ns, MIN_COST).then_some(Draft { finding, fix: Some(fix) })
 }
 
-/// A device can hide its host's time, so with devices only their idle time is lost.
+/// A device can hide its host's time. With launches its idle time is judged gap by gap, and without them in all.
 fn bound_by(evidence: &Evidence<'_>, kind: FindingKind, counts: fn(PathFacts) -> bool) -> Option<Draft> {
     let (graph, breakdown) = (evidence.graph, &evidence.summary.breakdown);
+    if breakdown.is_of_devices && evidence.devices.iter().any(DeviceLoad::has_launches) {
+        return None;
+    }
     let counts = |path| counts(graph.facts(path)) && !graph.facts(path).in_start_up;
     let of_thread = |track: usize| {
         evidence.workload.tracks[track]

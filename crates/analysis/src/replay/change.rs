@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proftool_trace::PathId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::dependencies::{Call, Graph, RankIndex, Track};
+use crate::dependencies::{Call, Graph, RankIndex, Track, WaitKind};
 use crate::times::total;
 use crate::workload::{PathTime, TrackLoad, Workload};
 
@@ -27,6 +27,8 @@ pub(crate) struct Change {
     /// By track, what each stretch on a path then takes. Only tracks whose rounds are many segments have it.
     stretch_ns: FxHashMap<u32, FxHashMap<PathId, f64>>,
     pub(crate) has_no_locks: bool,
+    /// Whether hosts go on without waiting for their devices.
+    pub(crate) has_no_device_waits: bool,
     pub(crate) traces_critical_path: bool,
 }
 
@@ -41,6 +43,12 @@ impl Change {
 
     pub(crate) fn scale_rank(&mut self, graph: &Graph<'_>, rank: RankIndex, factors: Factors) {
         self.scale(graph.plan.ranks[rank as usize].tracks.clone(), factors);
+    }
+
+    #[inline]
+    pub(super) fn skips(&self, kind: WaitKind) -> bool {
+        (self.has_no_locks && kind == WaitKind::Lock)
+            || (self.has_no_device_waits && kind == WaitKind::Device)
     }
 
     /// Leaves communication only its waiting.

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Limiter;
 use crate::column::Column;
-use crate::dependencies::{Arrival, Call, Graph, MeetingId, NONE, Need, Point, WaitKind};
+use crate::dependencies::{Arrival, Call, Graph, MeetingId, NONE, Need, Point};
 use change::Pace;
 pub(crate) use change::{Change, Factors};
 
@@ -202,7 +202,7 @@ impl Replay<'_> {
                     progress.start = progress.cause.map_or(i64::MIN, |_| progress.start);
                 }
                 progress.measured_start = progress.measured_start.max(need.arrival.time);
-                if !(self.change.has_no_locks && need.kind == WaitKind::Lock) && time > progress.start {
+                if !self.change.skips(need.kind) && time > progress.start {
                     (progress.start, progress.cause, progress.is_for_rank) =
                         (time, Some(point), need.kind.is_between_ranks());
                 }

@@ -31,7 +31,15 @@ impl Reader<'_> {
             Category::Unknown => self.category_by_process(&mut thread, name, args),
             Category::Operator => {
                 self.tracks.framework_pid = Some(event.pid.0);
+                self.options.add_operator(args);
                 Category::Operator
+            }
+            Category::Derived
+                if event.category.of(bytes) == b"cuda_sync" && self.store.wants(Wants::LINKS) =>
+            {
+                let wait = super::event_waits::read(name, args, start..event.end.unwrap_or(start));
+                self.event_waits.extend(wait.map(|wait| (thread, wait)));
+                Category::Derived
             }
             category => category,
         };

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use proftool_annex::Annex;
 use proftool_annex::json::{ANNEX, FileAnnex, PROBLEMS};
-use proftool_trace::{CounterId, ProblemKind, RegionId, RegionKind, Step};
+use proftool_trace::{CounterId, EventWait, ProblemKind, RegionId, RegionKind, Step};
 use rustc_hash::FxHashMap;
 
 use super::Error;
@@ -20,6 +20,7 @@ use super::problems::{
     EVENTS_AT_TIME_ZERO, IMPLAUSIBLE_COUNT, MALFORMED_EVENT, TOTALS_LEFT_OUT, UNUSED_EVENT,
 };
 use super::processes::is_of_tensor_row;
+use super::profiler_options::ProfilerOptions;
 use super::times::Times;
 use super::tracks::Tracks;
 use crate::input::{self, Advance};
@@ -38,6 +39,9 @@ pub(super) struct Reader<'a> {
     pub(super) instants: Names<RegionId>,
     pub(super) counters: FxHashMap<String, CounterId>,
     pub(super) steps: Vec<StepMark>,
+    /// Each with the thread that it was written on.
+    pub(super) event_waits: Vec<(usize, EventWait)>,
+    pub(super) options: ProfilerOptions,
     /// Whether spans have had correlation ids, which the flows of launches only repeat.
     pub(super) has_correlations: bool,
     pub(super) launches: LaunchTally,
@@ -133,6 +137,8 @@ impl<'a> Reader<'a> {
             instants: Names::default(),
             counters: FxHashMap::default(),
             steps: Vec::new(),
+            event_waits: Vec::new(),
+            options: ProfilerOptions::default(),
             has_correlations: false,
             launches: LaunchTally::default(),
             is_clang: false,
@@ -227,6 +233,14 @@ impl<'a> Reader<'a> {
             self.store.problems.add(EVENTS_AT_TIME_ZERO, || format!("{at_zero} in {}", self.place.file));
             span = self.times.span_apart_from_zero();
         }
+        // Ascend keeps its memory in tables beside the timeline.
+        let has_memory = dialect == Dialect::Ascend || self.instants.contains_key(b"[memory]".as_slice());
+        self.store.recording_advice =
+            self.options.advice(self.meanings.contains_key(&Category::Frame), has_memory);
+        let waits = self.event_waits.into_iter();
+        self.store
+            .event_waits
+            .extend(waits.filter_map(|(thread, wait)| Some((self.tracks.rank(thread)?, wait))));
         let mut steps = BTreeMap::new();
         for StepMark { thread, number, start, end } in self.steps {
             let span = steps.entry((self.tracks.rank(thread), number)).or_insert((start, end));

@@ -1,5 +1,6 @@
 //! What the names of libraries' calls mean, whichever format holds them.
 
+mod accelerators;
 mod collectives;
 mod communication;
 mod names;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use crate::demangle::demangle;
 
-const STEP: &str = "ProfilerStep";
+pub(super) const STEP: &str = "ProfilerStep";
 /// Python describes an object as `<built-in method tolist of Tensor object at 0x7f10aa001230>`.
 const ADDRESS: &str = " at 0x";
 

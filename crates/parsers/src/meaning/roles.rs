@@ -54,7 +54,7 @@ const DEVICE_RUNTIMES: &[&str] = &["cu", "hip", "acl", "AscendCL@acl"];
 
 pub(crate) fn role(name: &str, kind: RegionKind) -> Role {
     let found = mpi_role(name).or_else(|| thread_role(name)).or_else(|| device_role(name, kind));
-    found.unwrap_or(match name {
+    found.or_else(|| super::accelerators::role(name, kind)).unwrap_or(match name {
         _ if is_data_loader(name) => Role::Input,
         _ if name.starts_with("nn.Module: ") => Role::Module,
         _ if is_sleep(name, kind) => Role::Sleep,

@@ -139,6 +139,9 @@ pub(crate) struct Store {
     pub(crate) steps: Vec<Step>,
     /// Steps that take in their device work already, and stay as they are.
     pub(crate) settled_steps: Vec<Step>,
+    /// Each with its rank, on the input's clock.
+    pub(crate) event_waits: Vec<(u32, proftool_trace::EventWait)>,
+    pub(crate) recording_advice: Option<String>,
     /// What is added to every time of this store to put it on the clock of the others.
     pub(crate) offset_ns: i64,
     /// Records that have no time, such as metadata. They count for the first location.
@@ -164,6 +167,8 @@ impl Store {
             problems: Problems::default(),
             steps: Vec::new(),
             settled_steps: Vec::new(),
+            event_waits: Vec::new(),
+            recording_advice: None,
             offset_ns: 0,
             untimed_records: 0,
             is_zero_untimed: false,

@@ -66,6 +66,11 @@ impl Run {
                 span: step.span.start().saturating_add(shift_ns)..=step.span.end().saturating_add(shift_ns),
                 ..step
             }));
+            for (rank, mut wait) in part.event_waits {
+                wait.time = wait.time.start.saturating_add(shift_ns)..wait.time.end.saturating_add(shift_ns);
+                definitions.event_waits.entry(rank).or_default().push(wait);
+            }
+            definitions.recording_advice = definitions.recording_advice.take().or(part.recording_advice);
             definitions.problems.append(with_ends_of_data(part.problems, &part.lanes, shift_ns));
             lanes.extend(part.lanes.into_iter().map(|lane| (joined.len(), lane)));
             let regions = Vec::from_iter(part.regions.into_iter().map(|mut region| {

@@ -20,6 +20,8 @@ pub(crate) struct Part {
     pub(super) groups: Vec<Group>,
     pub(super) group_numbers: FxHashMap<GroupId, u64>,
     pub(super) steps: Vec<Step>,
+    pub(super) event_waits: Vec<(u32, proftool_trace::EventWait)>,
+    pub(super) recording_advice: Option<String>,
     pub(super) problems: Problems,
     /// As of the store.
     pub(crate) offset_ns: i64,
@@ -70,6 +72,8 @@ impl Store {
             groups,
             group_numbers,
             steps,
+            event_waits: self.event_waits,
+            recording_advice: self.recording_advice,
             problems,
             offset_ns,
             requests,

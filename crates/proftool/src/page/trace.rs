@@ -130,9 +130,13 @@ fn add_findings(page: &mut Page<'_>, evidence: &Evidence<'_>, answer: &Summary, 
     if summary.profile.regions.is_empty() && summary.breakdown.ranks.iter().all(|row| row.total.span_ns == 0)
     {
         page.add_remark(Statement::new("Nothing to judge", "What was read holds no calls."));
-    } else if summary.findings.is_empty() {
-        let mut statement =
-            Statement::new(if has_base { "No other findings" } else { "No findings" }, answer.all_clear());
+    } else if !answer.has_faults() {
+        let label = match has_base {
+            _ if !shown.is_empty() => "No faults",
+            true => "No other findings",
+            false => "No findings",
+        };
+        let mut statement = Statement::new(label, answer.all_clear());
         statement.is_good = true;
         page.add_remark(statement);
     }

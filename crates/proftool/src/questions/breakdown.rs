@@ -12,6 +12,8 @@ use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
 use crate::{Answer, By, Error, Options};
 
+const DEVICE_HEADING: &str = "Device time, from each rank's first kernel to its last";
+
 struct Row {
     rank: u32,
     step: Option<u64>,
@@ -26,6 +28,7 @@ struct Json<'a> {
     steps: Table<'a, Row>,
     devices: Table<'a, Row>,
     efficiency: Option<EfficiencyJson>,
+    device_efficiency: Option<f64>,
     #[serde(flatten)]
     problems: ProblemsAndNotes<'a>,
 }
@@ -95,8 +98,9 @@ impl Serialize for Breakdown {
             basis: if breakdown.is_of_devices { "device" } else { "host" },
             ranks: table(breakdown, &ranks, By::Rank),
             steps: table(breakdown, &steps, By::Step),
-            devices: device_table(breakdown, &devices),
+            devices: device_table(&devices),
             efficiency: breakdown.efficiency.map(Into::into),
+            device_efficiency: breakdown.device_efficiency,
             problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
         json.serialize(serializer)
@@ -109,18 +113,28 @@ impl Answer for Breakdown {
         let heading = match breakdown.is_of_devices {
             _ if breakdown.ranks.is_empty() => return writeln!(out, "No rank has any activity."),
             _ if rows.is_empty() => return writeln!(out, "The trace marks no training steps."),
-            true => "Device time, from each rank's first kernel to its last",
+            true => DEVICE_HEADING,
             false => "Host time, on the thread of each rank that communicates",
         };
         write_paragraph(out, "", heading)?;
         let devices = self.device_rows();
-        match self.by == By::Rank && devices.windows(2).any(|pair| pair[0].rank == pair[1].rank) {
-            true => device_table(breakdown, &devices).write_terminal(out)?,
+        match breakdown.is_of_devices
+            && self.by == By::Rank
+            && devices.windows(2).any(|pair| pair[0].rank == pair[1].rank)
+        {
+            true => device_table(&devices).write_terminal(out)?,
             false => table(breakdown, &rows, self.by).write_terminal(out)?,
         }
         if let Some(efficiency) = breakdown.efficiency {
             writeln!(out)?;
             write_paragraph(out, "Efficiency  ", &describe(efficiency))?;
+        }
+        if !breakdown.is_of_devices && self.by == By::Rank && !devices.is_empty() {
+            writeln!(out, "\n{DEVICE_HEADING}")?;
+            device_table(&devices).write_terminal(out)?;
+            if let Some(share) = breakdown.device_efficiency {
+                writeln!(out, "\nThe mean device computes for {} of the run.", units::percent(share))?;
+            }
         }
         Ok(())
     }
@@ -158,16 +172,16 @@ fn table<'a>(breakdown: &analysis::Breakdown, rows: &'a [Row], by: By) -> Table<
     if by == By::Step {
         table = table.column("step", "Step", |row| row.step.map(Cell::Id));
     }
-    time_columns(table, breakdown, rows)
+    time_columns(table, breakdown.is_of_devices, rows)
 }
 
-fn device_table<'a>(breakdown: &analysis::Breakdown, rows: &'a [Row]) -> Table<'a, Row> {
+fn device_table(rows: &[Row]) -> Table<'_, Row> {
     let table = Table::new(rows).column("rank", "Rank", |row| Cell::id(row.rank));
-    time_columns(table.column("device", "Device", |row| row.device.map(Cell::id)), breakdown, rows)
+    time_columns(table.column("device", "Device", |row| row.device.map(Cell::id)), true, rows)
 }
 
-fn time_columns<'a>(table: Table<'a, Row>, breakdown: &analysis::Breakdown, rows: &[Row]) -> Table<'a, Row> {
-    let on_device = |title| if breakdown.is_of_devices { title } else { "" };
+fn time_columns<'a>(table: Table<'a, Row>, is_of_devices: bool, rows: &[Row]) -> Table<'a, Row> {
+    let on_device = |title| if is_of_devices { title } else { "" };
     let has_causes = rows.iter().any(|Row { time, .. }| time.host_wait_ns + time.between_kernels_ns > 0);
     let cause = |title| if has_causes { title } else { "" };
     let time = |pick: fn(&Activity) -> u64| move |row: &Row| Cell::Time(pick(&row.time));

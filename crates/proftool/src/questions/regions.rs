@@ -11,9 +11,19 @@ pub(super) fn region_table<'a>(
     profile: &'a Profile,
     rows: &'a [RegionProfile],
 ) -> Table<'a, RegionProfile> {
+    region_table_of(profile.total_ns(), definitions, profile, rows)
+}
+
+/// The same, with shares of `total_ns`.
+pub(super) fn region_table_of<'a>(
+    total_ns: u64,
+    definitions: &'a Definitions,
+    profile: &'a Profile,
+    rows: &'a [RegionProfile],
+) -> Table<'a, RegionProfile> {
     let across_ranks = |title| if profile.ranks.len() > 1 { title } else { "" };
     let table = Table::new(rows).column("name", "", |row| Cell::text(&definitions[row.region].name));
-    let table = time_columns(table, profile.total_ns(), |row| row.total)
+    let table = time_columns(table, total_ns, |row| row.total)
         .column("min_ns", across_ranks("Rank min"), |row| row.spread.map(|spread| Cell::Time(spread.min_ns)))
         .optional(6)
         .column("mean_ns", across_ranks("Rank mean"), |row| {

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{self as analysis, Activity, RegionProfile};
+use proftool_trace::Role;
 use serde::{Serialize, Serializer};
 
 use super::breakdown::{self, EfficiencyJson};
 use super::findings::{self, Finding, Unmeasured, all_clear};
 use super::overview::Overview;
-use super::regions::region_table;
+use super::regions::{region_table, region_table_of};
 use super::trace::{Analysed, analyse, dependencies};
 use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::{escape, write_paragraph};
@@ -17,6 +18,7 @@ use crate::output::{Cell, Table, units};
 use crate::{Answer, Error, Options};
 
 const TOP_REGIONS: usize = 8;
+const MIN_HOST_REGIONS: usize = 3;
 const FINDINGS_SHOWN: usize = 5;
 
 /// The active time is stated if it differs from the trace's length by more than one part in so many.
@@ -34,6 +36,7 @@ struct Json<'a> {
     messages: u64,
     message_bytes: u64,
     efficiency: Option<EfficiencyJson>,
+    device_efficiency: Option<f64>,
     findings: &'a [Finding],
     unmeasured: Vec<Unmeasured>,
     top_regions: Table<'a, RegionProfile>,
@@ -46,6 +49,7 @@ pub struct Summary {
     pub(crate) run: Analysed<analysis::Summary>,
     /// In the order of the analysis's findings.
     findings: Vec<Finding>,
+    top_regions: Vec<RegionProfile>,
     fail_above: Option<f64>,
 }
 
@@ -66,6 +70,7 @@ impl Serialize for Summary {
             messages: summary.traffic.messages,
             message_bytes: summary.traffic.bytes,
             efficiency: summary.breakdown.efficiency.map(Into::into),
+            device_efficiency: summary.breakdown.device_efficiency,
             findings: &self.findings,
             unmeasured: self.unmeasured(),
             top_regions: region_table(&self.run.definitions, &summary.profile, self.top_regions()),
@@ -97,10 +102,11 @@ impl Answer for Summary {
             write!(out, "{}", if index == 0 { "\nNot measured\n" } else { "" })?;
             write_paragraph(out, "  - ", text)?;
         }
-        if !self.top_regions().is_empty() {
-            writeln!(out, "\nTop regions")?;
-            region_table(&self.run.definitions, &summary.profile, self.top_regions()).write_terminal(out)?;
+        if let Some(advice) = &self.run.definitions.recording_advice {
+            writeln!(out)?;
+            write_paragraph(out, "", advice)?;
         }
+        self.write_top_regions(out)?;
         writeln!(out, "\nProblems")?;
         for problem in outcome.problems.iter() {
             let label = format!("{} ({})", problem.kind.name, units::count(problem.count));
@@ -152,8 +158,9 @@ impl Answer for Summary {
         let (Some(percentage), summary) = (self.fail_above, &self.run.outcome.output) else {
             return Ok(true);
         };
-        let is_too_costly =
-            |finding: &analysis::Finding| 100.0 * units::share(finding.cost_ns, summary.run_ns) > percentage;
+        let is_too_costly = |finding: &analysis::Finding| {
+            finding.kind.is_fault() && 100.0 * units::share(finding.cost_ns, summary.run_ns) > percentage
+        };
         match summary.findings.iter().any(is_too_costly) {
             false if self.run.outcome.problems.iter().any(|problem| problem.kind.is_grave) => {
                 Err(Error::Unjudged)
@@ -177,7 +184,7 @@ impl Summary {
             .iter()
             .map(|finding| findings::word(&run, rank_count, finding))
             .collect();
-        Self { run, findings, fail_above: None }
+        Self { top_regions: top_regions(&run), run, findings, fail_above: None }
     }
 
     /// The costliest first, and then the caveats.
@@ -204,9 +211,13 @@ impl Summary {
         findings::unmeasured(&self.run.places(), &self.run.outcome.output.waits.unmeasured)
     }
 
-    /// What to say if there are no findings.
+    pub(crate) fn has_faults(&self) -> bool {
+        self.findings.iter().any(|finding| finding.is_fault)
+    }
+
+    /// What to say if no finding is a fault.
     pub(crate) fn all_clear(&self) -> String {
-        all_clear(Overview::new(&self.run).rank_count, &self.run.outcome.output)
+        all_clear(&self.run.places(), Overview::new(&self.run).rank_count, &self.run.outcome.output)
     }
 
     /// The share of the ranks' time that goes to start-up, if that is worth a word.
@@ -217,16 +228,48 @@ impl Summary {
     }
 
     fn top_regions(&self) -> &[RegionProfile] {
-        let regions = &self.run.outcome.output.profile.regions;
-        &regions[..regions.len().min(TOP_REGIONS)]
+        &self.top_regions
+    }
+
+    fn write_top_regions(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (definitions, profile) = (&self.run.definitions, &self.run.outcome.output.profile);
+        let (of_device, of_host) =
+            self.top_regions.split_at(self.top_regions.partition_point(is_device_work));
+        let device_ns = profile.regions.iter().map(|row| row.device_ns).fold(0, u64::saturating_add);
+        let host_title = if of_device.is_empty() { "Top regions" } else { "Top host work" };
+        for (title, rows, total_ns) in [
+            ("Top device work", of_device, device_ns),
+            (host_title, of_host, profile.total_ns().saturating_sub(device_ns)),
+        ] {
+            if !rows.is_empty() {
+                writeln!(out, "\n{title}")?;
+                region_table_of(total_ns, definitions, profile, rows).write_terminal(out)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Shares of the run, so the time before a device's first kernel and after its last is idle.
+    fn device_shares(&self) -> Vec<(f64, &'static str)> {
+        let summary = &self.run.outcome.output;
+        let devices = &summary.breakdown.devices;
+        let sum = |time: &dyn Fn(&Activity) -> u64| {
+            devices.iter().map(|row| time(&row.total)).fold(0, u64::saturating_add)
+        };
+        let busy_ns = |time: &Activity| time.span_ns.saturating_sub(time.idle_ns);
+        let all_ns = sum(&|time| busy_ns(time).max(summary.run_ns));
+        let parts = [
+            (sum(&|time| time.compute_ns), "compute"),
+            (sum(&Activity::exposed_communication_ns), "communication"),
+            (sum(&|time| time.memory_ns), "copies"),
+            (all_ns - sum(&busy_ns), "idle"),
+        ];
+        parts.map(|(ns, name)| (units::share(ns, all_ns), name)).to_vec()
     }
 
     fn write_time(&self, out: &mut dyn Write) -> io::Result<()> {
         let (definitions, summary) = (&self.run.definitions, &self.run.outcome.output);
         let ranks = &summary.breakdown.ranks;
-        let sum = |time: fn(&Activity) -> u64| {
-            ranks.iter().map(|row| time(&row.total)).fold(0, u64::saturating_add)
-        };
         let outside_ns = summary.duration_ns.saturating_sub(summary.run_ns);
         if outside_ns > summary.duration_ns / START_UP_PARTS {
             let (outside, run) = (units::time(outside_ns), units::time(summary.run_ns));
@@ -236,26 +279,15 @@ impl Summary {
                 &format!("{outside} with shut-down; shares are of the {run} between them"),
             )?;
         }
-        let mut parts = match summary.breakdown.efficiency {
-            _ if summary.breakdown.is_of_devices => [
-                (sum(|time| time.compute_ns), "compute"),
-                (sum(Activity::exposed_communication_ns), "communication"),
-                (sum(|time| time.memory_ns), "copies"),
-                (sum(|time| time.idle_ns), "idle"),
-            ]
-            .map(|(ns, name)| (units::share(ns, sum(|time| time.span_ns)), name))
-            .to_vec(),
+        let parts = match summary.breakdown.efficiency {
+            _ if summary.breakdown.is_of_devices => self.device_shares(),
             Some(efficiency) if summary.communication_ns > 0 => {
                 vec![(efficiency.parallel, "compute"), (1.0 - efficiency.parallel, "communication")]
             }
             _ => Vec::new(),
         };
-        parts.retain(|&(share, _)| share > 0.0);
-        if !parts.is_empty() {
-            let mut text = Vec::from_iter(
-                parts.iter().map(|&(share, name)| format!("{} {name}", units::percent(share))),
-            )
-            .join(", ");
+        let mut text = list_shares(&parts);
+        if !text.is_empty() {
             let unmeasured = &summary.waits.unmeasured;
             let waiting = units::percent(units::share(
                 summary.waiting_ns,
@@ -276,6 +308,9 @@ impl Summary {
                 &text,
             )?;
         }
+        if !summary.breakdown.is_of_devices && !summary.breakdown.devices.is_empty() {
+            write_paragraph(out, "Devices   ", &list_shares(&self.device_shares()))?;
+        }
         if let Some(efficiency) = summary.breakdown.efficiency.filter(|efficiency| {
             (ranks.len() > 1 && definitions.has_peer_ranks) || efficiency.threads.is_some()
         }) {
@@ -292,9 +327,12 @@ impl Summary {
     fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "\nFindings")?;
         let shown = self.shown(FINDINGS_SHOWN);
+        if !self.has_faults() {
+            write_paragraph(out, "  ", &self.all_clear())?;
+        }
         for (number, finding) in (1..).zip(shown.iter().map(|&at| &self.findings[at])) {
             let mut text = finding.text.clone();
-            if finding.cost_ns > 0 {
+            if finding.cost_ns > 0 && finding.is_fault {
                 text += &format!(" Cost: {}, {}.", units::time(finding.cost_ns), self.share_of_run(finding));
             }
             write_paragraph(out, &format!("  {number}. "), &text)?;
@@ -302,9 +340,31 @@ impl Summary {
             writeln!(out, "     $ {}", escape(&finding.command))?;
         }
         match self.findings.len() - shown.len() {
-            0 if shown.is_empty() => write_paragraph(out, "  ", &self.all_clear()),
             0 => Ok(()),
             more => writeln!(out, "  … and {more} smaller{}", self.run.top.hint("; --format json lists all")),
         }
     }
+}
+
+/// `62% compute, 38% idle`.
+fn list_shares(parts: &[(f64, &str)]) -> String {
+    let parts = parts.iter().filter(|&&(share, _)| share > 0.0);
+    Vec::from_iter(parts.map(|&(share, name)| format!("{} {name}", units::percent(share)))).join(", ")
+}
+
+fn is_device_work(row: &RegionProfile) -> bool {
+    row.device_ns > row.total.exclusive_ns / 2
+}
+
+/// Device work comes first. A host's waiting for that work would only repeat it.
+fn top_regions(run: &Analysed<analysis::Summary>) -> Vec<RegionProfile> {
+    let (regions, role) =
+        (&run.outcome.output.profile.regions, |row: &RegionProfile| run.definitions[row.region].role);
+    let of_device = regions.iter().filter(|row| is_device_work(row) && role(row) != Role::Idle);
+    let has_devices = of_device.clone().next().is_some();
+    let of_host = regions.iter().filter(|row| {
+        !is_device_work(row) && !(has_devices && matches!(role(row), Role::DeviceWait | Role::Readback))
+    });
+    let room = TOP_REGIONS - of_host.clone().take(MIN_HOST_REGIONS).count();
+    of_device.take(room).chain(of_host).take(TOP_REGIONS).cloned().collect()
 }

@@ -48,6 +48,8 @@ pub struct Waits {
     regions: Vec<Row<RegionId>>,
     steps: Vec<Row<u64>>,
     paths: Vec<(u32, PathWaits)>,
+    /// Those of waiting, and then those of idle devices.
+    causes: Vec<WaitCause>,
     by: By,
 }
 
@@ -64,7 +66,8 @@ pub fn waits(paths: &[impl AsRef<Path>], options: &Options) -> Result<Waits, Err
     let mut paths =
         Vec::from_iter(ranks.flat_map(|row| row.paths.iter().map(|path| (row.rank, path.clone()))));
     paths.sort_by_key(|(_, row)| Reverse(all_ns(&row.times)));
-    Ok(Waits { run, regions, steps, paths, by })
+    let causes = [&run.outcome.output.causes[..], &run.outcome.output.idle_causes].concat();
+    Ok(Waits { run, regions, steps, paths, causes, by })
 }
 
 fn all_ns(times: &WaitTimes) -> u64 {
@@ -79,7 +82,7 @@ impl Serialize for Waits {
             regions: region_table(&self.run.definitions, &self.regions),
             steps: step_table(&self.steps),
             paths: path_table(self.run.places(), &self.paths),
-            causes: cause_table(self.run.places(), &waits.causes),
+            causes: cause_table(self.run.places(), &self.causes),
             unmeasured: unmeasured(&self.run.places(), &waits.unmeasured),
             matched_messages: waits.matched_messages,
             matched_collectives: waits.matched_collectives,
@@ -94,6 +97,14 @@ impl Answer for Waits {
         let Analysed { definitions, outcome, top, .. } = &self.run;
         let waits = &outcome.output;
         let unmeasured = unmeasured(&self.run.places(), &waits.unmeasured);
+        if self.by == By::Cause && !waits.idle_causes.is_empty() {
+            writeln!(out, "What a host did while its whole device was idle")?;
+            top.write(out, cause_table(self.run.places(), &waits.idle_causes))?;
+            if waits.causes.is_empty() {
+                return unmeasured.iter().try_for_each(|remark| write_paragraph(out, "", &remark.text));
+            }
+            writeln!(out, "\nWhat made ranks and threads wait")?;
+        }
         let written = match self.by {
             _ if waits.matched_messages + waits.matched_collectives == 0 && self.regions.is_empty() => {
                 write_paragraph(
@@ -140,7 +151,7 @@ impl Answer for Waits {
         match self.by {
             By::Step => step_table(&self.steps).write_csv(out),
             By::CallPath => path_table(self.run.places(), &self.paths).write_csv(out),
-            By::Cause => cause_table(self.run.places(), &self.run.outcome.output.causes).write_csv(out),
+            By::Cause => cause_table(self.run.places(), &self.causes).write_csv(out),
             By::Region => region_table(&self.run.definitions, &self.regions).write_csv(out),
             _ => rank_table(&self.run.outcome.output.ranks).write_csv(out),
         }
@@ -216,6 +227,7 @@ fn cause_table<'a>(places: Places<'a>, rows: &'a [WaitCause]) -> Table<'a, WaitC
         .column("total_ns", "Total", |row| Cell::Time(row.total_ns))
         .column("", " Share", move |row| Cell::Share(units::share(row.total_ns, all_ns)))
         .optional(1)
+        .column("waiter", "", |row| Cell::text(if row.is_of_device { "device" } else { "ranks" }))
         .column("", "Cause", move |row| Cell::text(place(row)))
 }
 

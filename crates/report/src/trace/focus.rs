@@ -42,7 +42,8 @@ impl Evidence<'_> {
                 focus.range = self.longest_wait(within_rank(LocationKind::Thread));
                 &[Timeline, Flame, Profile]
             }
-            FindingKind::StarvedDevice { .. } => {
+            FindingKind::Hotspot { .. } | FindingKind::CopyBound { .. } => &[Profile, Timeline, Breakdown],
+            FindingKind::StarvedDevice { .. } | FindingKind::HostSync { .. } => {
                 // A stream that is seldom used waits longest, and that shows nothing.
                 let (busiest, is_starved) = (self.busiest_streams(), within_rank(LocationKind::Stream));
                 focus.range = self.longest_wait(|wait| is_starved(wait) && busiest.contains(&wait.location));

@@ -37,13 +37,18 @@ pub(crate) fn unmeasured(places: &Places<'_>, kinds: &[analysis::Unmeasured]) ->
         analysis::Unmeasured::Launches => {
             "The devices' waiting for their hosts is not measured: the input has no launches.".into()
         }
+        analysis::Unmeasured::Device { time_ns, .. } => format!(
+            "For {} a device shows no work although its host has launched some. It may wait for another device, or run \
+             work that the trace lacks, such as that from before the capture.",
+            time(time_ns)
+        ),
         _ => format!("{} is not measured.", kind.name()),
     };
     kinds.iter().map(|kind| Unmeasured { kind: kind.name(), text: text(kind) }).collect()
 }
 
 /// "Balanced" is said only where the work is, and nothing else is lost or unknown.
-pub(crate) fn all_clear(rank_count: u64, summary: &Summary) -> String {
+pub(crate) fn all_clear(places: &Places<'_>, rank_count: u64, summary: &Summary) -> String {
     let Summary { waits, breakdown, servers, .. } = summary;
     let waiting = units::share(summary.waiting_ns, summary.run_ns.saturating_mul(rank_count));
     let mut remarks = Vec::new();
@@ -74,16 +79,40 @@ pub(crate) fn all_clear(rank_count: u64, summary: &Summary) -> String {
     }
     let unexplained =
         |time: &Activity| time.idle_ns.saturating_sub(time.host_wait_ns + time.between_kernels_ns);
-    let shares = breakdown.ranks.iter().map(|row| units::share(unexplained(&row.total), row.total.span_ns));
+    let shares = breakdown.devices.iter().map(|row| units::share(unexplained(&row.total), row.total.span_ns));
     remarks.extend(shares.reduce(f64::min).filter(|&share| share >= MIN_IDLE_SHARE).map(|share| {
         format!(
             "But each device is idle for {} of the time or more, and the trace has no launches to say why.",
             percent(share)
         )
     }));
+    let idle =
+        |time: &Activity| 1.0 - units::share(time.span_ns.saturating_sub(time.idle_ns), summary.run_ns);
+    let busiest = breakdown.devices.iter().map(|row| &row.total).min_by(|a, b| idle(a).total_cmp(&idle(b)));
+    if let Some(time) = busiest.filter(|time| remarks.is_empty() && idle(time) >= MIN_IDLE_SHARE) {
+        let is_outside = summary.run_ns.saturating_sub(time.span_ns) > time.idle_ns;
+        remarks.push(format!(
+            "But {} shows no work for {} of the run{}.",
+            if breakdown.devices.len() == 1 { "the device" } else { "even the busiest device" },
+            percent(idle(time)),
+            if is_outside { ", mostly before its first kernel or after its last" } else { "" }
+        ));
+    }
+    if let Some(row) =
+        summary.profile.regions.first().filter(|_| rank_count == 1 && breakdown.devices.is_empty())
+    {
+        let share = percent(units::share(row.total.exclusive_ns, summary.profile.total_ns()));
+        remarks.push(format!(
+            "The costliest region is {}, with {share} of the time.",
+            places.describe(&[row.region])
+        ));
+    }
     let is_even =
         breakdown.efficiency.is_some_and(|efficiency| efficiency.load_balance >= 1.0 - MIN_LOST_SHARE);
     let verdict = match rank_count {
+        0 | 1 if waits.unmeasured.iter().any(|kind| matches!(kind, analysis::Unmeasured::Device { .. })) => {
+            "No fault shows in what the trace measures."
+        }
         0 | 1 => {
             "Nothing stands out within this rank. Lateness is judged between ranks, and takes two or more."
         }

@@ -1,6 +1,7 @@
 //! Findings in words, each with its advice and the command that shows its evidence.
 
 mod all_clear;
+mod devices;
 mod sentences;
 
 use std::collections::BTreeSet;
@@ -24,6 +25,10 @@ const MIN_USUAL_GAIN: f64 = 0.75;
 pub struct Finding {
     /// A stable name in snake case, such as `late_rank`.
     pub kind: &'static str,
+    /// Whether it says that something is wrong. A `hotspot` only says where the time goes.
+    pub is_fault: bool,
+    /// For a `starved_device`: `small_launches`, `garbage_collection`, `compilation`, `slow_runtime`, `host_work` or `unknown`.
+    pub reason: Option<&'static str>,
     /// The rank at fault, or the costliest of them.
     pub rank: Option<u32>,
     /// All ranks at fault. Those that only wait are not listed.
@@ -111,8 +116,10 @@ pub(super) fn word(
     let nodes =
         BTreeSet::from_iter(finding.ranks.iter().filter_map(|rank| definitions.nodes.get(rank)).cloned());
     let Sentences { mut text, advice, question, flags } =
-        sentences::write(&places, rank_count, finding, &nodes);
-    if let Some(gain_ns) = finding.gain_ns.filter(|&ns| (ns as f64) < MIN_USUAL_GAIN * finding.cost_ns as f64)
+        sentences::write(&places, rank_count, finding, &nodes, &run.outcome.output);
+    if let Some(gain_ns) = finding
+        .gain_ns
+        .filter(|&ns| finding.kind.is_fault() && (ns as f64) < MIN_USUAL_GAIN * finding.cost_ns as f64)
     {
         text += &match gain_ns < finding.cost_ns / 100 {
             true => " Fixing this alone would win nothing, as other work then takes as long.".into(),
@@ -141,6 +148,12 @@ pub(super) fn word(
     }
     Finding {
         kind: finding.kind.name(),
+        is_fault: finding.kind.is_fault(),
+        reason: if let FindingKind::StarvedDevice { why, .. } = &finding.kind {
+            Some(why.name())
+        } else {
+            None
+        },
         rank: finding.rank,
         ranks: finding.ranks.clone(),
         nodes: nodes.into_iter().collect(),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link};
-
+use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Summary};
 use proftool_trace::Role;
 
+use super::devices::DeviceWording;
 use crate::output::units::{self, percent, time};
 use crate::questions::places::Places;
 
@@ -27,7 +27,7 @@ struct Wording<'a> {
     nodes: &'a BTreeSet<String>,
 }
 
-fn says(
+pub(super) fn says(
     text: String,
     advice: impl Into<String>,
     question: &'static str,
@@ -43,15 +43,18 @@ pub(super) fn write(
     rank_count: u64,
     finding: &Finding,
     nodes: &BTreeSet<String>,
+    summary: &Summary,
 ) -> Sentences {
     let wording = Wording { places, rank_count, finding, nodes };
     let (rank, cost, cause) = (finding.rank.unwrap_or(0), time(finding.cost_ns), wording.cause());
     let threads_of = |threads: &usize| format!("{threads} threads of {}", wording.each_rank());
     let devices = match finding.rank {
-        Some(_) if rank_count == 1 => "The device".into(),
+        _ if rank_count == 1 => "The device".into(),
         Some(rank) => format!("Rank {rank}'s device"),
         None => "Every device".to_string(),
     };
+    let lists_causes = summary.breakdown.is_of_devices;
+    let of_devices = DeviceWording { places, finding, subject: &devices, lists_causes };
     let everyone = if rank_count == 1 { "The run spends" } else { "The ranks each spend at least" };
     match &finding.kind {
         FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns, .. } => {
@@ -170,6 +173,7 @@ pub(super) fn write(
             "profile",
             "--tree",
         ),
+        FindingKind::InputBound if !summary.waits.idle_causes.is_empty() => of_devices.input_bound(),
         FindingKind::InputBound => says(
             format!("{everyone} {cost} fetching the next batch, most of all in {cause}."),
             "Load batches ahead in other processes, as `DataLoader(num_workers=N)` does, or make loading one cheaper.",
@@ -205,15 +209,12 @@ pub(super) fn write(
             "comm",
             "",
         ),
-        FindingKind::StarvedDevice { busy, .. } => says(
-            format!(
-                "{devices} is starved: for {cost} it has run dry before its host launches more work. It is busy {} of the time.",
-                percent(*busy)
-            ),
-            "Launch fewer and larger kernels, or move the host's other work off the launching thread.",
-            "critical-path",
-            "",
-        ),
+        FindingKind::StarvedDevice { busy, why, operators, .. } => of_devices.starved(*busy, why, operators),
+        FindingKind::HostSync { calls, blocked_ns, .. } => of_devices.host_sync(*calls, *blocked_ns),
+        FindingKind::CopyBound { copy, .. } => of_devices.copy_bound(*copy),
+        FindingKind::Hotspot { compute_ns, kernels_ns, unlaunched_ns, .. } => {
+            of_devices.hotspot(units::share(*compute_ns, summary.run_ns), *kernels_ns, *unlaunched_ns)
+        }
         FindingKind::SlowLink(link) => {
             says(slow_link(link), "Check that link's cable, port and neighbours' traffic.", "comm", "")
         }
