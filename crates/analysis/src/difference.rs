@@ -16,6 +16,7 @@ const MEDIAN_ERROR: f64 = 1.2533;
 const ERRORS_OF_NOISE: f64 = 3.0;
 /// These weaken what is said of waiting, but no time is lost by them.
 const MATCHING_PROBLEMS: [&str; 2] = ["unmatched_messages", "impossible_order"];
+const MISSING_RANKS: &str = "missing_ranks";
 const OPEN_CALL_PROBLEMS: [&str; 2] = ["enter_without_leave", "begin_without_end"];
 
 /// One time in the base and in the new run.
@@ -131,6 +132,9 @@ pub(crate) fn gap(definitions: &Definitions, outcome: &Outcome<Summary>) -> Opti
     grave
         .or_else(|| kinds.find(|kind| !may_end_open && OPEN_CALL_PROBLEMS.contains(&kind.name)))
         .map(|kind| kind.name)
+        .or_else(|| {
+            outcome.problems.iter().map(|problem| problem.kind.name).find(|&name| name == MISSING_RANKS)
+        })
 }
 
 impl Difference {
@@ -145,6 +149,10 @@ impl Difference {
             runs,
             regions: Vec::new(),
         };
+        // Large jobs often trace only their first rank, and two such traces do compare.
+        if difference.gaps == [Some(MISSING_RANKS); 2] && difference.is_same_size() {
+            difference.gaps = [None; 2];
+        }
         let mut calls: BTreeMap<Cow<'_, str>, [f64; 2]> = BTreeMap::new();
         for (side, (definitions, outcome)) in inputs.into_iter().enumerate() {
             let shares = difference.runs[side].rank_count.max(1) * difference.time.0[side].count;

@@ -46,6 +46,14 @@ fn slower_steps_fail_with_the_users_line() {
 }
 
 #[test]
+fn what_was_recorded_differently_is_not_taken_for_a_change() {
+    let (status, diff) = gate("torch/healthy-6", "torch/slower-4");
+    assert_eq!((status, &diff["cause"]), (Some(1), &Value::Null));
+    assert_eq!(gate("reading/kernel-nccl", "reading/lone-rank").0, Some(2));
+    assert_eq!(gate("reading/lone-rank", "reading/lone-rank").0, Some(0));
+}
+
+#[test]
 fn the_serial_solver_stops_the_scaling() {
     let [a, b, c, d] = [4, 1, 8, 2].map(|ranks| corpus(&format!("cases/mpi/scaling-{ranks}")));
     let scaling = proftool!("scaling", a, b, c, d, "--format=json").json();

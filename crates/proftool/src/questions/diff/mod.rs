@@ -10,7 +10,7 @@ use std::path::Path;
 use proftool_analysis::{
     self as analysis, Basis, Comparison, Difference, RankChange, RankShift, RegionChange, Shift,
 };
-use proftool_trace::{Problems, RegionKind};
+use proftool_trace::Problems;
 use serde::{Serialize, Serializer};
 
 use super::trace::{Analysed, analyse};
@@ -82,11 +82,7 @@ pub fn diff(base: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) ->
     let (difference, places) = (&comparison.difference, runs.each_ref().map(Analysed::places));
     let limit = options.fail_above.map(|percent| percent / 100.0);
     let verdict = Verdict::new(difference, places, limit.unwrap_or(f64::INFINITY).min(RUN_TO_RUN_NOISE));
-    // Recording call stacks moves time from operators and annotations to frames.
-    let [base_has_frames, new_has_frames] = runs
-        .each_ref()
-        .map(|run| run.definitions.regions().iter().any(|region| region.kind == RegionKind::Frame));
-    let judges_regions = difference.is_same_size() && base_has_frames == new_has_frames;
+    let judges_regions = difference.is_same_size() && verdict::are_recorded_alike(places);
     let limit = limit.filter(|_| verdict.trend != Trend::Unknown);
     Ok(Diff {
         failures: limit.map(|limit| failures(difference, limit, judges_regions)).unwrap_or_default(),

@@ -83,7 +83,9 @@ impl Verdict {
         let most = ranks.first().filter(|row| ranks.len() > 1 && explains(&row.work) && !row.work.is_noise());
         let alone =
             most.filter(|row| towards(&row.work) / STANDS_OUT > towards(&ranks[ranks.len() / 2].work));
-        let cause = find_cause(difference, places, alone.map(|row| row.rank), &explains);
+        let is_alike = are_recorded_alike(places);
+        let cause =
+            is_alike.then(|| find_cause(difference, places, alone.map(|row| row.rank), &explains)).flatten();
         sentences.push(match &cause {
             Some(Cause { place, base_ns, new_ns, rank, .. }) => {
                 let whose = match rank {
@@ -94,6 +96,7 @@ impl Verdict {
                 let [base, new] = [*base_ns, *new_ns].map(units::time);
                 format!("The largest change is in {place}: from {base} to {new}{whose}.")
             }
+            None if !is_alike => "Only one of the runs has call stacks, so no place can be named.".into(),
             None => "No one place explains a fifth of that.".into(),
         });
         sentences.extend(most.map(|row| {
@@ -111,6 +114,13 @@ impl Verdict {
         }));
         Self { trend, cause, rank: most.map(|row| row.rank), text: sentences.join(" ") }
     }
+}
+
+/// Recording call stacks moves time from operators and annotations to frames.
+pub(super) fn are_recorded_alike(places: [Places<'_>; 2]) -> bool {
+    let [base, new] =
+        places.map(|run| run.definitions.regions().iter().any(|region| region.kind == RegionKind::Frame));
+    base == new
 }
 
 fn doubt(difference: &Difference) -> Option<String> {
