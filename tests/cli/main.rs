@@ -14,6 +14,7 @@ mod limits;
 mod manual;
 mod misplaced;
 mod opening;
+mod operators;
 mod otf2;
 mod output;
 mod pipes;

@@ -5,6 +5,7 @@ mod chrome;
 mod diagnosis;
 mod export;
 mod identity;
+mod operators;
 mod otf2;
 mod report;
 mod stack;

@@ -14,6 +14,7 @@
 //! ```
 
 mod breakdown;
+mod caller;
 mod causes;
 mod column;
 mod communication;
@@ -27,6 +28,7 @@ mod efficiency;
 mod findings;
 mod flat;
 mod links;
+mod memory;
 mod occurrences;
 mod profile;
 mod replay;
@@ -47,16 +49,20 @@ mod window;
 mod workload;
 
 pub use breakdown::{Activity, Breakdown, DeviceBreakdown, Efficiency, RankBreakdown, breakdown};
-pub use communication::{CollectiveTotal, Communication, communication};
+pub use caller::Caller;
+pub use communication::{
+    CollectiveBandwidth, CollectiveTotal, Communication, communication, communication_with_bandwidths,
+};
 pub use comparison::{Comparison, RankChange, RegionChange};
 pub use critical_path::{CriticalPath, PathRegion, PathTotal, Segment, critical_path};
 pub use difference::{Difference, PathGroup, RankShift, RegionShift, Shift, lasting_name};
 pub use findings::{Cause, Excess, Finding, FindingKind, Starvation};
 pub use links::Link;
+pub use memory::{DeviceMemory, Owner, StepMemory, memory};
 pub use occurrences::{region_spans, region_steps};
 pub use profile::{
-    CounterTotal, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile, RegionProfile, Spread,
-    profile,
+    ClassTime, CounterTotal, Detail, DeviceProfile, Launches, Profile, ProfileOptions, RankProfile,
+    RegionProfile, ScopeTime, ShapeTime, Spread, SyncTime, profile,
 };
 pub use run_times::{Basis, RunTimes, TimedPath, Typical};
 pub use scaling::{ScaledRun, Scaling, ScalingLoss};

@@ -1,20 +1,30 @@
 //! Where the time goes: by region, by rank and by call path.
 
+mod annotations;
 mod devices;
 mod join;
 mod launches;
+mod shapes;
+mod sites;
+mod syncs;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use proftool_trace::{
-    CounterId, Definitions, Error, LocationKind, Outcome, Region, RegionId, Selection, Source, run,
+    CounterId, Definitions, Error, LocationKind, Outcome, Region, RegionId, Selection, Source, Vocabulary,
+    run,
 };
 
-pub use devices::DeviceProfile;
+pub use devices::{ClassTime, DeviceProfile, Launches, ScopeTime};
 use join::Partitions;
-pub use launches::Launches;
-use launches::{LaunchPass, user_frames};
+use launches::LaunchPass;
+pub(crate) use launches::user_frames;
+pub use shapes::ShapeTime;
+pub(crate) use sites::Numbering;
+use sites::Sites;
+use syncs::SyncPass;
+pub use syncs::SyncTime;
 
 use crate::counters::{CounterPass, CounterSums, SCALE};
 use crate::flat::{FlatPass, FlatRow};
@@ -121,11 +131,25 @@ pub struct ProfileOptions<'a> {
     pub memory_budget: u64,
     /// Whether a frame is the user's, and not a framework's. By default all are.
     pub is_user_frame: &'a dyn Fn(&Region) -> bool,
+    /// A further table of [`Profile::devices`].
+    pub detail: Option<Detail<'a>>,
+}
+
+/// A table of a [`DeviceProfile`] that takes extra work.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Detail<'a> {
+    /// Device time by annotation.
+    Annotations,
+    /// Device time by shape. The source must be opened for [`Wants::DETAILS`](proftool_trace::Wants::DETAILS).
+    Shapes(&'a dyn Vocabulary),
+    /// The hosts' waiting for their devices.
+    Syncs(&'a dyn Vocabulary),
 }
 
 impl Default for ProfileOptions<'_> {
     fn default() -> Self {
-        Self { has_tree: false, memory_budget: 512 << 20, is_user_frame: &|_| true }
+        Self { has_tree: false, memory_budget: 512 << 20, is_user_frame: &|_| true, detail: None }
     }
 }
 
@@ -144,21 +168,42 @@ pub fn profile(
     let host_size = of_kind(LocationKind::Thread).map(|location| location.size).fold(0, u64::saturating_add);
     let partitions = Partitions::new(options.memory_budget, host_size);
     let is_user_frame = user_frames(definitions, options.is_user_frame);
-    let launches = of_kind(LocationKind::Stream)
-        .next()
-        .map(|_| LaunchPass::new(definitions, &partitions, &is_user_frame));
+    let sites = Sites::default();
+    let launches = of_kind(LocationKind::Stream).next().map(|_| LaunchPass {
+        definitions,
+        partitions: &partitions,
+        sites: &sites,
+        is_user_frame: &is_user_frame,
+        vocabulary: if let Some(Detail::Shapes(vocabulary)) = options.detail {
+            Some(vocabulary)
+        } else {
+            None
+        },
+        has_annotations: matches!(options.detail, Some(Detail::Annotations)),
+        shaped_calls: 0.into(),
+    });
+    let syncs = match options.detail {
+        Some(Detail::Syncs(vocabulary)) => Some(SyncPass::new(definitions, &is_user_frame, vocabulary)),
+        _ => None,
+    };
     let tree = options.has_tree.then_some(TreePass(definitions));
 
-    let passes = ((FlatPass(definitions), CounterPass::new(definitions)), (tree, launches));
+    let passes = ((FlatPass(definitions), CounterPass::new(definitions)), (tree, (launches, syncs)));
     let mut outcome = run(source, selection, &passes, progress)?;
-    let ((rows, sums), (tree, ends)) = std::mem::take(&mut outcome.output);
-    let launches = ends.join(&partitions)?;
+    let ((rows, sums), (tree, (ends, syncs))) = std::mem::take(&mut outcome.output);
+    let charges = ends.join(definitions, &partitions, &sites)?;
     let side = |is_device| {
         let rows = rows.iter().filter(|row| row.is_device == is_device).copied().collect();
         Profile::new(definitions, rows, &Default::default())
     };
-    let devices = (!launches.is_empty())
-        .then(|| Box::new(DeviceProfile { host: side(false), device: side(true), launches }));
+    let devices = (!charges.costs.is_empty() || !syncs.is_empty()).then(|| {
+        let mut devices = DeviceProfile::new(side(false), side(true), &charges, definitions, &sites);
+        devices.syncs = syncs::sync_times(syncs);
+        if let Some(Detail::Shapes(vocabulary)) = options.detail {
+            devices.shapes = shapes::shape_times(&charges, definitions, &sites, vocabulary);
+        }
+        Box::new(devices)
+    });
     let profile =
         Profile { tree: tree.into_paths(definitions), devices, ..Profile::new(definitions, rows, &sums) };
     Ok(outcome.map(|_, _| profile))

@@ -43,3 +43,4 @@ mod store;
 
 pub use error::Error;
 pub use formats::{Format, Options, detect, open};
+pub use meaning::vocabulary;

@@ -35,7 +35,7 @@ pub use proftool_trace::{Cancellation, Context, Selection};
 
 pub use answer::Answer;
 pub use error::Error;
-pub use options::{By, Options};
+pub use options::{By, Options, Sort};
 pub use page::{Report, report};
 pub use questions::breakdown::{Breakdown, breakdown};
 pub use questions::check::{Check, check};
@@ -44,6 +44,7 @@ pub use questions::critical_path::{CriticalPath, critical_path};
 pub use questions::diff::{Diff, diff};
 pub use questions::findings::{Cause, Finding};
 pub use questions::info::{Info, info};
+pub use questions::memory::{Memory, memory};
 pub use questions::profile::{Profile, profile};
 pub use questions::scaling::{ProblemSize, Scaling, scaling};
 pub use questions::summary::{Summary, summary};

@@ -24,6 +24,11 @@ pub struct Options {
     pub context: Context,
     /// What a row stands for, where a question has several tables.
     pub by: Option<By>,
+    /// Only the rows of a [`profile`](crate::profile) with a name that contains this, in any case. `*` and `?` are
+    /// wildcards. Call paths are always all there.
+    pub filter: Option<String>,
+    /// The order of those rows.
+    pub sort: Sort,
     /// The rows that a table shows in the text, or 0 for all. JSON and CSV always have all.
     pub top: Option<usize>,
     /// A source file whose path contains one of these is a library's, and not the user's.
@@ -68,6 +73,48 @@ pub enum By {
     Size,
     /// A kind of collective in one group.
     Collective,
+    /// A kind of collective in one group, with a range of sizes.
+    Bandwidth,
+    /// A class of a neural network's modules.
+    Module,
+    /// An operator with the shapes of its inputs.
+    Shape,
+    /// A class of kernels, such as matrix products.
+    Class,
+    /// A place at which a host waits for its device.
+    Sync,
+    /// A range that the user or the framework named.
+    Annotation,
+}
+
+/// The order of a table's rows. A table without such a column stays in the order of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sort {
+    /// The most exclusive, device or blocked time first.
+    #[default]
+    Time,
+    /// The most time first, with what is nested inside.
+    Inclusive,
+    /// The most calls or kernels first.
+    Calls,
+    /// By name.
+    Name,
+    /// The most operations a second first, and then the most bytes a second.
+    Rate,
+}
+
+impl Sort {
+    /// The columns to sort by, as JSON names them.
+    pub(crate) fn keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Time => &[],
+            Self::Inclusive => &["inclusive_ns"],
+            Self::Calls => &["calls", "kernels"],
+            Self::Name => &["name", "kernel", "operator", "file"],
+            Self::Rate => &["flops_per_second", "bytes_per_second"],
+        }
+    }
 }
 
 impl Options {

@@ -81,8 +81,10 @@ impl Wants {
     pub const LINKS: Self = Self(4);
     /// Instants and attributes.
     pub const DETAILS: Self = Self(8);
-    /// Everything.
-    pub const ALL: Self = Self(u32::MAX);
+    /// With [`DETAILS`](Self::DETAILS), instants for the allocations that an input lists in a table of their own.
+    pub const LISTED_ALLOCATIONS: Self = Self(16);
+    /// Everything that is a record of the trace. Listed allocations are not.
+    pub const ALL: Self = Self(!Self::LISTED_ALLOCATIONS.0);
 
     /// Whether all of `other` is wanted.
     #[inline]

@@ -78,6 +78,7 @@ mod sink;
 mod source;
 mod spill;
 mod tables;
+mod vocabulary;
 
 pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
 pub use call_profile::{CallProfile, PathTotal};
@@ -101,3 +102,4 @@ pub use sink::Sink;
 pub use source::{Cursor, Flow, Source};
 pub use spill::{Block, Spill};
 pub use tables::{EventWait, ReportedTimes, Transfer};
+pub use vocabulary::{Allocation, Blocking, Contribution, Shape, Vocabulary, WorkClass};

@@ -24,6 +24,7 @@ pub(super) struct Part {
     pub(super) arrival: Arrival,
     pub(super) leave: i64,
     pub(super) key: u64,
+    pub(super) bytes: u64,
     /// The world rank of the root, or [`NONE`].
     pub(super) root: u32,
     /// The call in which it ended.
@@ -98,7 +99,11 @@ fn match_rank<'a>(
             if let Target::Seat(_) = target {
                 let (completed, key, root) = (operation.completed, operation.key, operation.probe_or_root);
                 let leave = recording.calls.get(completed as usize).leave;
-                parts.add(plan.stretch(target).start, Part { arrival, leave, key, root, completed }, number);
+                parts.add(
+                    plan.stretch(target).start,
+                    Part { arrival, leave, key, bytes: operation.bytes, root, completed },
+                    number,
+                );
             } else {
                 messages.add(plan.stretch(target).start, arrival, number);
             }

@@ -27,6 +27,7 @@ mod record;
 mod skew;
 mod states;
 mod stretches;
+mod transfers;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;

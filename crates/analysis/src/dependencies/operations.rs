@@ -57,6 +57,8 @@ pub(super) struct Operation {
     /// Of a receive, the call that probed for it. Of a collective, the world rank of its root. Or [`NONE`].
     pub(super) probe_or_root: u32,
     pub(super) key: u64,
+    /// What a member of a collective contributes.
+    pub(super) bytes: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +89,8 @@ impl<'a> Operations<'a> {
     pub(super) fn message(&mut self, call: u32, message: &Message) {
         let &Message { direction, peer, communicator, tag, request, .. } = message;
         let route = self.route(Route::Messages { direction, peer, communicator, tag });
-        let operation = Operation { route, posted: call, completed: call, probe_or_root: NONE, key: NO_KEY };
+        let operation =
+            Operation { route, posted: call, completed: call, probe_or_root: NONE, key: NO_KEY, bytes: 0 };
         match (direction, request) {
             (Direction::Send, None) => self.finish_one(operation),
             (Direction::Send, Some(id)) => self.open_send(id, Operation { completed: NONE, ..operation }),
@@ -107,13 +110,27 @@ impl<'a> Operations<'a> {
         let route = self.route(Route::Collectives { group: Some(group), kind });
         let posted = self.posting_of(request).map_or(call, |posting| posting.call);
         let (probe_or_root, key) = (root.unwrap_or(NONE), key.unwrap_or(NO_KEY));
-        self.finish_one(Operation { route, posted, completed: call, probe_or_root, key });
+        self.finish_one(Operation {
+            route,
+            posted,
+            completed: call,
+            probe_or_root,
+            key,
+            bytes: collective.bytes,
+        });
     }
 
     /// Most tracers write no collective record in `MPI_Finalize`, but ranks wait there all the same.
     pub(super) fn shut_down(&mut self, call: u32) {
         let route = self.route(Route::Collectives { group: None, kind: CollectiveKind::Other });
-        self.finish_one(Operation { route, posted: call, completed: call, probe_or_root: NONE, key: NO_KEY });
+        self.finish_one(Operation {
+            route,
+            posted: call,
+            completed: call,
+            probe_or_root: NONE,
+            key: NO_KEY,
+            bytes: 0,
+        });
     }
 
     /// A probe names no message. It is taken to have waited for the one that is received next.

@@ -1,7 +1,7 @@
 //! A hash join of the two ends of arrows, in partitions that each fit in memory.
 
 use proftool_trace::{Block, Error, Spill};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const BLOCK_SIZE: usize = 8 << 10;
 const ROW_SIZE: usize = 32;
@@ -67,6 +67,23 @@ impl Partitions {
             self.read(ends, |row| consume(found.get(&(row.id, row.rank)).copied(), row))?;
         }
         Ok(())
+    }
+
+    /// Gives the first row of each id and rank.
+    pub(super) fn distinct(&self, table: Table, mut consume: impl FnMut(Row)) -> Result<(), Error> {
+        for blocks in self.deal(table)? {
+            let mut seen = FxHashSet::default();
+            self.read(&blocks, |row| {
+                if seen.insert((row.id, row.rank)) {
+                    consume(row);
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn spill(&self) -> &Spill {
+        &self.spill
     }
 
     fn deal(&self, table: Table) -> Result<Vec<Vec<Block>>, Error> {

@@ -1,76 +1,78 @@
-//! Charges device work to the operator and the source line that launched it.
+//! Charges device work to the place that launched it.
 
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use proftool_trace::{
     Batch, Definitions, Error, EventKind, Link, LocationId, LocationKind, Pass, Region, RegionId, RegionKind,
-    Wants,
+    Role, Value, Vocabulary, Wants,
 };
 use rustc_hash::FxHashMap;
 
+use super::annotations::{self, AnnotationTape, AnnotationWriter};
 use super::join::{Partitions, Row, Table, Writer};
+use super::sites::{Scope, Site, Sites};
 
-/// In place of a region or a rank.
-const NONE: u32 = u32::MAX;
+/// In place of a label or a rank.
+pub(super) const NONE: u32 = u32::MAX;
+/// Arguments such as a learning rate differ in every call, so their texts cannot all be remembered.
+const MAX_REMEMBERED_SHAPES: usize = 4096;
+/// Between the names and values of attributes.
+const SEPARATOR: char = '\0';
 
-/// The device time of one kernel, as launched from one place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Launches {
-    /// The kernel, copy or collective. `None` in a sum over kernels.
-    pub kernel: Option<RegionId>,
-    /// The innermost operator around the launch, or the launching call if there is none. `None` if the
-    /// launch was not recorded, and in a sum over operators.
-    pub operator: Option<RegionId>,
-    /// The innermost of the user's frames around the launch, or else around the forward operator whose
-    /// backward pass this is. `None` if there is neither, and in a sum over frames.
-    pub frame: Option<RegionId>,
-    /// How often the kernel ran.
-    pub calls: u64,
-    /// Its exclusive time.
-    pub device_ns: u64,
+/// One kernel, as launched from one place.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Charge {
+    pub(super) kernel: RegionId,
+    /// The shape that the kernel states itself.
+    pub(super) own_shape: Option<u32>,
+    /// Empty if the launch was not recorded.
+    pub(super) site: Site,
+    /// Whether it was launched before the first launch that was recorded.
+    pub(super) is_early: bool,
 }
 
-/// Calls and time by kernel, operator and frame.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cost {
+    pub(super) calls: u64,
+    pub(super) ns: u64,
+}
+
+impl Cost {
+    pub(super) fn one(ns: u64) -> Self {
+        Self { calls: 1, ns }
+    }
+}
+
+impl std::ops::AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self { calls: self.calls + other.calls, ns: self.ns.saturating_add(other.ns) };
+    }
+}
+
+/// All device work.
 #[derive(Default)]
-struct Sums(FxHashMap<[u32; 3], (u64, u64)>);
-
-impl Sums {
-    fn add(&mut self, key: [u32; 3], calls: u64, ns: u64) {
-        let sum = self.0.entry(key).or_default();
-        *sum = (sum.0 + calls, sum.1.saturating_add(ns));
-    }
-
-    /// The costliest first.
-    fn into_rows(self) -> Vec<Launches> {
-        let mut sums = Vec::from_iter(self.0);
-        sums.sort_unstable_by_key(|&(key, (_, ns))| (Reverse(ns), key));
-        let row = |(key, (calls, device_ns)): ([u32; 3], _)| {
-            let [kernel, operator, frame] =
-                key.map(|id| (id != NONE).then(|| RegionId::from_index(id as usize)));
-            Launches { kernel, operator, frame, calls, device_ns }
-        };
-        sums.into_iter().map(row).collect()
-    }
-}
-
-/// Adds up the rows to which `key` gives the same kernel, operator and frame.
-pub(super) fn sum_by(rows: &[Launches], key: fn(&Launches) -> [Option<RegionId>; 3]) -> Vec<Launches> {
-    let mut sums = Sums::default();
-    for row in rows {
-        sums.add(key(row).map(|id| id.map_or(NONE, |id| id.index() as u32)), row.calls, row.device_ns);
-    }
-    sums.into_rows()
+pub(super) struct Charges {
+    pub(super) costs: FxHashMap<Charge, Cost>,
+    /// For each shape of an operator, the calls of which any kernel ran.
+    pub(super) operator_calls: FxHashMap<u32, u64>,
 }
 
 pub(super) struct LaunchPass<'a> {
-    definitions: &'a Definitions,
-    partitions: &'a Partitions,
-    is_user_frame: &'a [bool],
+    pub(super) definitions: &'a Definitions,
+    pub(super) partitions: &'a Partitions,
+    pub(super) sites: &'a Sites,
+    pub(super) is_user_frame: &'a [bool],
+    /// With it, shapes are read.
+    pub(super) vocabulary: Option<&'a dyn Vocabulary>,
+    pub(super) has_annotations: bool,
+    /// Numbers the calls that have a shape, so that one with several kernels counts once.
+    pub(super) shaped_calls: AtomicU32,
 }
 
 /// For each region, whether it is a frame with a position that `is_user` accepts.
-pub(super) fn user_frames(definitions: &Definitions, is_user: &dyn Fn(&Region) -> bool) -> Vec<bool> {
+pub(crate) fn user_frames(definitions: &Definitions, is_user: &dyn Fn(&Region) -> bool) -> Vec<bool> {
     let is_user_frame =
         |region: &Region| region.kind == RegionKind::Frame && region.file.is_some() && is_user(region);
     definitions.regions().iter().map(is_user_frame).collect()
@@ -79,9 +81,10 @@ pub(super) fn user_frames(definitions: &Definitions, is_user: &dyn Fn(&Region) -
 /// An open region, with what it inherits from those around it.
 #[derive(Clone, Copy)]
 struct Call {
-    region: u32,
-    operator: u32,
-    frame: u32,
+    region: RegionId,
+    site: Site,
+    /// The number of the call whose shape the site has.
+    shaped_call: u32,
     /// On the host the arrow that ends here, and on a device the launch.
     link: Option<u64>,
     exclusive_ns: u64,
@@ -95,71 +98,132 @@ pub(super) struct LaunchState<'a> {
     launches: Writer<'a>,
     executions: Writer<'a>,
     flow_starts: Writer<'a>,
-    unlinked: Sums,
+    /// If there is one, launches go there first.
+    annotations: Option<AnnotationWriter<'a>>,
+    unlinked: FxHashMap<Charge, Cost>,
+    first_launch: Option<u64>,
+    site_numbers: FxHashMap<Site, u32>,
+    /// Whether attributes now belong to the innermost call, and those that it has had so far.
+    takes_attributes: bool,
+    attributes: String,
+    shape_numbers: FxHashMap<(RegionId, String), Option<u32>>,
 }
 
 #[derive(Default)]
 pub(super) struct Ends {
-    /// Labelled with the operator, the frame, and whether the value is the id of a flow.
+    /// Labelled with the site, the shaped call, and whether the value is the id of a flow.
     launches: Table,
-    /// Labelled with the kernel. The value is its time.
+    /// Labelled with the kernel and its own shape. The value is its time.
     executions: Table,
-    /// Labelled with the frame.
+    /// Labelled with the site.
     flow_starts: Table,
-    unlinked: Sums,
+    annotations: Vec<AnnotationTape>,
+    unlinked: FxHashMap<Charge, Cost>,
+    /// For each rank, the least id of a launch. Ids rise with time.
+    first_launches: BTreeMap<u32, u64>,
 }
 
-impl<'a> LaunchPass<'a> {
-    pub(super) fn new(
-        definitions: &'a Definitions,
-        partitions: &'a Partitions,
-        is_user_frame: &'a [bool],
-    ) -> Self {
-        Self { definitions, partitions, is_user_frame }
-    }
-
-    fn enter(&self, region: RegionId, caller: Option<&Call>) -> Call {
-        let id = region.index() as u32;
-        let mut call = Call { region: id, operator: NONE, frame: NONE, link: None, exclusive_ns: 0 };
-        if let Some(caller) = caller {
-            (call.operator, call.frame, call.link) = (caller.operator, caller.frame, caller.link);
-        }
-        if self.definitions[region].kind == RegionKind::Work {
-            call.operator = id;
+impl LaunchPass<'_> {
+    fn enter(&self, state: &mut LaunchState<'_>, region: RegionId) {
+        let outside = Call { region, site: Site::default(), shaped_call: NONE, link: None, exclusive_ns: 0 };
+        let mut call = Call { region, exclusive_ns: 0, ..state.open.last().copied().unwrap_or(outside) };
+        let Region { kind, role, .. } = self.definitions[region];
+        if role == Role::Module {
+            call.site.modules = Some(self.sites.scopes.number(Scope { region, outer: call.site.modules }));
+        } else if kind == RegionKind::Work {
+            call.site.operator = Some(region);
         } else if self.is_user_frame[region.index()] {
-            call.frame = id;
+            call.site.frame = Some(region);
+        } else if let (RegionKind::Annotation, Some(annotations)) = (kind, &mut state.annotations) {
+            annotations.enter(state.now, region);
         }
-        call
+        state.takes_attributes = matches!(kind, RegionKind::Work | RegionKind::Memory);
+        state.open.push(call);
     }
-}
 
-impl LaunchState<'_> {
-    fn link(&mut self, link: Link) {
-        let (Some(call), rank) = (self.open.last_mut(), self.rank) else { return };
-        match (self.kind, link) {
+    fn attribute(&self, state: &mut LaunchState<'_>, (name, value): (&str, Value<'_>)) {
+        if state.takes_attributes && self.vocabulary.is_some_and(|words| words.describes_shape(name)) {
+            // Writing to a string cannot fail.
+            _ = match value {
+                Value::Text(text) => write!(state.attributes, "{name}{SEPARATOR}{text}{SEPARATOR}"),
+                Value::Integer(number) => write!(state.attributes, "{name}{SEPARATOR}{number}{SEPARATOR}"),
+                _ => Ok(()),
+            };
+        }
+    }
+
+    /// Gives the innermost call the shape that its attributes state.
+    fn take_shape(&self, state: &mut LaunchState<'_>) {
+        let attributes = std::mem::take(&mut state.attributes);
+        let (Some(call), Some(vocabulary)) = (state.open.last_mut(), self.vocabulary) else { return };
+        if state.shape_numbers.len() >= MAX_REMEMBERED_SHAPES {
+            state.shape_numbers.clear();
+        }
+        let shape =
+            *state.shape_numbers.entry((call.region, attributes)).or_insert_with_key(|(region, text)| {
+                let parts = Vec::from_iter(text.split(SEPARATOR));
+                let pairs = Vec::from_iter(parts.as_chunks().0.iter().map(|&[name, value]| (name, value)));
+                let shape = vocabulary.shape(&self.definitions[*region], &pairs)?;
+                Some(self.sites.shapes.number((*region, shape)))
+            });
+        if shape.is_some() {
+            (call.site.shape, call.shaped_call) = (shape, self.shaped_calls.fetch_add(1, Ordering::Relaxed));
+        }
+    }
+
+    fn link(&self, state: &mut LaunchState<'_>, link: Link) {
+        let (Some(call), rank) = (state.open.last_mut(), state.rank) else { return };
+        let mut number =
+            |site| *state.site_numbers.entry(site).or_insert_with(|| self.sites.sites.number(site));
+        match (state.kind, link) {
             (LocationKind::Stream, Link::Execution(id)) | (LocationKind::Thread, Link::FlowEnd(id)) => {
                 call.link = Some(id);
             }
             (LocationKind::Thread, Link::Launch(id)) => {
-                let operator = if call.operator == NONE { call.region } else { call.operator };
-                let labels = [operator, call.frame, call.link.is_some().into()];
-                self.launches.push(Row { id, rank, labels, value: call.link.unwrap_or(0) });
+                let site = number(Site { operator: call.site.operator.or(Some(call.region)), ..call.site });
+                let labels = [site, call.shaped_call, call.link.is_some().into()];
+                let launch = Row { id, rank, labels, value: call.link.unwrap_or(0) };
+                state.first_launch = Some(state.first_launch.map_or(id, |first| first.min(id)));
+                match &mut state.annotations {
+                    Some(annotations) => annotations.launch(state.now, launch),
+                    None => state.launches.push(launch),
+                }
             }
-            (LocationKind::Thread, Link::FlowStart(id)) if call.frame != NONE => {
-                self.flow_starts.push(Row { id, rank, labels: [call.frame; 3], value: 0 });
+            (LocationKind::Thread, Link::FlowStart(id))
+                if call.site.frame.is_some() || call.site.modules.is_some() =>
+            {
+                state.flow_starts.push(Row { id, rank, labels: [number(call.site), NONE, NONE], value: 0 });
             }
             _ => {}
         }
     }
 
-    fn leave(&mut self) {
-        let Some(call) = self.open.pop().filter(|_| self.kind == LocationKind::Stream) else { return };
-        let labels = [call.region, NONE, NONE];
-        match call.link {
-            Some(id) => self.executions.push(Row { id, rank: self.rank, labels, value: call.exclusive_ns }),
-            None => self.unlinked.add(labels, 1, call.exclusive_ns),
+    fn leave(&self, state: &mut LaunchState<'_>) {
+        let Some(call) = state.open.pop() else { return };
+        if let Some(annotations) = &mut state.annotations {
+            let Region { kind, role, .. } = self.definitions[call.region];
+            if kind == RegionKind::Annotation && role != Role::Module {
+                annotations.leave(state.now);
+            }
+        }
+        if state.kind == LocationKind::Stream {
+            let labels = [call.region.index() as u32, call.site.shape.unwrap_or(NONE), NONE];
+            let execution =
+                Row { id: call.link.unwrap_or(0), rank: state.rank, labels, value: call.exclusive_ns };
+            match call.link {
+                Some(_) => state.executions.push(execution),
+                None => {
+                    *state.unlinked.entry(charge(execution, Site::default())).or_default() +=
+                        Cost::one(execution.value)
+                }
+            }
         }
     }
+}
+
+fn charge(Row { labels: [kernel, own_shape, _], .. }: Row, site: Site) -> Charge {
+    let own_shape = (own_shape != NONE).then_some(own_shape);
+    Charge { kernel: RegionId::from_index(kernel as usize), own_shape, site, is_early: false }
 }
 
 impl<'a> Pass for LaunchPass<'a> {
@@ -167,11 +231,12 @@ impl<'a> Pass for LaunchPass<'a> {
     type Output = Ends;
 
     fn wants(&self) -> Wants {
-        Wants::LINKS
+        if self.vocabulary.is_some() { Wants::LINKS | Wants::DETAILS } else { Wants::LINKS }
     }
 
-    fn begin(&self, location: LocationId) -> LaunchState<'a> {
-        let location = &self.definitions[location];
+    fn begin(&self, id: LocationId) -> LaunchState<'a> {
+        let location = &self.definitions[id];
+        let has_annotations = self.has_annotations && location.kind == LocationKind::Thread;
         LaunchState {
             kind: location.kind,
             rank: location.rank.unwrap_or(NONE),
@@ -180,7 +245,13 @@ impl<'a> Pass for LaunchPass<'a> {
             launches: self.partitions.writer(),
             executions: self.partitions.writer(),
             flow_starts: self.partitions.writer(),
-            unlinked: Sums::default(),
+            annotations: has_annotations.then(|| AnnotationWriter::new(id, self.partitions.spill())),
+            unlinked: FxHashMap::default(),
+            first_launch: None,
+            site_numbers: FxHashMap::default(),
+            takes_attributes: false,
+            attributes: String::new(),
+            shape_numbers: FxHashMap::default(),
         }
     }
 
@@ -190,10 +261,15 @@ impl<'a> Pass for LaunchPass<'a> {
                 running.exclusive_ns += event.time.abs_diff(state.now);
             }
             state.now = event.time;
+            if !state.attributes.is_empty() && !matches!(event.kind, EventKind::Attribute(_)) {
+                self.take_shape(state);
+            }
             match event.kind {
-                EventKind::Enter(region) => state.open.push(self.enter(region, state.open.last())),
-                EventKind::Leave(_) => state.leave(),
-                EventKind::Link(index) => state.link(batch.links()[index as usize]),
+                EventKind::Enter(region) => self.enter(state, region),
+                EventKind::Leave(_) => self.leave(state),
+                EventKind::Link(index) => self.link(state, batch.links()[index as usize]),
+                EventKind::Attribute(index) => self.attribute(state, batch.attribute(index)),
+                EventKind::Instant(_) => state.takes_attributes = false,
                 _ => {}
             }
         }
@@ -204,7 +280,9 @@ impl<'a> Pass for LaunchPass<'a> {
             launches: state.launches.finish(),
             executions: state.executions.finish(),
             flow_starts: state.flow_starts.finish(),
+            annotations: Vec::from_iter(state.annotations.map(AnnotationWriter::finish)),
             unlinked: state.unlinked,
+            first_launches: BTreeMap::from_iter(state.first_launch.map(|id| (state.rank, id))),
         }
     }
 
@@ -212,30 +290,56 @@ impl<'a> Pass for LaunchPass<'a> {
         left.launches.append(right.launches);
         left.executions.append(right.executions);
         left.flow_starts.append(right.flow_starts);
-        right.unlinked.0.into_iter().for_each(|(key, (calls, ns))| left.unlinked.add(key, calls, ns));
+        left.annotations.extend(right.annotations);
+        right
+            .unlinked
+            .into_iter()
+            .for_each(|(charge, cost)| *left.unlinked.entry(charge).or_default() += cost);
+        for (rank, id) in right.first_launches {
+            left.first_launches.entry(rank).and_modify(|first| *first = id.min(*first)).or_insert(id);
+        }
         left
     }
 }
 
 impl Ends {
-    pub(super) fn join(self, partitions: &Partitions) -> Result<Vec<Launches>, Error> {
-        let (mut sums, mut backward) = (self.unlinked, partitions.writer());
+    pub(super) fn join(
+        mut self,
+        definitions: &Definitions,
+        partitions: &Partitions,
+        sites: &Sites,
+    ) -> Result<Charges, Error> {
+        self.launches.append(annotations::place_launches(self.annotations, definitions, partitions, sites)?);
+        let (mut costs, mut backward, mut shaped) = (self.unlinked, partitions.writer(), partitions.writer());
+        let mut add = |charge, ns| *costs.entry(charge).or_default() += Cost::one(ns);
         partitions.join(self.launches, self.executions, |launch, execution| {
-            let kernel = execution.labels[0];
-            match launch {
-                // The backward pass runs on a thread without Python frames.
-                Some(Row { labels: [operator, NONE, 1], value: flow, .. }) => {
-                    backward.push(Row { id: flow, labels: [kernel, operator, NONE], ..execution });
-                }
-                Some(Row { labels: [operator, frame, _], .. }) => {
-                    sums.add([kernel, operator, frame], 1, execution.value)
-                }
-                None => sums.add(execution.labels, 1, execution.value),
+            let Some(Row { labels: [number, shaped_call, has_flow], value: flow, .. }) = launch else {
+                let is_early =
+                    self.first_launches.get(&execution.rank).is_some_and(|&first| execution.id < first);
+                return add(Charge { is_early, ..charge(execution, Site::default()) }, execution.value);
+            };
+            let site = sites.sites.get(number);
+            if let Some(shape) = site.shape {
+                shaped.push(Row { id: shaped_call.into(), labels: [shape, NONE, NONE], ..execution });
+            }
+            // The backward pass runs on a thread without Python frames.
+            if has_flow == 1 && (site.frame.is_none() || site.modules.is_none()) {
+                let [kernel, own_shape, _] = execution.labels;
+                backward.push(Row { id: flow, labels: [kernel, own_shape, number], ..execution });
+            } else {
+                add(charge(execution, site), execution.value);
             }
         })?;
-        partitions.join(self.flow_starts, backward.finish(), |forward, Row { labels, value, .. }| {
-            sums.add([labels[0], labels[1], forward.map_or(NONE, |forward| forward.labels[0])], 1, value);
+        partitions.join(self.flow_starts, backward.finish(), |forward, execution| {
+            let own = sites.sites.get(execution.labels[2]);
+            let forward = forward.map(|forward| sites.sites.get(forward.labels[0])).unwrap_or_default();
+            let site =
+                Site { frame: own.frame.or(forward.frame), modules: own.modules.or(forward.modules), ..own };
+            add(charge(execution, site), execution.value);
         })?;
-        Ok(sums.into_rows())
+        let mut operator_calls = FxHashMap::default();
+        partitions
+            .distinct(shaped.finish(), |call| *operator_calls.entry(call.labels[0]).or_default() += 1)?;
+        Ok(Charges { costs, operator_calls })
     }
 }

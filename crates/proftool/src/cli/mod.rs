@@ -91,6 +91,8 @@ pub(crate) enum Command {
     Info(TraceArgs),
     /// Where does the time go?
     Profile(questions::Profile),
+    /// What fills the device's memory?
+    Memory(questions::Memory),
     /// Compute, communication or idle?
     Breakdown(questions::Breakdown),
     /// Who waits for whom?
@@ -145,6 +147,7 @@ impl Command {
             Self::Summary(arguments) => return arguments.run(out),
             Self::Info(trace) => return trace.ask(out, trace.scope.options()?, crate::info),
             Self::Profile(arguments) => return arguments.run(out),
+            Self::Memory(arguments) => return arguments.run(out),
             Self::Breakdown(arguments) => return arguments.run(out),
             Self::Waits(arguments) => return arguments.run(out),
             Self::Comm(arguments) => return arguments.run(out),

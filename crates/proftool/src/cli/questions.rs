@@ -12,7 +12,7 @@ use super::arguments::{ResourceArgs, ScopeArgs, TraceArgs};
 use super::print::Format;
 use super::values::{percentage, rank_range};
 use crate::options::DEFAULT_TOP;
-use crate::{Answer, By, Change, Error, Options};
+use crate::{Answer, By, Change, Error, Options, Sort};
 
 #[derive(Args)]
 pub(crate) struct Summary {
@@ -88,6 +88,18 @@ pub(crate) struct Profile {
     #[arg(long, conflicts_with_all = ["tree", "per_rank"])]
     kernels: bool,
 
+    /// What a row stands for, in a trace with accelerators
+    #[arg(long, value_enum, conflicts_with_all = ["tree", "per_rank", "kernels"])]
+    by: Option<ProfileRows>,
+
+    /// Only rows with a name or file that contains this, in any case; * and ? are wildcards
+    #[arg(long, value_name = "TEXT", conflicts_with = "tree")]
+    filter: Option<String>,
+
+    /// The order of the rows
+    #[arg(long, value_enum, default_value_t = Order::Time, conflicts_with = "tree")]
+    sort: Order,
+
     /// The rows that a table shows, or 0 for all; JSON and CSV always have all
     /// [default: 40, or 15 where host and device have tables of their own]
     #[arg(long, value_name = "N")]
@@ -101,12 +113,72 @@ pub(crate) struct Profile {
     trace: TraceArgs,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum ProfileRows {
+    /// A class of nn.Module
+    Module,
+    /// An operator with the shapes of its inputs, and the rate that it achieves
+    Shape,
+    /// Matrix products, attention, convolutions, elementwise work and so on
+    Class,
+    /// A place at which the host waits for the device
+    Sync,
+    /// A range of record_function or the like
+    Annotation,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    /// Exclusive, device or blocked time
+    Time,
+    /// Time with what is nested inside
+    Inclusive,
+    /// Calls or kernels
+    Calls,
+    /// The name
+    Name,
+    /// Operations or bytes a second, with --by shape
+    Rate,
+}
+
 impl Profile {
     pub(super) fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let flags = [(self.tree, By::CallPath), (self.per_rank, By::Rank), (self.kernels, By::Kernel)];
-        let by = flags.into_iter().find_map(|(is_given, by)| is_given.then_some(by));
-        let (top, library_paths) = (self.top, self.library_path.clone());
-        self.trace.ask(out, Options { by, top, library_paths, ..self.trace.scope.options()? }, crate::profile)
+        let rows = self.by.map(|rows| match rows {
+            ProfileRows::Module => By::Module,
+            ProfileRows::Shape => By::Shape,
+            ProfileRows::Class => By::Class,
+            ProfileRows::Sync => By::Sync,
+            ProfileRows::Annotation => By::Annotation,
+        });
+        let by = rows.or(flags.into_iter().find_map(|(is_given, by)| is_given.then_some(by)));
+        let sort = match self.sort {
+            Order::Time => Sort::Time,
+            Order::Inclusive => Sort::Inclusive,
+            Order::Calls => Sort::Calls,
+            Order::Name => Sort::Name,
+            Order::Rate => Sort::Rate,
+        };
+        let (top, filter, library_paths) = (self.top, self.filter.clone(), self.library_path.clone());
+        let options = Options { by, top, filter, sort, library_paths, ..self.trace.scope.options()? };
+        self.trace.ask(out, options, crate::profile)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Memory {
+    #[command(flatten)]
+    listing: Listing,
+
+    /// Name no source file whose path contains this, as in transformers/
+    #[arg(long, value_name = "TEXT")]
+    library_path: Vec<String>,
+}
+
+impl Memory {
+    pub(super) fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
+        let Self { listing: Listing { trace, top }, library_path: library_paths } = self;
+        trace.ask(out, Options { library_paths, ..top.options(&trace.scope, None)? }, crate::memory)
     }
 }
 
@@ -253,7 +325,7 @@ pub(crate) struct Comm {
     #[command(flatten)]
     trace: TraceArgs,
 
-    /// Which table CSV holds; the other formats have all three
+    /// Which table CSV holds; the other formats have them all
     #[arg(long, value_enum, default_value_t = Part::Links)]
     table: Part,
 
@@ -266,6 +338,7 @@ enum Part {
     Links,
     Sizes,
     Collectives,
+    Bandwidths,
 }
 
 impl Comm {
@@ -274,6 +347,7 @@ impl Comm {
             Part::Links => By::Link,
             Part::Sizes => By::Size,
             Part::Collectives => By::Collective,
+            Part::Bandwidths => By::Bandwidth,
         };
         self.trace.ask(out, self.top.options(&self.trace.scope, Some(by))?, crate::comm)
     }

@@ -35,6 +35,8 @@ pub(crate) enum Cell<'a> {
     Amount(#[serde(serialize_with = "serialize_amount")] f64),
     /// A call path, outermost first.
     Path(Vec<&'a str>),
+    /// The text of a JSON value, which JSON holds as that value.
+    Json(#[serde(serialize_with = "serialize_json")] &'a str),
     /// Structure that only JSON can hold.
     Object(#[serde(serialize_with = "serialize_object")] Vec<(&'a str, Cell<'a>)>),
 }
@@ -44,6 +46,10 @@ fn serialize_amount<S: serde::Serializer>(value: &f64, serializer: S) -> Result<
         whole if whole as f64 == *value => serializer.serialize_i64(whole),
         _ => serializer.serialize_f64(*value),
     }
+}
+
+fn serialize_json<S: serde::Serializer>(text: &&str, serializer: S) -> Result<S::Ok, S::Error> {
+    serde_json::from_str::<serde_json::Value>(text).map_err(serde::ser::Error::custom)?.serialize(serializer)
 }
 
 fn serialize_object<S: serde::Serializer>(
@@ -62,10 +68,25 @@ impl<'a> Cell<'a> {
         Self::Id(id.into())
     }
 
+    /// The order within a column: texts rising, numbers falling, and the rest last.
+    pub(super) fn order(&self, other: &Self) -> std::cmp::Ordering {
+        let number = |cell: &Self| match *cell {
+            Self::Count(number) | Self::Bytes(number) | Self::Time(number) => number as f64,
+            Self::Bandwidth(number) | Self::Amount(number) => number,
+            Self::Text(_) => 0.0,
+            _ => f64::NEG_INFINITY,
+        };
+        match (self, other) {
+            (Self::Text(own), Self::Text(other)) => own.cmp(other),
+            _ => number(other).total_cmp(&number(self)),
+        }
+    }
+
     pub(super) fn for_terminal(&self) -> String {
         match *self {
             Self::Empty | Self::Object(_) => "-".into(),
             Self::Text(ref text) => terminal::escape(text).into(),
+            Self::Json(text) => terminal::escape(text).into(),
             Self::Path(ref names) => terminal::escape(&names.join(" > ")).into(),
             Self::Id(id) => id.to_string(),
             Self::Count(count) => units::count(count),
@@ -85,6 +106,7 @@ impl<'a> Cell<'a> {
         match *self {
             Self::Empty | Self::Object(_) => String::new(),
             Self::Text(ref text) => spreadsheet_text(text),
+            Self::Json(text) => spreadsheet_text(text),
             Self::Path(ref names) => spreadsheet_text(&names.join(" > ")),
             Self::Id(number) | Self::Count(number) | Self::Bytes(number) | Self::Time(number) => {
                 number.to_string()

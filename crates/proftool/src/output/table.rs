@@ -16,7 +16,7 @@ const LEAST_ROOM: usize = 8;
 
 /// A table over rows of `T`. It serializes as an array of objects.
 pub(crate) struct Table<'a, T> {
-    rows: &'a [T],
+    rows: Vec<&'a T>,
     columns: Vec<Column<'a, T>>,
 }
 
@@ -34,7 +34,7 @@ struct Column<'a, T> {
 
 impl<'a, T> Table<'a, T> {
     pub(crate) fn new(rows: &'a [T]) -> Self {
-        Self { rows, columns: Vec::new() }
+        Self { rows: rows.iter().collect(), columns: Vec::new() }
     }
 
     /// Adds a column, called `key` in JSON and CSV and `title` on the terminal. An empty name leaves
@@ -75,9 +75,37 @@ impl<'a, T> Table<'a, T> {
         self.rows.len()
     }
 
+    pub(crate) fn into_rows(self) -> Vec<&'a T> {
+        self.rows
+    }
+
     /// Keeps the first `count` rows.
-    pub(crate) fn first(self, count: usize) -> Self {
-        Self { rows: &self.rows[..count], ..self }
+    pub(crate) fn first(mut self, count: usize) -> Self {
+        self.rows.truncate(count);
+        self
+    }
+
+    /// Keeps the rows in which `accepts` holds for the text of one of these columns.
+    pub(crate) fn filtered(mut self, keys: &[&str], accepts: impl Fn(&str) -> bool) -> Self {
+        let columns = Vec::from_iter(self.columns.iter().filter(|column| keys.contains(&&*column.key)));
+        self.rows.retain(|&row| {
+            columns.iter().any(|column| match (column.cell)(row) {
+                Cell::Text(text) => accepts(&text),
+                Cell::Json(text) => accepts(text),
+                _ => false,
+            })
+        });
+        self
+    }
+
+    /// Sorts by those of these columns that it has: texts rising, numbers falling, and empty cells last.
+    pub(crate) fn sorted(mut self, keys: &[&str]) -> Self {
+        for key in keys.iter().rev() {
+            if let Some(column) = self.columns.iter().find(|column| column.key == *key) {
+                self.rows.sort_by(|&a, &b| (column.cell)(a).order(&(column.cell)(b)));
+            }
+        }
+        self
     }
 
     fn with_last(mut self, change: impl FnOnce(&mut Column<'a, T>)) -> Self {
@@ -95,7 +123,7 @@ impl<'a, T> Table<'a, T> {
             other => io::Error::other(format!("{other:?}")),
         };
         writer.write_record(columns().map(|column| spreadsheet_text(&column.key))).map_err(unwrap_io)?;
-        for row in self.rows {
+        for &row in &self.rows {
             writer.write_record(columns().map(|column| (column.cell)(row).for_csv())).map_err(unwrap_io)?;
         }
         writer.flush()
@@ -103,7 +131,7 @@ impl<'a, T> Table<'a, T> {
 
     pub(crate) fn write_terminal(&self, out: &mut dyn Write) -> io::Result<()> {
         let shown = self.columns.iter().filter(|column| !column.title.is_empty());
-        let mut columns: Vec<_> = shown.map(|column| Rendered::new(column, self.rows)).collect();
+        let mut columns: Vec<_> = shown.map(|column| Rendered::new(column, &self.rows)).collect();
         let flexible = columns.pop_if(|last| last.is_text);
         let least_width = flexible.as_ref().map_or(0, |last| last.width.min(MIN_LAST_WIDTH) + GAP.len());
         let width = terminal::width().unwrap_or(usize::MAX);
@@ -140,8 +168,8 @@ struct Rendered {
 }
 
 impl Rendered {
-    fn new<'a, T>(column: &Column<'a, T>, rows: &'a [T]) -> Self {
-        let cells: Vec<_> = rows.iter().map(&column.cell).collect();
+    fn new<'a, T>(column: &Column<'a, T>, rows: &[&'a T]) -> Self {
+        let cells: Vec<_> = rows.iter().copied().map(&column.cell).collect();
         let title = terminal::escape(&column.title).into_owned();
         let lines: Vec<_> = [title].into_iter().chain(cells.iter().map(Cell::for_terminal)).collect();
         Self {
@@ -160,6 +188,6 @@ impl<T> Serialize for Table<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let columns = || self.columns.iter().filter(|column| column.in_json);
         let object = |row| Cell::Object(columns().map(|column| (&*column.key, (column.cell)(row))).collect());
-        serializer.collect_seq(self.rows.iter().map(object))
+        serializer.collect_seq(self.rows.iter().copied().map(object))
     }
 }

@@ -1,15 +1,18 @@
 //! Where the time goes.
 
+mod devices;
 mod launches;
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{
-    self as analysis, CallPath, DeviceProfile, Launches, ProfileOptions, RankProfile, RegionProfile,
+    self as analysis, CallPath, ClassTime, Detail, DeviceProfile, Launches, ProfileOptions, RankProfile,
+    RegionProfile,
 };
-use proftool_trace::{Definitions, RegionId, Wants};
+use proftool_trace::{Definitions, RegionId, RegionKind, Wants};
 use serde::{Serialize, Serializer};
+use wildmatch::WildMatch;
 
 use self::launches::{Per, launch_table};
 use super::regions::{counter_columns, region_table, time_columns};
@@ -18,7 +21,7 @@ use super::user_frames;
 use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
-use crate::{Answer, By, Error, Options};
+use crate::{Answer, By, Error, Options, Sort};
 
 /// The rows of a table on the terminal, and of each of several where host and device have their own.
 const ROWS_SHOWN: usize = 40;
@@ -28,6 +31,8 @@ const ROWS_SHOWN_OF_SEVERAL: usize = 15;
 const COUNTERS_PER_TABLE: usize = 4;
 /// Deeper paths show their depth as a number.
 const MAX_INDENT: usize = 16;
+/// The columns that a filter searches.
+const NAMES: [&str; 7] = ["name", "kernel", "operator", "file", "function", "dims", "class"];
 
 /// A call path and its position in the tree.
 type PathRow<'a> = (usize, &'a CallPath);
@@ -47,28 +52,60 @@ struct Json<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     tree: Option<Table<'a, PathRow<'a>>>,
     #[serde(flatten)]
+    device_table: devices::Json<'a>,
+    launched_earlier_ns: u64,
+    #[serde(flatten)]
     problems: ProblemsAndNotes<'a>,
 }
 
 /// The answer of [`profile`].
 pub struct Profile {
     run: Analysed<analysis::Profile>,
+    classes: Vec<ClassTime>,
     by: By,
+    filter: Option<WildMatch>,
+    sort: Sort,
 }
 
 /// Where does the time go? Rows are by [`Region`](By::Region), by region and [`Rank`](By::Rank), by
-/// [`CallPath`](By::CallPath) or by [`Kernel`](By::Kernel). The JSON has the second and third only on request.
+/// [`CallPath`](By::CallPath) or by [`Kernel`](By::Kernel), and for accelerators by [`Module`](By::Module),
+/// [`Shape`](By::Shape), [`Class`](By::Class), [`Sync`](By::Sync) or [`Annotation`](By::Annotation). The JSON
+/// always has regions and kernels, and the others on request.
 pub fn profile(paths: &[impl AsRef<Path>], options: &Options) -> Result<Profile, Error> {
-    let by = options.by_among(&[By::Region, By::Rank, By::CallPath, By::Kernel])?;
+    let by = options.by_among(&[
+        By::Region,
+        By::Rank,
+        By::CallPath,
+        By::Kernel,
+        By::Module,
+        By::Shape,
+        By::Class,
+        By::Sync,
+        By::Annotation,
+    ])?;
+    let vocabulary = proftool_parsers::vocabulary();
     let is_user_frame = user_frames::rule(options);
     let mut wanted = ProfileOptions::default();
     // The parser may still hold the other half.
     wanted.memory_budget = options.context.memory_budget / 2;
     (wanted.has_tree, wanted.is_user_frame) = (by == By::CallPath, &is_user_frame);
-    let run = analyse(paths, options, Wants::READINGS | Wants::LINKS, |source, selection, _, progress| {
-        analysis::profile(source, selection, &wanted, progress)
-    })?;
-    Ok(Profile { run, by })
+    wanted.detail = match by {
+        By::Shape => Some(Detail::Shapes(vocabulary)),
+        By::Sync => Some(Detail::Syncs(vocabulary)),
+        By::Annotation => Some(Detail::Annotations),
+        _ => None,
+    };
+    let attributes = if by == By::Shape { Wants::DETAILS } else { Wants::REGIONS };
+    let run = analyse(
+        paths,
+        options,
+        Wants::READINGS | Wants::LINKS | attributes,
+        |source, selection, _, progress| analysis::profile(source, selection, &wanted, progress),
+    )?;
+    let devices = run.outcome.output.devices.as_ref().filter(|_| by == By::Class);
+    let classes = devices.map(|devices| devices.classes(&run.definitions, vocabulary)).unwrap_or_default();
+    let filter = options.filter.as_ref().map(|text| WildMatch::new_case_insensitive(&format!("*{text}*")));
+    Ok(Profile { run, classes, by, filter, sort: options.sort })
 }
 
 impl Serialize for Profile {
@@ -77,17 +114,19 @@ impl Serialize for Profile {
         let (devices, device_ns) = (profile.devices.as_deref(), self.device_ns());
         let operators = devices.map(DeviceProfile::operators).unwrap_or_default();
         let lines = devices.map(source_lines).unwrap_or_default();
-        let ranks = (self.by == By::Rank).then(|| rank_rows(&profile.regions));
+        let ranks = (self.by == By::Rank).then(|| rank_rows(profile.regions.iter()));
         let paths = (self.by == By::CallPath).then(|| costliest_paths(&profile.tree, usize::MAX));
         let json = Json {
             total_ns: profile.total_ns(),
             host_ns: profile.total_ns() - device_ns,
             device_ns,
-            regions: region_table(definitions, profile, &profile.regions),
-            operators: launch_table(definitions, &operators, Per::Operator, device_ns),
-            lines: launch_table(definitions, &lines, Per::Line, device_ns),
-            kernels: launch_table(definitions, self.kernels(), Per::Kernel, device_ns),
-            per_rank: ranks.as_ref().map(|rows| rank_table(definitions, profile, rows)),
+            regions: self.arranged(region_table(definitions, profile, &profile.regions)),
+            operators: self.launch_table(&operators, Per::Operator),
+            lines: self.launch_table(&lines, Per::Line),
+            kernels: self.launch_table(self.kernels(), Per::Kernel),
+            per_rank: ranks.as_ref().map(|rows| self.arranged(rank_table(definitions, profile, rows))),
+            device_table: self.device_json(),
+            launched_earlier_ns: devices.map_or(0, |devices| devices.launched_earlier_ns),
             tree: paths.as_ref().map(|rows| tree_table(definitions, profile, rows)),
             problems: ProblemsAndNotes::new(&self.run.outcome.problems),
         };
@@ -99,11 +138,18 @@ impl Answer for Profile {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let (definitions, profile) = (&self.run.definitions, &self.run.outcome.output);
         let (limit, kernels) = (self.limit(), self.kernels());
-        let regions = first(&profile.regions, limit);
+        let regions =
+            self.arranged(region_table(definitions, profile, &profile.regions)).first(limit).into_rows();
         match (self.by, &profile.devices) {
-            _ if regions.is_empty() => return writeln!(out, "No region was entered."),
+            _ if profile.regions.is_empty() => return writeln!(out, "No region was entered."),
             (By::Kernel, _) if kernels.is_empty() => return writeln!(out, "No kernel ran."),
-            (By::Kernel, _) => return self.write_launches(out, kernels, Per::Kernel, "row"),
+            (By::Kernel, _) => {
+                self.write_rows(out, self.launch_table(kernels, Per::Kernel), "row")?;
+                return self.write_unrecorded_launches(out);
+            }
+            (By::Module | By::Shape | By::Class | By::Sync | By::Annotation, _) => {
+                return self.write_device_text(out);
+            }
             (By::CallPath, _) => {
                 let rows = costliest_paths(&profile.tree, limit);
                 return self.write_top(
@@ -114,18 +160,14 @@ impl Answer for Profile {
                 );
             }
             (By::Rank, _) => {
-                let rows = rank_rows(regions);
-                self.write_top(
-                    out,
-                    rank_table(definitions, profile, &rows),
-                    profile.regions.len(),
-                    "region",
-                )?;
+                let all = self.arranged(region_table(definitions, profile, &profile.regions)).row_count();
+                let rows = rank_rows(regions.iter().copied());
+                self.write_top(out, rank_table(definitions, profile, &rows), all, "region")?;
             }
             (_, Some(devices)) => self.write_sides(out, devices)?,
             (_, None) => self.write_regions(out, profile)?,
         }
-        write_counters(out, definitions, profile, regions)
+        write_counters(out, definitions, profile, &regions)
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -134,11 +176,12 @@ impl Answer for Profile {
             By::CallPath => {
                 tree_table(definitions, profile, &costliest_paths(&profile.tree, usize::MAX)).write_csv(out)
             }
-            By::Rank => rank_table(definitions, profile, &rank_rows(&profile.regions)).write_csv(out),
-            By::Kernel => {
-                launch_table(definitions, self.kernels(), Per::Kernel, self.device_ns()).write_csv(out)
-            }
-            _ => region_table(definitions, profile, &profile.regions).write_csv(out),
+            By::Rank => self
+                .arranged(rank_table(definitions, profile, &rank_rows(profile.regions.iter())))
+                .write_csv(out),
+            By::Kernel => self.launch_table(self.kernels(), Per::Kernel).write_csv(out),
+            By::Region => self.arranged(region_table(definitions, profile, &profile.regions)).write_csv(out),
+            _ => self.device_json().write_csv(out),
         }
     }
 
@@ -166,11 +209,18 @@ impl Profile {
         self.write_side(out, "Device time", &devices.device)?;
         if operators.iter().any(|row| row.operator.is_some()) {
             writeln!(out, "\nDevice time by the operator that launched it")?;
-            self.write_launches(out, &operators, Per::Operator, "operator")?;
+            self.write_rows(out, self.launch_table(&operators, Per::Operator), "operator")?;
+            self.write_unrecorded_launches(out)?;
         }
         if !lines.is_empty() {
             writeln!(out, "\nDevice time by source line")?;
-            self.write_launches(out, &lines, Per::Line, "line")?;
+            self.write_rows(out, self.launch_table(&lines, Per::Line), "line")?;
+        } else if operators
+            .iter()
+            .filter_map(|row| row.operator)
+            .any(|id| self.run.definitions[id].kind == RegionKind::Work)
+        {
+            write_paragraph(out, "", devices::NO_LINES)?;
         }
         self.write_side(out, "\nHost time", &devices.host)
     }
@@ -184,23 +234,29 @@ impl Profile {
     }
 
     fn write_regions(&self, out: &mut dyn Write, profile: &analysis::Profile) -> io::Result<()> {
-        let table = region_table(&self.run.definitions, profile, first(&profile.regions, self.limit()));
-        self.write_top(out, table, profile.regions.len(), "region")?;
-        match profile.regions.iter().map(|row| row.idle_ns).fold(0, u64::saturating_add) {
-            0 => Ok(()),
-            ns => {
-                let text = format!(
-                    "The order leaves out {} of idle time, such as that of threads which only sleep or poll.",
-                    units::time(ns)
-                );
-                write_paragraph(out, "", &text)
-            }
-        }
+        self.write_rows(
+            out,
+            self.arranged(region_table(&self.run.definitions, profile, &profile.regions)),
+            "region",
+        )
     }
 
-    fn write_launches(&self, out: &mut dyn Write, rows: &[Launches], per: Per, noun: &str) -> io::Result<()> {
-        let table = launch_table(&self.run.definitions, first(rows, self.limit()), per, self.device_ns());
-        self.write_top(out, table, rows.len(), noun)
+    fn launch_table<'a>(&'a self, rows: &'a [Launches], per: Per) -> Table<'a, Launches> {
+        self.arranged(launch_table(&self.run.definitions, rows, per, self.device_ns()))
+    }
+
+    /// The rows that were asked for, in the order that was asked for. Shares stay those of the whole.
+    fn arranged<'a, T>(&self, table: Table<'a, T>) -> Table<'a, T> {
+        match &self.filter {
+            Some(filter) => table.filtered(&NAMES, |name| filter.matches(name)),
+            None => table,
+        }
+        .sorted(self.sort.keys())
+    }
+
+    fn write_rows<T>(&self, out: &mut dyn Write, table: Table<'_, T>, noun: &str) -> io::Result<()> {
+        let count = table.row_count();
+        self.write_top(out, table.first(self.limit()), count, noun)
     }
 
     /// Writes a table of the first of `count` things, and says how many it leaves out.
@@ -211,17 +267,17 @@ impl Profile {
         count: usize,
         noun: &str,
     ) -> io::Result<()> {
+        if count == 0 && self.filter.is_some() {
+            return writeln!(out, "No {noun} matches the filter.");
+        }
         table.write_terminal(out)?;
         if count <= self.limit() {
             return Ok(());
         }
-        let omitted = units::counted((count - self.limit()) as u64, &format!("smaller {noun}"));
+        let other = if self.sort == Sort::Time { "smaller" } else { "other" };
+        let omitted = units::counted((count - self.limit()) as u64, &format!("{other} {noun}"));
         write_paragraph(out, "", &format!("… and {omitted}{}", self.run.top.hint("; --top 0 shows all")))
     }
-}
-
-fn first<T>(rows: &[T], limit: usize) -> &[T] {
-    &rows[..rows.len().min(limit)]
 }
 
 /// Device time by the user's line, or nothing if no launch has one.
@@ -229,15 +285,15 @@ fn source_lines(devices: &DeviceProfile) -> Vec<Launches> {
     Some(devices.frames()).filter(|lines| lines.iter().any(|row| row.frame.is_some())).unwrap_or_default()
 }
 
-fn rank_rows(regions: &[RegionProfile]) -> Vec<RankRow<'_>> {
-    regions.iter().flat_map(|row| row.ranks.iter().map(|rank| (row.region, rank))).collect()
+fn rank_rows<'a>(regions: impl Iterator<Item = &'a RegionProfile>) -> Vec<RankRow<'a>> {
+    regions.flat_map(|row| row.ranks.iter().map(|rank| (row.region, rank))).collect()
 }
 
 fn write_counters(
     out: &mut dyn Write,
     definitions: &Definitions,
     profile: &analysis::Profile,
-    rows: &[RegionProfile],
+    rows: &[&RegionProfile],
 ) -> io::Result<()> {
     let counters: Vec<_> = profile.counters.iter().map(|&id| &definitions[id]).enumerate().collect();
     for group in counters.chunks(COUNTERS_PER_TABLE) {

@@ -6,11 +6,11 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::Path;
 
-use proftool_analysis::{CollectiveTotal, Communication, Link, Traffic};
-use proftool_trace::{Definitions, Group, Wants};
+use proftool_analysis::{CollectiveBandwidth, CollectiveTotal, Communication, Link, Traffic};
+use proftool_trace::{Definitions, Group};
 use serde::{Serialize, Serializer};
 
-use super::trace::{Analysed, analyse};
+use super::trace::{Analysed, analyse, dependencies};
 use crate::options::Top;
 use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
@@ -22,6 +22,7 @@ struct Json<'a> {
     links: Table<'a, Link>,
     sizes: Table<'a, (u64, Traffic)>,
     collectives: Table<'a, CollectiveTotal>,
+    bandwidths: Table<'a, CollectiveBandwidth>,
     unaddressed_messages: u64,
     unaddressed_bytes: u64,
     #[serde(flatten)]
@@ -36,11 +37,13 @@ pub struct Comm {
     by: By,
 }
 
-/// Who sends what? The CSV is by [`Link`](By::Link), [`Size`](By::Size) or [`Collective`](By::Collective).
+/// Who sends what? The CSV is by [`Link`](By::Link), [`Size`](By::Size), [`Collective`](By::Collective) or
+/// [`Bandwidth`](By::Bandwidth).
 pub fn comm(paths: &[impl AsRef<Path>], options: &Options) -> Result<Comm, Error> {
-    let by = options.by_among(&[By::Link, By::Size, By::Collective])?;
-    let run = analyse(paths, options, Wants::MESSAGES, |source, selection, _, progress| {
-        proftool_analysis::communication(source, selection, progress)
+    let by = options.by_among(&[By::Link, By::Size, By::Collective, By::Bandwidth])?;
+    let run = analyse(paths, options, dependencies(), |source, selection, spill, progress| {
+        let vocabulary = proftool_parsers::vocabulary();
+        proftool_analysis::communication_with_bandwidths(source, selection, vocabulary, spill, progress)
     })?;
     Ok(Comm { sizes: Vec::from_iter(run.outcome.output.sizes.clone()), run, by })
 }
@@ -52,6 +55,7 @@ impl Serialize for Comm {
             links: link_table(&result.links),
             sizes: size_table(&self.sizes),
             collectives: collective_table(&self.run.definitions, &result.collectives),
+            bandwidths: bandwidth_table(&self.run.definitions, &result.bandwidths),
             unaddressed_messages: result.unaddressed.messages,
             unaddressed_bytes: result.unaddressed.bytes,
             problems: ProblemsAndNotes::new(&self.run.outcome.problems),
@@ -72,7 +76,21 @@ impl Answer for Comm {
             return writeln!(out, "\nNo collectives.");
         }
         writeln!(out, "\nCollectives, added over their members")?;
-        top.write(out, collective_table(definitions, &outcome.output.collectives))
+        top.write(out, collective_table(definitions, &outcome.output.collectives))?;
+        let rows = &outcome.output.bandwidths;
+        if rows.is_empty() {
+            let why = "No bandwidths: no blocking collective has both a known size and other known members. An older \
+                PyTorch needs record_shapes=True for the sizes, and Ascend a trace_view.json of Level1.";
+            return write_paragraph(out, "", why);
+        }
+        writeln!(out, "\nBandwidth by size, after the last member arrived")?;
+        top.write(out, bandwidth_table(definitions, rows))?;
+        if rows.iter().all(|row| row.is_whole) {
+            return Ok(());
+        }
+        let bound = "A group that is not all traced, or does not list its members, may have waited for others. Its \
+            network is at least this fast.";
+        write_paragraph(out, "", bound)
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -80,6 +98,7 @@ impl Answer for Comm {
         match self.by {
             By::Size => size_table(&self.sizes).write_csv(out),
             By::Collective => collective_table(&self.run.definitions, &result.collectives).write_csv(out),
+            By::Bandwidth => bandwidth_table(&self.run.definitions, &result.bandwidths).write_csv(out),
             _ => link_table(&result.links).write_csv(out),
         }
     }
@@ -165,6 +184,31 @@ fn collective_table<'a>(
         .column("time_ns", "Time", |row| Cell::Time(row.time_ns))
         .column("group_size", "Members", move |row| size(row).map(Cell::Count))
         .optional(1)
+        .column("group", "", |row| Cell::text(&definitions[row.group].name))
+        .column("", "Group", |row| Cell::text(describe(&definitions[row.group])))
+}
+
+fn bandwidth_table<'a>(
+    definitions: &'a Definitions,
+    rows: &'a [CollectiveBandwidth],
+) -> Table<'a, CollectiveBandwidth> {
+    let traced = if rows.iter().all(|row| row.is_whole) { "" } else { "All traced" };
+    Table::new(rows)
+        .column("kind", "Kind", |row| Cell::text(row.kind.name()))
+        .column("up_to_bytes", "", |row| Cell::Bytes(row.up_to_bytes))
+        .column("", "Mean size", |row| Cell::Bytes(row.bytes / row.count))
+        .column("count", "Count", |row| Cell::Count(row.count))
+        .optional(3)
+        .column("bytes", "", |row| Cell::Bytes(row.bytes))
+        .column("time_ns", "Time", |row| Cell::Time(row.time_ns))
+        .optional(4)
+        .column("algorithm_bytes_per_second", "Algorithm", |row| Cell::Bandwidth(row.algorithm_bandwidth()))
+        .optional(1)
+        .column("bus_bytes_per_second", "Bus", |row| Cell::Bandwidth(row.bus_bandwidth()))
+        .column("all_traced", traced, |row| Cell::Flag(row.is_whole))
+        .optional(2)
+        .column("group_size", "Members", |row| Cell::Count(row.members))
+        .optional(5)
         .column("group", "", |row| Cell::text(&definitions[row.group].name))
         .column("", "Group", |row| Cell::text(describe(&definitions[row.group])))
 }

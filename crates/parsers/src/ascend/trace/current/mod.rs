@@ -5,6 +5,7 @@ mod communication;
 mod database;
 mod groups;
 mod kernels;
+mod memory;
 mod metadata;
 mod rank;
 mod step_times;

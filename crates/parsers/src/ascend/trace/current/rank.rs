@@ -13,7 +13,7 @@ use super::communication::{self, Operation};
 #[cfg(feature = "sqlite")]
 use super::database::Database;
 use super::groups::Groups;
-use super::{Capture, kernels, optional, step_times};
+use super::{Capture, kernels, memory, optional, step_times};
 use crate::ascend::discover::{Export, Role};
 use crate::ascend::trace::device::{Device, Place, Task};
 use crate::ascend::trace::{Rank, size_of};
@@ -69,6 +69,7 @@ pub(super) fn read(
     }
     let transfers = groups.transfers(capture, &mut problems);
     let mut store = device.finish();
+    optional(memory::read(export, *rank, &mut store), &mut problems);
     store.groups_mut().iter_mut().for_each(|group| groups.complete(group, *rank, &used));
     store.problems.append(problems);
     Ok(Rank { part: store.seal()?, reported_times, transfers })
