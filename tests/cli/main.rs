@@ -8,6 +8,7 @@ mod diagnosis;
 mod export;
 mod faults;
 mod figures;
+mod hangs;
 mod library;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -4,6 +4,7 @@ mod ascend;
 mod chrome;
 mod diagnosis;
 mod export;
+mod hangs;
 mod identity;
 mod operators;
 mod otf2;

@@ -6,6 +6,7 @@ use crate::breakdown::Survey;
 use crate::counters::{CounterPass, CounterSums};
 use crate::findings::{self, Evidence};
 use crate::flat::FlatPass;
+use crate::hangs;
 use crate::study::study;
 use crate::times::total;
 use crate::traffic::TrafficPass;
@@ -16,8 +17,10 @@ use crate::{Breakdown, Finding, Profile, Segment, Traffic, Wait, Waits, causes, 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The costliest first.
+    /// A hang or a mismatch first, and then the costliest.
     pub findings: Vec<Finding>,
+    /// Only a log of calls has it, as a trace shows late ranks by their waits.
+    pub always_last: Option<crate::AlwaysLast>,
     /// From the first event of any thread or stream to the last, with clocks brought into line.
     pub duration_ns: u64,
     /// The part of that between start-up and shut-down. Shares and thresholds are of this.
@@ -101,6 +104,9 @@ fn summarise(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Summary>, Error> {
     let definitions = source.definitions();
+    if !definitions.call_log.is_empty() {
+        return summarise_log(source, selection, progress);
+    }
     let survey = Survey::new(definitions, spill);
     let passes = ((FlatPass(definitions), TrafficPass), survey.pass());
     study(source, selection, passes, spill, progress, |((rows, traffic), surveyed), study| {
@@ -134,6 +140,7 @@ fn summarise(
                 .map(|(_, rank)| rank.number)
                 .collect(),
             findings: Vec::new(),
+            always_last: None,
             duration_ns,
             run_ns: Some(study.run_ns().max(reported_ns)).filter(|&ns| ns > 0).unwrap_or(duration_ns),
             communication_ns: communication(|_| true),
@@ -163,7 +170,9 @@ fn summarise(
             blame: &blame,
             devices: &devices,
         };
-        summary.findings = findings::find(&evidence)?;
+        let mut found = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
+        found.extend(findings::find(&evidence)?);
+        summary.findings = found;
         if purpose == Purpose::Page {
             summary.timeline = Timeline {
                 waits: critical_path::list_waits(&study),
@@ -174,6 +183,27 @@ fn summarise(
     })
 }
 
+/// A log of calls has no lengths, and so no waits to measure.
+fn summarise_log(
+    source: &dyn Source,
+    selection: &Selection,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Outcome<Summary>, Error> {
+    let definitions = source.definitions();
+    let outcome = run(source, selection, &(FlatPass(definitions), TrafficPass), progress)?;
+    let hangs::Verdict { mut findings, always_last } = hangs::of_log(definitions);
+    findings.extend(findings::damage(&outcome.problems));
+    Ok(outcome.map(|(rows, traffic), coverage| Summary {
+        findings,
+        always_last,
+        duration_ns: coverage.duration_ns(),
+        run_ns: coverage.duration_ns(),
+        profile: Profile::new(definitions, rows, &CounterSums::default()),
+        traffic,
+        ..Summary::default()
+    }))
+}
+
 /// Reads and matches all that a trace holds, for its problems alone. The arguments are as for [`summary`].
 pub fn check(
     source: &dyn Source,
@@ -181,8 +211,17 @@ pub fn check(
     spill: &Spill,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<()>, Error> {
-    let counters = CounterPass::new(source.definitions());
-    study(source, selection, counters, spill, progress, |_, _| Ok(()))
+    let definitions = source.definitions();
+    if !definitions.call_log.is_empty() {
+        let mut outcome = coverage(source, selection, progress)?;
+        hangs::of_log(definitions).add_to(definitions, &mut outcome.problems);
+        return Ok(outcome);
+    }
+    study(source, selection, CounterPass::new(definitions), spill, progress, |_, study| {
+        hangs::of_trace(source, selection, study.coverage, study.problems)?
+            .add_to(definitions, study.problems);
+        Ok(())
+    })
 }
 
 /// Reads a trace for its coverage and problems alone. `progress` is as for [`run`].

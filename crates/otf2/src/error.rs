@@ -22,7 +22,10 @@ pub enum Error {
     /// The folder has event files and no anchor.
     #[error(
         "{}: has OTF2 event files but no anchor (NAME.otf2); the anchor is written last, \
-         so the job was stopped before it finished its trace, or the copy is incomplete",
+         so the job was stopped before it finished its trace, or the copy is incomplete. The files show which locations had flushed \
+         events, and when. They cannot show which call or rank hung: the names of regions, ranks and communicators \
+         are in the missing definitions, and the last events were still in memory. To see a hang, take the stacks of \
+         the running ranks with a debugger, or make the job end its measurement before it is killed",
         path.display()
     )]
     Unfinished { path: PathBuf },

@@ -19,6 +19,10 @@ pub enum Error {
     #[error("{}: patterns for communication apply only to Chrome JSON; leave them out for this input", path.display())]
     TakesNoPatterns { path: PathBuf },
 
+    /// No dump of the Flight Recorder can be read, or the rank of one is not known.
+    #[error("{}: cannot use this Flight Recorder dump: {cause}", path.display())]
+    FlightRecorder { path: PathBuf, cause: String },
+
     /// Ascend's output cannot be read.
     #[error(transparent)]
     Ascend(#[from] crate::ascend::Error),

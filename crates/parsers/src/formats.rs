@@ -52,6 +52,8 @@ formats! {
     Dataset = 1 in dataset,
     /// The output of one of Ascend's profilers.
     Ascend = 2 in ascend,
+    /// The dumps of PyTorch's Flight Recorder.
+    FlightRecorder = 4 in flight_recorder,
     /// Chrome trace JSON.
     Chrome = 3 in chrome,
 }

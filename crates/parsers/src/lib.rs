@@ -16,7 +16,8 @@
 //! }
 //! ```
 //!
-//! [`open`] reads OTF2, Chrome trace JSON and Ascend's output. The crate `proftool-trace` runs passes
+//! [`open`] reads OTF2, Chrome trace JSON, Ascend's output and Flight Recorder dumps.
+//! The crate `proftool-trace` runs passes
 //! over the events of what it gives, and `proftool-analysis` has ready ones. The module [`ascend`] also
 //! makes MindSpore's tables.
 //!
@@ -31,6 +32,7 @@ pub mod dataset;
 mod decimal;
 mod demangle;
 mod error;
+mod flight_recorder;
 mod formats;
 mod input;
 mod meaning;

@@ -14,6 +14,8 @@ pub struct LocationCoverage {
     pub records: u64,
     /// Its first and last nanosecond within the selection, unless it has nothing there.
     pub span: Option<(i64, i64)>,
+    /// How many regions were still open when its events ended.
+    pub left_open: usize,
 }
 
 /// What was read of each selected location.

@@ -241,6 +241,10 @@ pub struct Definitions {
     pub reported_times: Vec<ReportedTimes>,
     /// Calls and times by call path, where the input has those in place of events.
     pub call_profile: crate::CallProfile,
+    /// Each rank's latest calls, where the input is a record of those and no trace.
+    pub call_log: crate::CallLog,
+    /// The calls that are collectives, in a format that says so only when one ends.
+    pub collective_regions: std::collections::BTreeSet<RegionId>,
     /// By rank, the waits for streams whose partners the input names.
     pub event_waits: BTreeMap<u32, Vec<crate::EventWait>>,
     /// A sentence on what the profiler was not asked to record, and how to ask.

@@ -112,7 +112,7 @@ pub fn read_location<E: From<Error>>(
         source.check_cancelled()?;
         let flow = cursor.fill(&mut sink)?;
         if flow == Flow::Finished {
-            sink.end_open_regions();
+            sink.end_location();
         }
         let mut consumed = Ok(());
         sink.drain(|batch| consumed = consume(batch));

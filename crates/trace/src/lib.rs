@@ -59,6 +59,7 @@
 //! ```
 
 mod batch;
+mod call_log;
 mod call_profile;
 mod call_tree;
 mod clock;
@@ -81,6 +82,7 @@ mod tables;
 mod vocabulary;
 
 pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
+pub use call_log::{CallLog, CallState, LoggedCall, Partner, Signature};
 pub use call_profile::{CallProfile, PathTotal};
 pub use call_tree::{CallTree, CallTreeBuilder, PathId};
 pub use clock::Clock;

@@ -51,6 +51,7 @@ pub struct Sink<'a> {
     window: RangeInclusive<i64>,
     first: i64,
     records: u64,
+    left_open: usize,
     /// Regions that were ended with their parent, and whose own leave may still come.
     ended_early: FxHashMap<RegionId, u32>,
     problems: Problems,
@@ -85,6 +86,7 @@ impl<'a> Sink<'a> {
             window,
             first: 0,
             records: 0,
+            left_open: 0,
             ended_early: FxHashMap::default(),
             problems: Problems::default(),
             wants,
@@ -331,6 +333,11 @@ impl<'a> Sink<'a> {
         self.now = time;
     }
 
+    pub(crate) fn end_location(&mut self) {
+        self.left_open = self.open.as_slice().len();
+        self.end_open_regions();
+    }
+
     pub(crate) fn is_past_window(&self) -> bool {
         matches!(self.phase, Phase::Past { .. })
     }
@@ -356,6 +363,9 @@ impl<'a> Sink<'a> {
                 (records, is_covered.then_some((self.first, *self.window.end())))
             }
         };
-        (LocationCoverage { location: self.location, records, span }, self.problems)
+        (
+            LocationCoverage { location: self.location, records, span, left_open: self.left_open },
+            self.problems,
+        )
     }
 }

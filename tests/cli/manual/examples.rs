@@ -18,6 +18,7 @@ pub(super) fn make() -> TempDir {
             data("otf2/planted-imbalance"),
             "tests/data/otf2/planted-imbalance run scorep-run before after last-week",
         ),
+        (data("flight_recorder/stuck"), "tests/data/flight_recorder/stuck"),
         (kineto.clone(), "ranks traces"),
         (kineto.join("rank0.json"), "rank0.json rank0.pt.trace.json.gz"),
         (kineto.join("rank1.json"), "rank1.json"),

@@ -41,6 +41,7 @@ pub(crate) use meetings::{MeetingId, Pattern};
 pub(crate) use needs::Need;
 pub(crate) use paths::Paths;
 pub(crate) use plan::RankIndex;
+pub(crate) use problems::UNMATCHED_COLLECTIVES;
 pub(crate) use record::{RecordPass, Recording};
 pub(crate) use states::{WaitKind, WaitState};
 pub(crate) use stretches::{PathFacts, PathSums, Segment, overlap_ns};

@@ -13,7 +13,7 @@ const UNMATCHED_MESSAGES: ProblemKind = ProblemKind::minor(
     "messages have only one end in the trace, so any waiting for them is not counted",
     "trace all ranks to their end, with a tracer that records the completion of non-blocking calls",
 );
-const UNMATCHED_COLLECTIVES: ProblemKind = ProblemKind::minor(
+pub(crate) const UNMATCHED_COLLECTIVES: ProblemKind = ProblemKind::minor(
     "unmatched_collectives",
     "collectives lack the part of a member that has others, so any waiting in them is not counted",
     "trace the same stretch of the run on all ranks",

@@ -236,6 +236,10 @@ pub enum FindingKind {
     },
     /// So much of the trace is lost or wrong that the other findings may be too.
     DamagedTrace(Vec<ProblemKind>),
+    /// The job is stuck. The cost is the time for which a trace shows that, and 0 for a log of calls.
+    Hang(crate::Hang),
+    /// The members of a collective disagree on its operation, size or type.
+    Mismatch(crate::Mismatch),
 }
 
 /// What keeps a host from launching work.
@@ -281,6 +285,11 @@ impl Starvation {
 }
 
 impl FindingKind {
+    /// Whether the job cannot go on or is wrong, so that no cost measures it.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::Hang(_) | Self::Mismatch(_))
+    }
+
     /// Whether it says that something is wrong, and not just where the time goes.
     pub fn is_fault(&self) -> bool {
         !matches!(self, Self::Hotspot { .. })
@@ -312,12 +321,14 @@ impl FindingKind {
             Self::SlowLink(_) => "slow_link",
             Self::OutlierStep { .. } => "outlier_step",
             Self::DamagedTrace(_) => "damaged_trace",
+            Self::Hang(_) => "hang",
+            Self::Mismatch(_) => "mismatch",
         }
     }
 }
 
 impl Finding {
-    fn new(kind: FindingKind, cost_ns: u64) -> Self {
+    pub(crate) fn new(kind: FindingKind, cost_ns: u64) -> Self {
         Self { kind, rank: None, ranks: Vec::new(), region: None, causes: Vec::new(), cost_ns, gain_ns: None }
     }
 
@@ -360,10 +371,13 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     };
     let mut findings =
         drafts.into_par_iter().enumerate().map(with_gain).collect::<Result<Vec<_>, Error>>()?;
-    let damage =
-        Vec::from_iter(evidence.problems.iter().map(|problem| problem.kind).filter(|kind| kind.is_grave));
-    findings.extend((!damage.is_empty()).then(|| Finding::new(FindingKind::DamagedTrace(damage), 0)));
+    findings.extend(damage(evidence.problems));
     Ok(findings)
+}
+
+pub(crate) fn damage(problems: &proftool_trace::Problems) -> Option<Finding> {
+    let kinds = Vec::from_iter(problems.iter().map(|problem| problem.kind).filter(|kind| kind.is_grave));
+    (!kinds.is_empty()).then(|| Finding::new(FindingKind::DamagedTrace(kinds), 0))
 }
 
 /// The lower middle value.

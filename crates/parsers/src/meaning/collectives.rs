@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use proftool_trace::CollectiveKind;
+use proftool_trace::{CollectiveKind, Region, RegionKind};
 use rustc_hash::FxBuildHasher;
 
 /// The kind that the name of a kernel, an operator or an argument spells, in any case and style.
@@ -24,6 +24,19 @@ pub(crate) fn collective_kind(name: &str) -> CollectiveKind {
     ];
     let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
     WORDS.iter().find(|(word, _)| letters.contains(word)).map_or(CollectiveKind::Other, |&(_, kind)| kind)
+}
+
+/// Whether all members of a group make this call together, as `MPI_Bcast` and not `MPI_Recv`.
+pub(crate) fn is_collective_call(region: &Region) -> bool {
+    const OTHERS: [&str; 6] = ["bcast", "scan", "comm_split", "comm_dup", "comm_create", "win_fence"];
+    region.kind == RegionKind::Communication
+        && match collective_kind(&region.name) {
+            CollectiveKind::SendReceive => false,
+            CollectiveKind::Other => {
+                OTHERS.iter().any(|word| region.name.to_ascii_lowercase().contains(word))
+            }
+            _ => true,
+        }
 }
 
 /// What a name such as `hcom_allReduce__586_0_1` says.

@@ -11,7 +11,9 @@ mod shapes;
 mod spans;
 mod vocabulary;
 
-pub(crate) use collectives::{HcclOperation, collective_kind, hccl_operation, is_hccl_kernel, size_of_type};
+pub(crate) use collectives::{
+    HcclOperation, collective_kind, hccl_operation, is_collective_call, is_hccl_kernel, size_of_type,
+};
 pub(crate) use communication::{Patterns, Verdict, verdict};
 pub(crate) use names::region_name;
 pub(crate) use roles::role;

@@ -15,7 +15,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use proftool_otf2::{self as otf2, Archive};
-use proftool_trace::{Cursor, Definitions, Error, Flow, LocationId, Sink, Source, Wants};
+use proftool_trace::{Cursor, Definitions, Error, Flow, LocationId, RegionId, Sink, Source, Wants};
 use walkdir::WalkDir;
 
 use cursor::Otf2Cursor;
@@ -77,6 +77,10 @@ impl Otf2Source {
         if translation.annex.is_none() && wants.contains(Wants::MESSAGES) {
             annex::report_losses(&mut translation.definitions);
         }
+        let regions = translation.definitions.regions().iter().enumerate();
+        let collectives = regions.filter(|(_, region)| crate::meaning::is_collective_call(region));
+        translation.definitions.collective_regions =
+            collectives.map(|(at, _)| RegionId::from_index(at)).collect();
         let found = &mut translation.definitions.problems;
         for error in damage {
             found.add(problems::DAMAGED_DEFINITIONS, || error.to_string());

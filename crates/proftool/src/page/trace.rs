@@ -84,6 +84,7 @@ fn add_facts(page: &mut Page<'_>, answer: &Summary, selection: &Selection) {
         "otf2" => "OTF2",
         "chrome" => "Chrome JSON",
         "ascend" => "Ascend",
+        "flight_recorder" => "Flight Recorder",
         "parquet" => "Parquet",
         other => other,
     };

@@ -20,6 +20,7 @@ use crate::{Answer, Error, Options};
 const TOP_REGIONS: usize = 8;
 const MIN_HOST_REGIONS: usize = 3;
 const FINDINGS_SHOWN: usize = 5;
+const RANK_GROUPS_SHOWN: usize = 12;
 
 /// The active time is stated if it differs from the trace's length by more than one part in so many.
 pub(crate) const ACTIVE_TOLERANCE_PARTS: u64 = 50;
@@ -38,6 +39,8 @@ struct Json<'a> {
     efficiency: Option<EfficiencyJson>,
     device_efficiency: Option<f64>,
     findings: &'a [Finding],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    always_last_rank: Option<u32>,
     unmeasured: Vec<Unmeasured>,
     top_regions: Table<'a, RegionProfile>,
     #[serde(flatten)]
@@ -72,6 +75,7 @@ impl Serialize for Summary {
             efficiency: summary.breakdown.efficiency.map(Into::into),
             device_efficiency: summary.breakdown.device_efficiency,
             findings: &self.findings,
+            always_last_rank: summary.always_last.map(|last| last.rank),
             unmeasured: self.unmeasured(),
             top_regions: region_table(&self.run.definitions, &summary.profile, self.top_regions()),
             problems: ProblemsAndNotes::new(&self.run.outcome.problems),
@@ -106,7 +110,9 @@ impl Answer for Summary {
             writeln!(out)?;
             write_paragraph(out, "", advice)?;
         }
-        self.write_top_regions(out)?;
+        if self.run.definitions.call_log.is_empty() {
+            self.write_top_regions(out)?;
+        }
         writeln!(out, "\nProblems")?;
         for problem in outcome.problems.iter() {
             let label = format!("{} ({})", problem.kind.name, units::count(problem.count));
@@ -159,7 +165,9 @@ impl Answer for Summary {
             return Ok(true);
         };
         let is_too_costly = |finding: &analysis::Finding| {
-            finding.kind.is_fault() && 100.0 * units::share(finding.cost_ns, summary.run_ns) > percentage
+            finding.kind.is_fatal()
+                || finding.kind.is_fault()
+                    && 100.0 * units::share(finding.cost_ns, summary.run_ns) > percentage
         };
         match summary.findings.iter().any(is_too_costly) {
             false if self.run.outcome.problems.iter().any(|problem| problem.kind.is_grave) => {
@@ -327,7 +335,10 @@ impl Summary {
     fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "\nFindings")?;
         let shown = self.shown(FINDINGS_SHOWN);
-        if !self.has_faults() {
+        // Dumps with a rank missing still get a word on what the others show.
+        let is_clear_log = !self.run.definitions.call_log.is_empty()
+            && !self.run.outcome.output.findings.iter().any(|finding| finding.kind.is_fatal());
+        if !self.has_faults() || is_clear_log {
             write_paragraph(out, "  ", &self.all_clear())?;
         }
         for (number, finding) in (1..).zip(shown.iter().map(|&at| &self.findings[at])) {
@@ -336,6 +347,12 @@ impl Summary {
                 text += &format!(" Cost: {}, {}.", units::time(finding.cost_ns), self.share_of_run(finding));
             }
             write_paragraph(out, &format!("  {number}. "), &text)?;
+            for group in finding.rank_groups.iter().take(RANK_GROUPS_SHOWN) {
+                write_paragraph(out, "     - ", &group.text)?;
+            }
+            if let Some(more @ 1..) = finding.rank_groups.len().checked_sub(RANK_GROUPS_SHOWN) {
+                writeln!(out, "     … and {more} smaller groups of ranks")?;
+            }
             write_paragraph(out, "     ", &finding.advice)?;
             writeln!(out, "     $ {}", escape(&finding.command))?;
         }
@@ -363,7 +380,8 @@ fn top_regions(run: &Analysed<analysis::Summary>) -> Vec<RegionProfile> {
     let of_device = regions.iter().filter(|row| is_device_work(row) && role(row) != Role::Idle);
     let has_devices = of_device.clone().next().is_some();
     let of_host = regions.iter().filter(|row| {
-        !is_device_work(row) && !(has_devices && matches!(role(row), Role::DeviceWait | Role::Readback))
+        let repeats_device = has_devices && matches!(role(row), Role::DeviceWait | Role::Readback);
+        !is_device_work(row) && !repeats_device
     });
     let room = TOP_REGIONS - of_host.clone().take(MIN_HOST_REGIONS).count();
     of_device.take(room).chain(of_host).take(TOP_REGIONS).cloned().collect()

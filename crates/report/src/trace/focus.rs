@@ -58,6 +58,7 @@ impl Evidence<'_> {
                 &[Timeline, Breakdown]
             }
             FindingKind::LeastWaiting { .. } | FindingKind::StageImbalance { .. } => &[Breakdown, Timeline],
+            FindingKind::Hang(_) | FindingKind::Mismatch(_) => &[Timeline],
             FindingKind::DamagedTrace(_) => &[Problems],
             FindingKind::ScatteredWaiting { .. } | FindingKind::ExposedCommunication { .. } => {
                 &[Breakdown, Timeline, Profile]

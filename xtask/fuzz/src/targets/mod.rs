@@ -3,6 +3,7 @@
 mod ascend;
 mod chrome;
 mod dataset;
+mod flight_recorder;
 mod otf2;
 mod stack;
 mod tensor;
@@ -33,6 +34,7 @@ pub const TARGETS: &[Target] = &[
     stack::DEBUG_INFO,
     dataset::MANIFEST,
     dataset::TABLES,
+    flight_recorder::DUMPS,
 ];
 
 /// Opens a trace. Whatever opens must give a summary, a call tree and a critical path.

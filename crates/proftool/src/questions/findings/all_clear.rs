@@ -49,6 +49,9 @@ pub(crate) fn unmeasured(places: &Places<'_>, kinds: &[analysis::Unmeasured]) ->
 
 /// "Balanced" is said only where the work is, and nothing else is lost or unknown.
 pub(crate) fn all_clear(places: &Places<'_>, rank_count: u64, summary: &Summary) -> String {
+    if !places.definitions.call_log.is_empty() {
+        return super::hangs::all_clear(places, summary.always_last);
+    }
     let Summary { waits, breakdown, servers, .. } = summary;
     let waiting = units::share(summary.waiting_ns, summary.run_ns.saturating_mul(rank_count));
     let mut remarks = Vec::new();

@@ -2,6 +2,7 @@
 
 mod all_clear;
 mod devices;
+mod hangs;
 mod sentences;
 
 use std::collections::BTreeSet;
@@ -53,6 +54,8 @@ pub struct Finding {
     pub line: Option<u32>,
     /// A command that shows more.
     pub command: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) rank_groups: Vec<hangs::RankGroup>,
     pub(super) wait_region: Option<String>,
     pub(super) waited_ns: Option<u64>,
     pub(super) late_ns: Option<u64>,
@@ -129,8 +132,9 @@ pub(super) fn word(
             ),
         };
     }
-    if let Some(missing) =
-        missing_ranks(&run.outcome.problems).filter(|_| !finding.ranks.is_empty() && rank_count > 1)
+    let blames_lost_ranks = finding.ranks.iter().any(|rank| definitions.call_log.lost.contains(rank));
+    if let Some(missing) = missing_ranks(&run.outcome.problems)
+        .filter(|_| !finding.ranks.is_empty() && rank_count > 1 && !blames_lost_ranks)
     {
         text += &format!(" There is no trace of {missing}, so the cause may lie there.");
     }
@@ -163,6 +167,7 @@ pub(super) fn word(
         text,
         advice,
         command: run.command(question, &flags),
+        rank_groups: hangs::rank_groups(&places, &finding.kind),
         wait_region: delays.first().and_then(|delay| Some(definitions[delay.region?].name.clone())),
         waited_ns: delays.iter().map(|delay| delay.waited_ns).reduce(u64::saturating_add),
         late_ns: delays.iter().map(|delay| delay.worst_ns).max(),

@@ -228,6 +228,8 @@ pub(super) fn write(
             "summary",
             format!("--step {step}"),
         ),
+        FindingKind::Hang(hang) => super::hangs::hang(places, finding, hang),
+        FindingKind::Mismatch(mismatch) => super::hangs::mismatch(places, mismatch),
         FindingKind::DamagedTrace(kinds) => {
             let names = Vec::from_iter(kinds.iter().map(|kind| kind.name)).join(", ");
             let text = format!("The trace is incomplete or damaged ({names}), so this verdict may be too.");
