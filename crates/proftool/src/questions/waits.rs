@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{self as analysis, PathWaits, RankWaits, RegionWaits, WaitCause, WaitTimes};
-use proftool_trace::{Definitions, RegionId};
+use proftool_trace::{Definitions, RegionId, RegionKind};
 use serde::{Serialize, Serializer};
 
 use super::findings::{Unmeasured, unmeasured};
@@ -99,7 +99,8 @@ impl Answer for Waits {
         let unmeasured = unmeasured(&self.run.places(), &waits.unmeasured);
         if self.by == By::Cause && !waits.idle_causes.is_empty() {
             writeln!(out, "What a host did while its whole device was idle")?;
-            top.write(out, cause_table(self.run.places(), &waits.idle_causes))?;
+            let rows = by_operator(self.run.places(), &waits.idle_causes);
+            top.write(out, cause_table(self.run.places(), &rows))?;
             if waits.causes.is_empty() {
                 return unmeasured.iter().try_for_each(|remark| write_paragraph(out, "", &remark.text));
             }
@@ -168,6 +169,25 @@ fn add_up<K: Ord>(waits: &analysis::Waits, key: fn(&RegionWaits) -> Option<K>) -
         rank.regions.iter().for_each(|row| *sums.entry((key(row), rank.rank)).or_default() += row.times);
     }
     sums.into_iter().map(|((key, rank), times)| Row { key, rank, times }).collect()
+}
+
+/// A network has thousands of paths with a little time each. This adds up those that read the same, as far as the
+/// outermost operator.
+fn by_operator(places: Places<'_>, causes: &[WaitCause]) -> Vec<WaitCause> {
+    let mut sums: BTreeMap<_, WaitCause> = BTreeMap::new();
+    for mut cause in causes.iter().cloned() {
+        let operator =
+            cause.path.iter().position(|&region| places.definitions[region].kind == RegionKind::Work);
+        cause.path.truncate(operator.map_or(usize::MAX, |at| at + 1));
+        let add = |sum: &mut WaitCause| {
+            sum.direct_ns = sum.direct_ns.saturating_add(cause.direct_ns);
+            sum.total_ns = sum.total_ns.saturating_add(cause.total_ns);
+        };
+        sums.entry((cause.rank, places.describe(&cause.path))).and_modify(add).or_insert(cause);
+    }
+    let mut rows = Vec::from_iter(sums.into_values());
+    rows.sort_by_key(|row| Reverse(row.total_ns));
+    rows
 }
 
 fn rank_table(rows: &[RankWaits]) -> Table<'_, RankWaits> {
