@@ -58,11 +58,13 @@ impl EventWaits {
         found
     }
 
-    /// What the call at `here` waited for, if that is recorded. It can be nothing.
+    /// What the call at `here` waited for, if that is recorded. It can be nothing. A stream can have waited
+    /// only since `held_from`, when it was free and its next kernel had been launched.
     pub(super) fn causes(
         &self,
         here: Point,
         kind: MarkKind,
+        held_from: impl FnOnce() -> i64,
         call: Call,
     ) -> Option<impl Iterator<Item = Point>> {
         let ends = if kind == MarkKind::DeviceWait {
@@ -75,7 +77,12 @@ impl EventWaits {
         } else {
             self.of_streams.get(&here)?
         };
-        let is_possible = move |end: &&Arrival| end.time <= call.leave && end.point.track != here.track;
+        // Exports lack these records, and the times show only a wait that held a stream. Keeping to those gives a
+        // converted trace the same replay.
+        let earliest = if kind == MarkKind::DeviceWait { i64::MIN } else { held_from() };
+        let is_possible = move |end: &&Arrival| {
+            (earliest..=call.leave).contains(&end.time) && end.point.track != here.track
+        };
         Some(ends.iter().filter(is_possible).map(|end| end.point))
     }
 }

@@ -166,7 +166,8 @@ impl Rank {
                 }
                 _ => continue,
             };
-            match self.event_waits.causes(here, mark.kind, call) {
+            let launch = || self.launches.get(&mark.launch).map(|launch| launch.call.enter);
+            match self.event_waits.causes(here, mark.kind, || from.max(launch().unwrap_or(from)), call) {
                 Some(recorded) => recorded.for_each(|cause| tie(here, kind, cause)),
                 None => cause.into_iter().for_each(|cause| tie(here, kind, cause.point)),
             }
