@@ -65,7 +65,7 @@ pub(crate) fn measure(
         graph.plan.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
     if let Some(efficiency) = breakdown.efficiency.as_mut().filter(|_| is_matched && windows.is_everything) {
         let mut ideal = Change::default();
-        ideal.remove_transfers(graph);
+        ideal.remove_transfers(graph, workload);
         let transfer = 1.0 - replay(graph, &ideal)?.gain_ns as f64 / run_ns.max(1) as f64;
         efficiency.transfer = Some(transfer.min(1.0).max(efficiency.communication));
     }

@@ -65,7 +65,7 @@ pub fn what_if(
             change.balance(graph, &workload);
         }
         if scenario.has_ideal_network {
-            change.remove_transfers(graph);
+            change.remove_transfers(graph, &workload);
         }
         if let Some((region, factor)) = scenario.scaled {
             let is_chosen = |rank: RankIndex| on_ranks.has_rank(Some(graph.plan.ranks[rank as usize].number));

@@ -82,3 +82,24 @@ fn a_drifting_clock_is_brought_into_line() {
         }
     }
 }
+
+#[test]
+fn a_sample_of_very_many_waits_gives_the_planted_cause_and_cost() {
+    const ROUNDS: u64 = 5000;
+    let program = |rank| {
+        let round = [
+            Action::Work("solve".into(), if rank == 5 { 3_000_000 } else { 1_000_000 }),
+            Action::Reduce((0..16).collect()),
+        ];
+        round.iter().cycle().take(2 * ROUNDS as usize).cloned().collect()
+    };
+    let trace = Simulation::new(&Vec::from_iter((0..16).map(program)), |_, time| time);
+    let summary =
+        analysis::summary(&trace, &Selection::default(), &Spill::new(1 << 30), &|_, _| {}).unwrap().output;
+    let ([finding], cause) = (&summary.findings[..], &summary.waits.causes[0]) else {
+        panic!("{:?}", summary.findings)
+    };
+    let is_near = |ours: u64, planted: u64| ours.abs_diff(planted) < planted / 25;
+    assert!(finding.ranks == [5] && is_near(finding.cost_ns, ROUNDS * 2_000_000), "{finding:?}");
+    assert!(cause.rank == 5 && is_near(cause.total_ns, 15 * ROUNDS * 2_000_000), "{cause:?}");
+}

@@ -5,11 +5,12 @@ use std::ops::{Add, Mul};
 use proftool_trace::{PathId, RegionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::wall::WallTime;
 use crate::Delay;
 use crate::dependencies::{Graph, Pattern, RankIndex, WaitKind, WaitState};
 
 /// Smaller parts of a wait count towards its causes, but are noise to the pattern of who is late when.
-const MIN_TELLING_PART: f64 = 0.02;
+const MIN_TELLING_PART: f64 = 0.001;
 
 /// Waiting, added over those who wait.
 #[derive(Clone, Copy, Default)]
@@ -35,6 +36,16 @@ impl Mul<f64> for Cost {
     }
 }
 
+/// A wait that is shared out.
+pub(super) struct Entry {
+    pub(super) track: u32,
+    pub(super) wait: WaitState,
+    /// Its own cost, with that of the waits that it stands for, and how many those are in all.
+    pub(super) own: Cost,
+    pub(super) weight: f64,
+    pub(super) passed_on: Cost,
+}
+
 /// One delay's part in a wait. With no path it is start-up.
 pub(super) struct Share {
     pub(super) track: u32,
@@ -58,37 +69,6 @@ pub(crate) struct Place {
     /// `None` for start-up.
     pub(crate) path: Option<PathId>,
     pub(crate) waiters: Waiters,
-}
-
-/// The time that some stretches cover. They come in the order of their ends, the last first.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct WallTime {
-    pub(crate) ns: f64,
-    covered_from: Option<i64>,
-    parts: u64,
-    /// Of the lengths of those separate parts: that of the earliest so far, and the others squared.
-    current_ns: f64,
-    squares: f64,
-}
-
-impl WallTime {
-    #[inline]
-    fn add(&mut self, end: i64, length_ns: f64) {
-        let start = end.saturating_sub(length_ns as i64);
-        let covered_from = self.covered_from.unwrap_or(i64::MAX);
-        if end < covered_from {
-            self.parts += 1;
-            (self.squares, self.current_ns) = (self.squares + self.current_ns.powi(2), 0.0);
-        }
-        let new_ns = end.min(covered_from).saturating_sub(start).max(0) as f64;
-        (self.ns, self.current_ns) = (self.ns + new_ns, self.current_ns + new_ns);
-        self.covered_from = Some(covered_from.min(start));
-    }
-
-    /// How many times it happened, where one that is far shorter than the others hardly counts.
-    pub(crate) fn times(&self) -> f64 {
-        self.ns.powi(2) / (self.squares + self.current_ns.powi(2)).max(1.0)
-    }
 }
 
 /// What one delay costs.
@@ -129,27 +109,51 @@ pub(crate) struct Blame {
     /// For each rank, those that have waited for it alone.
     pub(crate) partners: Vec<FxHashSet<RankIndex>>,
     holdings: FxHashMap<(RankIndex, Option<RegionId>), Holding>,
+    /// If only a sample of the waits is booked: for each rank, all the waits for it, joined and added up.
+    all_waits: Option<Vec<(WallTime, f64)>>,
 }
 
 impl Blame {
-    pub(super) fn new(graph: &Graph<'_>) -> Self {
+    pub(super) fn new(graph: &Graph<'_>, is_exact: bool) -> Self {
         let (charges, path_walls, suffered_ns, holdings) = Default::default();
         let ranks = graph.plan.ranks.len();
         let (rank_walls, partners) = (vec![WallTime::default(); ranks], vec![FxHashSet::default(); ranks]);
-        Self { charges, path_walls, rank_walls, suffered_ns, partners, holdings }
+        let all_waits = (!is_exact).then(|| vec![Default::default(); ranks]);
+        Self { charges, path_walls, rank_walls, suffered_ns, partners, holdings, all_waits }
     }
 
-    #[expect(clippy::too_many_arguments, reason = "it has one caller, which holds them all apart")]
-    pub(super) fn book(
-        &mut self,
-        graph: &Graph<'_>,
-        track: u32,
-        wait: &WaitState,
-        call: PathId,
-        own: Cost,
-        passed_on: Cost,
-        shares: &[Share],
-    ) {
+    #[inline]
+    pub(super) fn note_wait(&mut self, late: RankIndex, end: i64, ns: f64) {
+        if let Some((wall, sum_ns)) =
+            self.all_waits.as_mut().filter(|_| ns > 0.0).map(|ranks| &mut ranks[late as usize])
+        {
+            wall.join(end, ns);
+            *sum_ns += ns;
+        }
+    }
+
+    /// Takes the sampled waits for a rank to overlap as much as all the waits for it do.
+    pub(super) fn finish(mut self, graph: &Graph<'_>) -> Self {
+        let Some(all_waits) = self.all_waits.take() else { return self };
+        let shares = Vec::from_iter(
+            all_waits.iter().map(|(wall, sum_ns)| if *sum_ns > 0.0 { wall.ns / sum_ns } else { 1.0 }),
+        );
+        self.rank_walls.iter_mut().zip(&shares).for_each(|(wall, &share)| wall.scale(share));
+        self.holdings.iter_mut().for_each(|(&(rank, _), holding)| holding.wall.scale(shares[rank as usize]));
+        for (place, charge) in self.charges.iter_mut().filter(|(place, _)| place.waiters == Waiters::Ranks) {
+            let rank = graph.track(place.track).rank as usize;
+            charge.wall.scale(shares[rank]);
+            if let Some(path) = place.path {
+                // Whole numbers add up alike in any order.
+                self.path_walls.entry((graph.plan.ranks[rank].stage, path)).or_default().ns +=
+                    charge.wall.ns.round();
+            }
+        }
+        self
+    }
+
+    pub(super) fn book(&mut self, graph: &Graph<'_>, entry: &Entry, shares: &[Share]) {
+        let &Entry { track, ref wait, own, weight, passed_on } = entry;
         let waiters = match wait.kind {
             WaitKind::ThreadBarrier => Waiters::ThreadsAtBarrier,
             WaitKind::Lock => Waiters::ThreadsAtLock,
@@ -158,7 +162,11 @@ impl Blame {
         let [waiter, late] = [track, wait.cause.track].map(|track| graph.track(track).rank);
         let (cost, stage) = (own + passed_on, graph.plan.ranks[late as usize].stage);
         // A server's wait takes wall time only as far as others wait for the server.
-        let wall_ns = own.fault_ns.max(passed_on.fault_ns.min(own.ns));
+        let wall_ns = own.fault_ns.max(passed_on.fault_ns.min(own.ns)) / weight;
+        let is_exact = self.all_waits.is_none();
+        let extend = |wall: &mut WallTime, part: f64| {
+            if is_exact { wall.join(wait.end, part * wall_ns) } else { wall.add(part * wall_ns, weight) }
+        };
         let mut part_in_run = 0.0;
         for &Share { track, path, part } in shares {
             let charge = self.charges.entry(Place { track, path, waiters }).or_default();
@@ -171,20 +179,23 @@ impl Blame {
             if part < MIN_TELLING_PART || wall_ns <= 0.0 {
                 continue;
             }
-            charge.wall.add(wait.end, part * wall_ns);
+            extend(&mut charge.wall, part);
             if let (Some(path), Waiters::Ranks) = (path, waiters) {
-                self.path_walls.entry((stage, path)).or_default().add(wait.end, part * wall_ns);
+                if is_exact {
+                    extend(self.path_walls.entry((stage, path)).or_default(), part);
+                }
                 *self.suffered_ns.entry((waiter, path)).or_default() += part * own.ns;
             }
         }
         if waiter == late || part_in_run * cost.fault_ns <= 0.0 {
             return;
         }
-        self.rank_walls[late as usize].add(wait.end, part_in_run * wall_ns);
-        let holding = self.holdings.entry((late, graph.paths.region(call))).or_default();
+        extend(&mut self.rank_walls[late as usize], part_in_run);
+        let region = graph.paths.region(graph.track(track).call(wait.call).path());
+        let holding = self.holdings.entry((late, region)).or_default();
         holding.waited_ns += part_in_run * cost.fault_ns;
         holding.passed_on_ns += part_in_run * passed_on.fault_ns;
-        holding.wall.add(wait.end, part_in_run * wall_ns);
+        extend(&mut holding.wall, part_in_run);
         match wait.meeting().filter(|id| graph.meetings.pattern(id.series) != Pattern::ToRoot) {
             Some(id) => holding.members = holding.members.max(graph.plan.member_count(id.series) - 1),
             None if holding.partners.insert(waiter) => _ = self.partners[late as usize].insert(waiter),
@@ -214,7 +225,7 @@ impl Blame {
                 passed_on_ns: holding.passed_on_ns.round() as u64,
                 waiters: holding.members.max(holding.partners.len()) as u32,
                 cost_ns: holding.wall.ns as u64,
-                times: holding.wall.parts,
+                times: holding.wall.parts.round() as u64,
                 worst_ns: holding.worst_ns,
                 worst_at_ns: holding.worst_at_ns,
             });

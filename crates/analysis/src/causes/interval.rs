@@ -244,7 +244,16 @@ impl Interval {
         if is_same_rank || self.waiter.has_changed_track || self.late.has_changed_track {
             self.cancel_by_region(graph);
         }
+        let net_ns: f64 = self.delays.rows.iter().map(|(_, excess)| excess.ns).sum();
         self.delays.rows.retain(|(_, excess)| excess.ns > 0.0);
+        // Other work of the same length is no delay. That matters only where earlier waits compete for the blame.
+        if share > 0.0 {
+            let part = net_ns.max(0.0) / self.delays.rows.iter().map(|(_, excess)| excess.ns).sum::<f64>();
+            self.delays.rows.retain_mut(|(_, excess)| {
+                excess.ns *= part;
+                excess.ns > 0.0
+            });
+        }
     }
 
     /// Threads reach the same function by different paths, as a worker's path does not begin in `main`.

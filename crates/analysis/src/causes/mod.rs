@@ -7,6 +7,8 @@
 
 mod blame;
 mod interval;
+mod sampling;
+mod wall;
 
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
@@ -18,8 +20,9 @@ use crate::dependencies::{Graph, RankIndex, WaitKind, WaitState, overlap_ns};
 use crate::window::Windows;
 use crate::workload::Workload;
 pub(crate) use blame::{Blame, Charge, Place, Waiters};
-use blame::{Cost, Share};
+use blame::{Cost, Entry, Share};
 use interval::{Interval, WaitId};
+use sampling::Sampler;
 
 /// Any wait may look this many calls back. Beyond that, waits share out looks at all calls by their cost, each
 /// call this many times over. The work so stays linear, also where one rank serves 10,000.
@@ -41,13 +44,22 @@ struct Analysis<'g> {
     steps_per_ns: f64,
     interval: Interval,
     shares: Vec<Share>,
+    sampler: Sampler,
     blame: Blame,
 }
 
 /// Finds the causes of the waits within the windows.
 pub(crate) fn analyse(graph: &Graph<'_>, windows: &Windows, workload: &Workload) -> Result<Blame, Error> {
     let calls: f64 = graph.tracks.iter().map(|track| f64::from(track.call_count())).sum();
-    let waits = graph.tracks.iter().flat_map(|track| track.waits.iter()).filter(|wait| wait.kind.is_loss());
+    let (mut count, mut total_ns, mut selected_ns) = (0, 0.0, 0.0);
+    for (number, track) in (0..).zip(&graph.tracks) {
+        for wait in track.waits.iter().filter(|wait| wait.kind.is_loss()) {
+            let ns = overlap_ns(&(wait.start..wait.end), windows.of(number));
+            (count, total_ns, selected_ns) =
+                (count + usize::from(ns > 0), total_ns + wait.length_ns() as f64, selected_ns + ns as f64);
+        }
+    }
+    let sampler = Sampler::new(count, graph.tracks.len(), selected_ns);
     let mut analysis = Analysis {
         graph,
         windows,
@@ -58,10 +70,11 @@ pub(crate) fn analyse(graph: &Graph<'_>, windows: &Windows, workload: &Workload)
         unshared: graph.tracks.iter().map(|track| track.waits.len() as u32).collect(),
         passed_on: FxHashMap::default(),
         overdue: Vec::new(),
-        steps_per_ns: VISITS_PER_CALL * calls / waits.map(|wait| wait.length_ns() as f64).sum::<f64>(),
+        steps_per_ns: VISITS_PER_CALL * calls / total_ns,
         interval: Interval::new(graph),
         shares: Vec::new(),
-        blame: Blame::new(graph),
+        blame: Blame::new(graph, sampler.is_exact()),
+        sampler,
     };
     let last_end = |track: u32, count: u32| {
         Some((graph.track(track).waits.get(count.checked_sub(1)? as usize).end, track))
@@ -83,7 +96,7 @@ pub(crate) fn analyse(graph: &Graph<'_>, windows: &Windows, workload: &Workload)
             graph.check()?;
         }
     }
-    Ok(analysis.blame)
+    Ok(analysis.blame.finish(graph))
 }
 
 impl Analysis<'_> {
@@ -102,13 +115,28 @@ impl Analysis<'_> {
             self.blame.book_early_finish(wait.cause.track, own * (1.0 - part));
             own = own * part;
         }
-        let passed_on = self.passed_on.remove(&id).unwrap_or_default();
-        self.share_out(id, &wait, own, passed_on, true);
+        if waiter != late {
+            self.blame.note_wait(late, wait.end, own.fault_ns);
+        }
+        // A wait that a cost was passed on to is analysed anyway.
+        let passed_on = self.passed_on.remove(&id);
+        let Some(weight) = passed_on.map(|_| 1.0).or_else(|| self.sampler.draw(own.ns)) else { return };
+        self.share_out(
+            &Entry {
+                track: id.track,
+                wait,
+                own: own * weight,
+                weight,
+                passed_on: passed_on.unwrap_or_default(),
+            },
+            true,
+        );
         // Only times that contradict each other could pass a cost round for ever.
         for round in 0.. {
             let Some((id, cost)) = self.overdue.pop() else { break };
             let wait = self.graph.track(id.track).waits.get(id.index as usize);
-            self.share_out(id, &wait, Cost::default(), cost, round < self.graph.tracks.len());
+            let entry = Entry { track: id.track, wait, own: Cost::default(), weight: 1.0, passed_on: cost };
+            self.share_out(&entry, round < self.graph.tracks.len());
         }
     }
 
@@ -130,15 +158,14 @@ impl Analysis<'_> {
         )
     }
 
-    fn share_out(&mut self, id: WaitId, wait: &WaitState, own: Cost, passed_on: Cost, may_repeat: bool) {
-        let (graph, cost) = (self.graph, own + passed_on);
+    fn share_out(&mut self, entry: &Entry, may_repeat: bool) {
+        let (graph, wait, cost) = (self.graph, &entry.wait, entry.own + entry.passed_on);
         if cost.ns <= 0.0 {
             return;
         }
-        let call = graph.track(id.track).call(wait.call);
         let interval = &mut self.interval;
-        let max_steps = (MIN_STEPS + self.steps_per_ns * cost.ns) as usize;
-        interval.compare(graph, id.track, wait, &self.ready, &self.unshared, max_steps);
+        let max_steps = (MIN_STEPS + self.steps_per_ns * cost.ns / entry.weight) as usize;
+        interval.compare(graph, entry.track, wait, &self.ready, &self.unshared, max_steps);
         let is_shared = |earlier: &WaitId| earlier.index >= self.unshared[earlier.track as usize];
         interval.earlier_waits.retain(|(earlier, _)| may_repeat || !is_shared(earlier));
 
@@ -161,6 +188,7 @@ impl Analysis<'_> {
             self.shares.extend((late_start.part > 0.0).then_some(late_start));
             for &(earlier, ns) in interval.earlier_waits.iter().filter(|(_, ns)| *ns > 0.0) {
                 let part = cost * (ns / explained_ns);
+                let Some(part) = self.sampler.draw(part.ns).map(|weight| part * weight) else { continue };
                 if is_shared(&earlier) {
                     self.overdue.push((earlier, part));
                 } else {
@@ -168,6 +196,6 @@ impl Analysis<'_> {
                 }
             }
         }
-        self.blame.book(graph, id.track, wait, call.path(), own, passed_on, &self.shares);
+        self.blame.book(graph, entry, &self.shares);
     }
 }

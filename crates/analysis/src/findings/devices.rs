@@ -40,7 +40,7 @@ pub(super) fn exposed_communication(evidence: &Evidence<'_>) -> Option<Draft> {
         Finding::new(FindingKind::ExposedCommunication { overlap }, cost_ns).on_rank(only_rank(evidence));
     evidence.is_material(cost_ns, MIN_COST).then(|| {
         let mut fix = Change::default();
-        fix.remove_transfers(evidence.graph);
+        fix.remove_transfers(evidence.graph, evidence.workload);
         Draft { finding: Finding { region, ..finding }, fix: Some(fix) }
     })
 }

@@ -96,7 +96,7 @@ fn small_messages(evidence: &Evidence<'_>) -> Option<Draft> {
     };
     let spending = typical(evidence, of_thread)?;
     let mut fix = Change::default();
-    fix.remove_transfers(graph);
+    fix.remove_transfers(graph, evidence.workload);
     let (kind, cost_ns) =
         (FindingKind::SmallMessages { messages: traffic.messages, mean_bytes }, spending.ns);
     draft(evidence, kind, spending, cost_ns, fix)

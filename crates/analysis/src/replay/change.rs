@@ -10,11 +10,16 @@ use crate::times::total;
 use crate::workload::{PathTime, TrackLoad, Workload};
 
 /// By what the time on each call path is multiplied. Other paths keep theirs.
-pub(crate) struct Factors(FxHashMap<PathId, f64>);
+#[derive(Clone)]
+pub(crate) struct Factors {
+    by_path: FxHashMap<PathId, f64>,
+    /// Whether none of those paths has time between calls, which saves a look at all the work.
+    is_of_calls: bool,
+}
 
 impl FromIterator<(PathId, f64)> for Factors {
     fn from_iter<I: IntoIterator<Item = (PathId, f64)>>(factors: I) -> Self {
-        Self(factors.into_iter().collect())
+        Self { by_path: factors.into_iter().collect(), is_of_calls: false }
     }
 }
 
@@ -52,11 +57,21 @@ impl Change {
     }
 
     /// Leaves communication only its waiting.
-    pub(crate) fn remove_transfers(&mut self, graph: &Graph<'_>) {
-        let transfers = graph
-            .all_paths()
-            .filter(|&path| graph.facts(path).is_communication && !graph.facts(path).in_start_up);
-        self.scale(0..graph.tracks.len(), transfers.map(|path| (path, 0.0)).collect());
+    pub(crate) fn remove_transfers(&mut self, graph: &Graph<'_>, workload: &Workload) {
+        let is_transfer = |path| graph.facts(path).is_communication && !graph.facts(path).in_start_up;
+        let transfers: Factors =
+            graph.all_paths().filter(|&path| is_transfer(path)).map(|path| (path, 0.0)).collect();
+        let has_unmatched = |&track: &usize| {
+            workload.tracks[track]
+                .paths
+                .iter()
+                .any(|(path, time)| is_transfer(*path) && time.unmatched_ns > 0)
+        };
+        self.scale(
+            (0..graph.tracks.len()).filter(|track| !has_unmatched(track)),
+            Factors { is_of_calls: true, ..transfers.clone() },
+        );
+        self.scale((0..graph.tracks.len()).filter(has_unmatched), transfers);
     }
 
     /// Gives the ranks of a stage equal shares of each path that most of them run, the same in every round. A rank
@@ -172,7 +187,7 @@ impl Pace {
 
     #[inline]
     pub(super) fn new_length(&self, path: PathId, ns: f64) -> f64 {
-        let factor: f64 = self.factors.iter().filter_map(|factors| factors.0.get(&path)).product();
+        let factor: f64 = self.factors.iter().filter_map(|factors| factors.by_path.get(&path)).product();
         factor * self.stretch_ns.get(&path).copied().unwrap_or(ns)
     }
 
@@ -182,7 +197,7 @@ impl Pace {
 
     #[inline]
     pub(super) fn scaled(&self, path: PathId, ns: i64) -> i64 {
-        if self.is_unchanged() || ns <= 0 { ns } else { self.new_length(path, ns as f64).round() as i64 }
+        if self.is_unchanged() || ns <= 0 { ns } else { (self.new_length(path, ns as f64) + 0.5) as i64 }
     }
 
     #[inline]
@@ -192,11 +207,16 @@ impl Pace {
         }
         let segment = track.segment(previous, next);
         let mut extra_ns = 0.0;
-        if !self.is_unchanged() {
+        if !self.stretch_ns.is_empty() || self.factors.iter().any(|factors| !factors.is_of_calls) {
             track.for_each_work(&segment, &(i64::MIN..i64::MAX), |path, ns| {
                 extra_ns += self.new_length(path, ns) - ns
             });
         }
-        segment.time.end.saturating_sub(segment.time.start).saturating_add(extra_ns.round() as i64).max(0)
+        segment
+            .time
+            .end
+            .saturating_sub(segment.time.start)
+            .saturating_add((extra_ns + 0.5f64.copysign(extra_ns)) as i64)
+            .max(0)
     }
 }

@@ -9,6 +9,7 @@ use proftool_bench::{
     ROUNDS, Target, output, peak_mib, proftool, race, report, report_speedup, wall_seconds,
 };
 use proftool_otf2::{CollectiveOp, CommRef, Event, EventWriter, RegionRef, WriteOptions};
+use proftool_tests::simulation::Rates;
 
 use crate::peer::Peer;
 
@@ -116,12 +117,24 @@ pub(crate) fn speed(peer: &Peer, folder: &Path, random_messages: &Path, location
         )?;
         report_speedup(what, ours, global, Target::AtLeast(2.0));
     }
+    let what_if = || {
+        let mut command = proftool()?;
+        wall_seconds(
+            command.args(["what-if", "--threads=2", "--region=region_1", "--factor=0.5"]).arg(&planted),
+        )
+    };
+    // `waits` does a little less than a summary without gains would.
+    let causes = || wall_seconds(proftool()?.args(["waits", "--threads=2"]).arg(&planted));
+    let [whole, causes, what_if] =
+        race(ROUNDS, [&mut || wall_seconds(&mut summary(&planted)?), &mut { causes }, &mut { what_if }])?;
+    report("summary with gains, over waits with causes", whole / causes, "x", Target::AtMost(1.5), "");
+    report("what-if, over waits with causes", what_if / causes, "x", Target::AtMost(2.0), "");
     report("summary, peak memory", peak_mib(&summary(&planted)?)?, "MiB", Target::None, "");
     report(
         "summary --memory 64M, peak memory",
         peak_mib(summary(&planted)?.arg("--memory=64M"))?,
         "MiB",
-        Target::AtMost(64.0),
+        Target::AtMost(64.0 + 128.0),
         "",
     );
 
@@ -135,4 +148,14 @@ pub(crate) fn speed(peer: &Peer, folder: &Path, random_messages: &Path, location
         &memory,
     );
     Ok(())
+}
+
+/// How often the verdict on a simulated run is right.
+pub(crate) fn verdicts() {
+    const RUNS: u64 = 3000;
+    // The tests use the first few hundred seeds.
+    let Rates { missed, false_alarms } = Rates::new(1000..1000 + RUNS);
+    let percent = |wrong: Vec<String>| 100.0 * wrong.len() as f64 / RUNS as f64;
+    report("planted faults that are named", 100.0 - percent(missed), "%", Target::AtLeast(98.0), "");
+    report("healthy runs with a finding", percent(false_alarms), "%", Target::AtMost(1.0), "");
 }

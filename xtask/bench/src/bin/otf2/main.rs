@@ -1,6 +1,6 @@
 //! OTF2, beside libotf2 3.2 and `otf2-print`.
 //!
-//! Arguments choose parts: `read`, `write`, `print`, `summary` and `scale`.
+//! Arguments choose parts: `read`, `write`, `print`, `summary`, `verdicts` and `scale`.
 
 mod diagnosis;
 mod peer;
@@ -50,6 +50,9 @@ fn main() -> Result<()> {
     }
     if runs("summary") {
         diagnosis::speed(&peer, folder, &plain, LOCATIONS)?;
+    }
+    if runs("verdicts") {
+        diagnosis::verdicts();
     }
     if runs("scale") {
         reading::scaling(&plain, &archive("tenfold", &plan, 10, false)?)?;
