@@ -17,7 +17,7 @@ pub const LOSSY_CONVERSION: ProblemKind = ProblemKind::grave(
 pub const RANKS_LEFT_OUT: ProblemKind = ProblemKind::grave(
     "ranks_left_out",
     "ranks were left out in converting, so a rank that holds the others up may be among them",
-    "convert again without --rank, or give --rank to the command that analyses the whole trace",
+    "convert all ranks, and select ranks only when analysing",
 );
 
 /// A copy of an OTF2 archive has only what could be read.

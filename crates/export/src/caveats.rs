@@ -11,12 +11,12 @@ use crate::job::Job;
 const SHORT_CALLS_LEFT_OUT: ProblemKind = ProblemKind::grave(
     "short_calls_left_out",
     "short calls were left out in converting, so their time and their waiting count for their callers",
-    "convert again without --min-duration",
+    "convert again with no least duration",
 );
 const SHARDS_LEFT_OUT: ProblemKind = ProblemKind::grave(
     "shards_left_out",
     "one shard was converted alone, so a rank or thread that holds the others up may be missing",
-    "convert again without --shard, or write all shards to one Parquet dataset",
+    "convert again as a whole, or write all shards to one Parquet dataset",
 );
 
 /// The problems of the cuts that the options ask for, other than the shard.

@@ -20,8 +20,8 @@ use host::HostPass;
 
 const UNCUT_TABLE: ProblemKind = ProblemKind::minor(
     "uncut_table",
-    "the input gives figures without times, and they count whole in spite of --start and --end",
-    "select with --step",
+    "the input gives figures without times, and they count whole although a stretch of time is selected",
+    "select steps instead",
 );
 
 /// What the ranks' time goes to.

@@ -20,7 +20,7 @@ pub enum Error {
     Missing { path: PathBuf, reason: String },
 
     /// A folder holds the files of several devices, and none was chosen.
-    #[error("{}: holds the files of devices {devices:?}; choose one with --device", path.display())]
+    #[error("{}: holds the files of devices {devices:?}, and none is chosen", path.display())]
     SeveralDevices { path: PathBuf, devices: Vec<u32> },
 
     /// The output would land among the inputs.

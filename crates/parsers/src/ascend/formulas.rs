@@ -8,7 +8,7 @@ use proftool_trace::{ProblemKind, Problems};
 const FORMULA_IN_TABLE: ProblemKind = ProblemKind::minor(
     "formula_in_table",
     "names that a spreadsheet may run as formulas are written unchanged, as MindSpore writes them",
-    "import the tables' columns as text, or use what --format csv prints",
+    "import the tables' columns as text, or use the summary's CSV",
 );
 
 /// Where a spreadsheet may start a new cell. Tables also hold the part of a name after its last `/`.

@@ -20,7 +20,7 @@ pub enum Error {
 
     /// Shards come from different conversions.
     #[error(
-        "{} and {} are from different inputs or options; convert again with --force",
+        "{} and {} are from different inputs or options; run `proftool convert` again with `--force`",
         first.display(),
         second.display()
     )]

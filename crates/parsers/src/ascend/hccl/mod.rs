@@ -38,7 +38,7 @@ const TRANSFER_IN_NO_TIME: ProblemKind = ProblemKind::minor(
 const OTHER_DEVICE: ProblemKind = ProblemKind::minor(
     "other_device",
     "runs were recorded on another device than the one asked for, and count all the same",
-    "check --device, and that the folder is that of this rank",
+    "check the device's number, and that the folder is that of this rank",
 );
 
 /// Whose operators these are, and where their steps are listed.
@@ -136,8 +136,7 @@ pub fn write_table(
         if !has_runs(folder) {
             return Err(no_runs(folder, &Problems::default()));
         }
-        let reason =
-            "the step trace is not there; name it with --step-trace, or make it with `proftool ascend job`";
+        let reason = "the step trace is not there; name its file, or make it with `proftool ascend job`";
         return Err(Error::missing(&step_trace, reason));
     }
     let mut problems = Problems::default();

@@ -25,7 +25,7 @@ const CELLS_AT_ONCE: usize = 8192;
 const FILE_KEEPS_FAULTS: ProblemKind = ProblemKind::minor(
     "file_keeps_faults",
     "the file keeps MindSpore's wrong figures for the tools that read it, and differs from those shown",
-    "take figures from this output or from --format json",
+    "take figures from this output or from its JSON form",
 );
 
 /// Milliseconds, kilobytes, kilobytes a second and, for RDMA, the milliseconds of waiting.

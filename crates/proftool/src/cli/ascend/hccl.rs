@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
+use proftool_parsers::ascend::Error;
 use proftool_parsers::ascend::hccl::{self, Cost, Link, Options, Step};
 use serde::Serialize;
 
@@ -52,7 +53,12 @@ pub(super) fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     common.threads.apply()?;
     let mut options = Options::new(*rank);
     (options.device, options.step_trace) = (*device, step_trace.clone());
-    let report = hccl::write_table(folder, output, &options)?;
+    let report = hccl::write_table(folder, output, &options).map_err(|error| match &error {
+        Error::Missing { reason, .. } if reason.contains("step trace") => {
+            anyhow!("{error}; the flag is --step-trace")
+        }
+        _ => error.into(),
+    })?;
     let mut operators: Vec<_> =
         report.operators.iter().map(|operator| (&*operator.name, operator.total())).collect();
     operators.sort_by_key(|(_, cost)| Reverse(cost.communication_ns.saturating_add(cost.wait_ns)));
