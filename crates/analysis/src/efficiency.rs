@@ -36,12 +36,7 @@ impl Efficiency {
 }
 
 /// Puts the efficiencies of the run in place of those of the whole trace.
-pub(crate) fn measure(
-    breakdown: &mut Breakdown,
-    graph: &Graph<'_>,
-    windows: &Windows,
-    workload: &Workload,
-) -> Result<(), Error> {
+pub(crate) fn measure(breakdown: &mut Breakdown, graph: &Graph<'_>, windows: &Windows, workload: &Workload) {
     let run_ns = windows.run_ns(graph);
     // The vendor's table has lengths but no times, so it can be longer than the run.
     let longest_ns = breakdown.devices.iter().map(|row| row.total.span_ns).max().unwrap_or(0);
@@ -61,15 +56,24 @@ pub(crate) fn measure(
             ..efficiency
         });
     }
+}
+
+/// Splits the communication efficiency, by a replay on an ideal network.
+pub(crate) fn with_transfer(
+    efficiency: Option<Efficiency>,
+    graph: &Graph<'_>,
+    windows: &Windows,
+    workload: &Workload,
+) -> Result<Option<Efficiency>, Error> {
     let is_matched =
         graph.plan.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
-    if let Some(efficiency) = breakdown.efficiency.as_mut().filter(|_| is_matched && windows.is_everything) {
-        let mut ideal = Change::default();
-        ideal.remove_transfers(graph, workload);
-        let transfer = 1.0 - replay(graph, &ideal)?.gain_ns as f64 / run_ns.max(1) as f64;
-        efficiency.transfer = Some(transfer.min(1.0).max(efficiency.communication));
-    }
-    Ok(())
+    let Some(whole) = efficiency.filter(|_| is_matched && windows.is_everything) else {
+        return Ok(efficiency);
+    };
+    let mut ideal = Change::default();
+    ideal.remove_transfers(graph, workload);
+    let transfer = 1.0 - replay(graph, &ideal)?.gain_ns as f64 / windows.run_ns(graph).max(1) as f64;
+    Ok(Some(Efficiency { transfer: Some(transfer.min(1.0).max(whole.communication)), ..whole }))
 }
 
 /// Where helper threads communicate, as gloo's do, the main thread's share is the time that it waits for them.

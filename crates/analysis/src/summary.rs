@@ -113,12 +113,12 @@ fn summarise(
         let (graph, windows) = (study.graph, &study.windows);
         let mut breakdown = survey.finish(surveyed, study.selection, study.coverage, study.problems)?;
         let workload = Workload::new(graph, windows);
-        let (blame, measured) = rayon::join(
+        efficiency::measure(&mut breakdown, graph, windows, &workload);
+        let (blame, devices) = rayon::join(
             || causes::analyse(graph, windows, &workload),
-            || efficiency::measure(&mut breakdown, graph, windows, &workload),
+            || crate::devices::analyse(graph, windows, &workload),
         );
-        let blame = measured.and(blame)?;
-        let devices = crate::devices::analyse(graph, windows, &workload);
+        let blame = blame?;
 
         let profile = Profile::new(definitions, rows, &CounterSums::default());
         let communication = |is_included: fn(&Region) -> bool| {
@@ -170,9 +170,14 @@ fn summarise(
             blame: &blame,
             devices: &devices,
         };
-        let mut found = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
-        found.extend(findings::find(&evidence)?);
-        summary.findings = found;
+        summary.findings = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
+        // Both replay the run.
+        let (found, split) = rayon::join(
+            || findings::find(&evidence),
+            || efficiency::with_transfer(summary.breakdown.efficiency, graph, windows, &workload),
+        );
+        summary.findings.extend(found?);
+        summary.breakdown.efficiency = split?;
         if purpose == Purpose::Page {
             summary.timeline = Timeline {
                 waits: critical_path::list_waits(&study),

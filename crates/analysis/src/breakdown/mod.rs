@@ -132,12 +132,10 @@ pub fn breakdown(
     let survey = Survey::new(source.definitions(), spill);
     study(source, selection, survey.pass(), spill, progress, |surveyed, study| {
         let mut breakdown = survey.finish(surveyed, study.selection, study.coverage, study.problems)?;
-        efficiency::measure(
-            &mut breakdown,
-            study.graph,
-            &study.windows,
-            &Workload::new(study.graph, &study.windows),
-        )?;
+        let (graph, windows) = (study.graph, &study.windows);
+        let workload = Workload::new(graph, windows);
+        efficiency::measure(&mut breakdown, graph, windows, &workload);
+        breakdown.efficiency = efficiency::with_transfer(breakdown.efficiency, graph, windows, &workload)?;
         Ok(breakdown)
     })
 }
