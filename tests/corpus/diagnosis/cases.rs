@@ -152,3 +152,12 @@ fn gains_are_what_the_real_fixes_won() {
     .json();
     assert_near(seconds(&halo["base_ns"]) - seconds(&halo["predicted_ns"]), 1.21, 0.08, "what-if");
 }
+
+#[test]
+fn a_replay_without_the_slow_loader_takes_about_as_long_as_the_healthy_run() {
+    let run = corpus("cases/torch/one-loader");
+    let replay = proftool!("what-if", run, "--region=__getitem__", "--factor=0", "--format=json").json();
+    // The run with the fault also has a stall of 68 ms, which a replay keeps.
+    let healthy = seconds(&result("summary", "cases/torch/healthy-stacks")["duration_ns"]);
+    assert_near(seconds(&replay["predicted_ns"]), healthy + 0.068, 0.05, "one-loader");
+}

@@ -13,6 +13,8 @@ use super::{Arrival, Call, Point, Tie, TieKind};
 /// A thread that was woken goes on within this time, or on a busy machine within this part of its wait.
 const WAKE_UP_NS: u64 = 200_000;
 const WAIT_TO_WAKE_UP: u64 = 4;
+/// A record may follow the waking by this part of the wait, as the woken thread can take the processor.
+const WAIT_TO_LATE_RECORD: u64 = 16;
 
 /// A call that waits for another location of its rank, or lets one go on.
 #[derive(Clone, Copy, Default, NoUninit, CheckedBitPattern)]
@@ -77,6 +79,8 @@ struct Rank {
     hand_offs: Signals,
     /// The hand-offs, and the moments at which a working thread pauses or ends.
     wake_ups: Signals,
+    /// The ends of calls after which a thread pauses, each with when that call began.
+    call_ends: Vec<(Arrival, i64)>,
     kernel_ends: Signals,
     launches: FxHashMap<u64, Launch>,
     event_waits: EventWaits,
@@ -112,6 +116,8 @@ impl Rank {
                     MarkKind::Gap | MarkKind::GapBeforeCopy => has_run_kernel = true,
                     MarkKind::Pause | MarkKind::End if recording.facts.has_worked && mark.call > 0 => {
                         rank.wake_ups.0.push(signal);
+                        let before = recording.calls.get(mark.call as usize - 1);
+                        rank.call_ends.extend((before.leave == call.enter).then_some((signal, before.enter)));
                     }
                     MarkKind::HandOff => {
                         [&mut rank.hand_offs, &mut rank.wake_ups].map(|all| all.0.push(signal))[0]
@@ -128,6 +134,7 @@ impl Rank {
         for signals in [&mut rank.releases, &mut rank.hand_offs, &mut rank.wake_ups, &mut rank.kernel_ends] {
             signals.0.sort_by_key(|signal| signal.time);
         }
+        rank.call_ends.sort_by_key(|(signal, _)| signal.time);
         rank
     }
 
@@ -144,7 +151,7 @@ impl Rank {
             }
             let (kind, cause) = match mark.kind {
                 MarkKind::Pause if recording.facts.has_worked => {
-                    (TieKind::HandOff, self.waker(track, from, call))
+                    (TieKind::HandOff, self.waker(track, from, call).or_else(|| self.late_waker(track, call)))
                 }
                 MarkKind::Lock => (TieKind::Lock, self.releases.latest(track, from, call.leave)),
                 MarkKind::DeviceWait => {
@@ -178,6 +185,18 @@ impl Rank {
         self.wake_ups.latest(track, from, pause.leave).filter(|signal| {
             pause.leave.abs_diff(signal.time) <= WAKE_UP_NS.max(signal.time.abs_diff(from) / WAIT_TO_WAKE_UP)
         })
+    }
+
+    /// A thread can wake another before it notes the end of its own call, as gloo's do. That call then spans most of
+    /// the pause, and ends just after it.
+    fn late_waker(&self, track: u32, pause: Call) -> Option<Arrival> {
+        let later =
+            &self.call_ends[self.call_ends.partition_point(|(signal, _)| signal.time <= pause.leave)..];
+        let &(signal, began) = later.first()?;
+        let is_close =
+            signal.time.abs_diff(pause.leave) <= pause.leave.abs_diff(pause.enter) / WAIT_TO_LATE_RECORD;
+        (signal.point.track != track && is_close && began < pause.enter.midpoint(pause.leave))
+            .then_some(signal)
     }
 
     /// A kernel that starts long after its launch, and just after one on another stream ends, waited for that.

@@ -28,6 +28,9 @@ const MIN_EXCESS: f64 = 0.1;
 /// The least waiting of the mean rank or thread, as a share of the run. It lies between what jitter of a few percent
 /// costs, and the tenth that must never be missed.
 const MIN_MEAN_WAITING: f64 = 0.07;
+/// A late rank that costs less than this share of the run must win at least this part of its cost when it is mended.
+const MIN_CLEAR_COST: f64 = 0.1;
+const MAX_COST_TO_GAIN: u64 = 3;
 /// Each gain takes a replay of the whole run, so only the costliest findings get one.
 const MAX_GAINS: usize = 8;
 
@@ -371,6 +374,17 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     };
     let mut findings =
         drafts.into_par_iter().enumerate().map(with_gain).collect::<Result<Vec<_>, Error>>()?;
+    // Where no rank is clearly late, a small delay whose removal wins next to nothing is noise.
+    let is_late = |finding: &Finding| {
+        matches!(finding.kind, FindingKind::LateRank { .. } | FindingKind::HiddenRank { .. })
+    };
+    let is_noise = |finding: &Finding| {
+        !evidence.is_material(finding.cost_ns, MIN_CLEAR_COST)
+            && finding.gain_ns.is_some_and(|ns| ns < finding.cost_ns / MAX_COST_TO_GAIN)
+    };
+    if findings.iter().filter(|finding| is_late(finding)).all(is_noise) {
+        findings.retain(|finding| !is_late(finding));
+    }
     findings.extend(damage(evidence.problems));
     Ok(findings)
 }
