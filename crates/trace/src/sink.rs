@@ -18,7 +18,7 @@ const MAX_SKIPPED_ENTERS: usize = 1024;
 const ENTER_WITHOUT_LEAVE: ProblemKind = ProblemKind::minor(
     "enter_without_leave",
     "regions were entered and never left, and count until the last event read on their location",
-    "let the program return from them before recording ends, or select a stretch that ends earlier",
+    "let the program return from them before recording ends, or end the selection earlier with --end",
 );
 const MISNESTED_LEAVE: ProblemKind = ProblemKind::minor(
     "misnested_leave",

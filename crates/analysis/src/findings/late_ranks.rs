@@ -244,8 +244,11 @@ impl<'a> Judge<'a> {
         let mut explained_ns: BTreeMap<u32, f64> = BTreeMap::new();
         let mut is_known = vec![false; self.charges.len()];
         for culprit in known {
-            *explained_ns.entry(self.evidence.stage(culprit.rank)).or_default() +=
-                self.fault_ns(culprit.rank);
+            // A rank with work of its own kind may deal out the others' work, so that their totals differ by chance.
+            if culprit.surpluses.first().is_some_and(|surplus| surplus.usual_ns > 0) {
+                *explained_ns.entry(self.evidence.stage(culprit.rank)).or_default() +=
+                    self.fault_ns(culprit.rank);
+            }
             is_known[culprit.rank as usize] = true;
         }
         // Where much waiting is unexplained, totals differ by chance.

@@ -374,7 +374,7 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     };
     let mut findings =
         drafts.into_par_iter().enumerate().map(with_gain).collect::<Result<Vec<_>, Error>>()?;
-    // Where no rank is clearly late, a small delay whose removal wins next to nothing is noise.
+    // A small delay whose removal wins next to nothing is noise.
     let is_late = |finding: &Finding| {
         matches!(finding.kind, FindingKind::LateRank { .. } | FindingKind::HiddenRank { .. })
     };
@@ -382,7 +382,9 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
         !evidence.is_material(finding.cost_ns, MIN_CLEAR_COST)
             && finding.gain_ns.is_some_and(|ns| ns < finding.cost_ns / MAX_COST_TO_GAIN)
     };
-    if findings.iter().filter(|finding| is_late(finding)).all(is_noise) {
+    // Two slow ranks can hide each other's gain.
+    if matches!(Vec::from_iter(findings.iter().filter(|finding| is_late(finding)))[..], [only] if is_noise(only))
+    {
         findings.retain(|finding| !is_late(finding));
     }
     findings.extend(damage(evidence.problems));

@@ -54,11 +54,12 @@ fn profile(folder: &Path) -> Result<()> {
     let planted = workload::write(&trace, 150 * MB, 0, 1)?;
     let device_ns = planted.compute_ns + planted.communication_ns;
     ensure!(result(&mut ours("profile", &trace)?)?["device_ns"] == device_ns, "the device time is wrong");
-    let [all, one, peer] = race(
+    let [all, one, summary, peer] = race(
         ROUNDS,
         [
             &mut || wall_seconds(&mut ours("profile", &trace)?),
             &mut || wall_seconds(ours("profile", &trace)?.args(["--threads", "1"])),
+            &mut || wall_seconds(&mut ours("summary", &trace)?),
             &mut || peer_seconds("load", &trace),
         ],
     )?;
@@ -69,6 +70,7 @@ fn profile(folder: &Path) -> Result<()> {
         Target::AtLeast(10.0),
     );
     report_speedup("the same on one thread", one, peer, Target::None);
+    report_speedup("summary of the same", summary, peer, Target::AtLeast(10.0));
     Ok(())
 }
 
