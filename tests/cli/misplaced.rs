@@ -47,5 +47,5 @@ fn what_no_command_reads_comes_with_a_way_on() {
     assert_contains(&proftool!("summary", scratch.path()).error(), &["holds profile.cubex"]);
     assert_contains(&error("run.tar.XZ"), &["unpack it first"]);
     assert_contains(&proftool!("summary", sample().join("traces/0.evt")).error(), &["give the anchor"]);
-    assert_contains(&proftool!("summary", data("otf2")).error(), &["give one of them", "otf2/eztrace-halo"]);
+    assert_contains(&proftool!("summary", data("otf2")).error(), &["name one of them", "eztrace-halo"]);
 }

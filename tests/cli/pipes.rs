@@ -67,7 +67,7 @@ fn a_pipe_among_the_files_of_a_trace_is_named() {
     ] {
         let copy = scratch_copy(&data(trace));
         make_pipe(&copy.path().join(file));
-        assert_contains(&finish("summary .", copy.path()).1, &[file]);
+        assert_contains(&finish("summary . --format json", copy.path()).1, &[file]);
     }
 }
 
