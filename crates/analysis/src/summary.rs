@@ -170,13 +170,13 @@ fn summarise(
             blame: &blame,
             devices: &devices,
         };
-        summary.findings = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
+        let hangs = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
         // Both replay the run.
         let (found, split) = rayon::join(
             || findings::find(&evidence),
             || efficiency::with_transfer(summary.breakdown.efficiency, graph, windows, &workload),
         );
-        summary.findings.extend(found?);
+        summary.findings = hangs.into_iter().chain(found?).collect();
         summary.breakdown.efficiency = split?;
         if purpose == Purpose::Page {
             summary.timeline = Timeline {
