@@ -43,8 +43,16 @@ fn what_no_command_reads_comes_with_a_way_on() {
         fs::write(scratch.path().join(name), [0xfd, 0x37, 0x7a]).unwrap();
         proftool!("summary", scratch.path().join(name)).error()
     };
-    assert_contains(&error("profile.cubex"), &["Score-P profile", "SCOREP_ENABLE_TRACING"]);
-    assert_contains(&proftool!("summary", scratch.path()).error(), &["holds profile.cubex"]);
+    assert_contains(
+        &error("run 1.nsys-rep"),
+        &["nsys export --type sqlite --include-json true '", "run 1.nsys-rep'"],
+    );
+    assert_contains(
+        &proftool!("summary", scratch.path()).error(),
+        &["holds Nsight Systems reports", "nsys export"],
+    );
+    assert_contains(&error("old.qdrep"), &["nsys export"]);
+    assert_contains(&error("profile.cubex"), &["not the tar file"]);
     assert_contains(&error("run.tar.XZ"), &["unpack it first"]);
     assert_contains(&proftool!("summary", sample().join("traces/0.evt")).error(), &["give the anchor"]);
     assert_contains(&proftool!("summary", data("otf2")).error(), &["name one of them", "eztrace-halo"]);

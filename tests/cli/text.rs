@@ -56,8 +56,13 @@ fn outputs(name: &str, format: &str) -> Vec<(&'static str, String, String)> {
         (words, result.stdout, result.stderr)
     };
     let outputs: Vec<_> = COMMANDS.iter().map(output).collect();
-    let showing_it = outputs.iter().filter(|(_, stdout, _)| stdout.contains("HYPERLINK"));
-    assert!(showing_it.count() >= COMMANDS.len() - 1, "{outputs:#?}");
+    for (words, stdout, stderr) in outputs.iter().filter(|(words, ..)| !words.starts_with("breakdown")) {
+        // A run that is cut off gets no comparison, and `diff` then has the name only in its warning.
+        assert!(
+            stdout.contains("HYPERLINK") || (*words == "diff run" && stderr.contains("HYPERLINK")),
+            "{words}: {stdout}"
+        );
+    }
     outputs
 }
 

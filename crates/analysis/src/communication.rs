@@ -95,6 +95,7 @@ pub fn communication(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Communication>, Error> {
     let definitions = source.definitions();
+    definitions.require_events()?;
     Ok(add_up(run(source, selection, &CommunicationPass(definitions), progress)?, definitions, selection))
 }
 
@@ -108,6 +109,7 @@ pub fn communication_with_bandwidths(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Communication>, Error> {
     let (definitions, mut rows) = (source.definitions(), Vec::new());
+    definitions.require_events()?;
     let sums = study(source, selection, CommunicationPass(definitions), spill, progress, |sums, study| {
         rows = bandwidths(&study, vocabulary);
         Ok(sums)

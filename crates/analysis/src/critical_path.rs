@@ -84,6 +84,7 @@ pub fn critical_path(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<CriticalPath>, Error> {
     let definitions = source.definitions();
+    definitions.require_events()?;
     study(source, selection, None::<TrafficPass>, spill, progress, |_, study| {
         let (segments, latency_ns) = walk(&study);
         let mut by_location = vec![Vec::new(); definitions.locations().len()];

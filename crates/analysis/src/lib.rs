@@ -39,6 +39,7 @@ mod sieve;
 mod steps;
 mod study;
 mod summary;
+mod sums;
 mod tape;
 mod times;
 mod traffic;

@@ -93,6 +93,7 @@ pub fn memory(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Vec<DeviceMemory>>, Error> {
     let definitions = source.definitions();
+    definitions.require_events()?;
     let is_user_frame = user_frames(definitions, is_user_frame);
     let pass =
         AllocationPass { definitions, vocabulary, is_user_frame, spill, callers: Numbering::default() };

@@ -190,7 +190,8 @@ pub fn profile(
 
     let passes = ((FlatPass(definitions), CounterPass::new(definitions)), (tree, (launches, syncs)));
     let mut outcome = run(source, selection, &passes, progress)?;
-    let ((rows, sums), (tree, (ends, syncs))) = std::mem::take(&mut outcome.output);
+    let ((rows, mut sums), (tree, (ends, syncs))) = std::mem::take(&mut outcome.output);
+    crate::sums::add_counters(definitions, selection, &mut sums);
     let charges = ends.join(definitions, &partitions, &sites)?;
     let side = |is_device| {
         let rows = rows.iter().filter(|row| row.is_device == is_device).copied().collect();

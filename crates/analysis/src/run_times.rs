@@ -3,9 +3,10 @@
 //! Start-up and waiting are left out. Each time is kept for the whole run and for each step. The threads and streams
 //! of a rank run side by side, so a rank's time on a call path is that of the busiest of them.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use proftool_trace::{PathId, RegionId, Selection};
+use proftool_trace::{Definitions, PathId, Region, RegionId, RegionKind, Role, Selection};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,7 @@ use crate::Summary;
 use crate::dependencies::{Graph, RankIndex, Track, WaitKind, overlap_ns};
 use crate::steps::{StepSpan, Steps, split};
 use crate::study::Study;
+use crate::sums::{Sums, regions_of};
 use crate::workload::Workload;
 
 /// More steps than this are averaged in batches, which bounds the memory for each call path.
@@ -317,7 +319,15 @@ impl RunTimes {
             ranks: sampled.into_iter().map(|(rank, _)| rank).collect(),
             is_whole_trace: *study.selection == Selection::default(),
         };
-        if times.paths.is_empty() { Self::of_tables(summary) } else { times }
+        if !times.paths.is_empty() {
+            return times;
+        }
+        let mut times = Self::of_tables(summary);
+        if let Some(sums) = Sums::new(graph.definitions, study.coverage) {
+            times.paths = paths_of_sums(graph.definitions, &sums);
+            times.worker_count = sums.0.values().map(|rank| rank.threads.len()).sum();
+        }
+        times
     }
 
     /// For an input that has totals and no events, or a summary that was made without its times.
@@ -365,4 +375,31 @@ impl Basis {
 
 fn longest(ranks: impl Iterator<Item = Vec<u64>>) -> Option<Typical> {
     ranks.map(Typical::of).filter(|step| step.ns > 0).max_by_key(|step| step.ns)
+}
+
+/// The call paths of a profile with no events.
+fn paths_of_sums(definitions: &Definitions, sums: &Sums) -> Vec<TimedPath> {
+    let mut paths = BTreeMap::<PathId, TimedPath>::new();
+    for (&rank, load) in &sums.0 {
+        let mut busiest = FxHashMap::<(PathId, RegionId), u64>::default();
+        for (path, region, ns) in
+            load.threads.iter().flat_map(|it| definitions.call_profile.times(it.location))
+        {
+            let most_ns = busiest.entry((path, region)).or_default();
+            *most_ns = ns.max(*most_ns);
+        }
+        for ((path, region), run_ns) in busiest {
+            let Region { kind, role, .. } = definitions[region];
+            if kind != RegionKind::Wait && role != Role::StartUp {
+                let path = paths.entry(path).or_insert_with(|| TimedPath {
+                    regions: regions_of(definitions, path),
+                    is_work: kind != RegionKind::Communication,
+                    ..TimedPath::default()
+                });
+                path.samples.add(&Samples { run_ns, ..Samples::default() });
+                path.ranks.push((rank, Brief { run_ns, step_ns: 0 }));
+            }
+        }
+    }
+    paths.into_values().collect()
 }

@@ -8,6 +8,7 @@ use crate::findings::{self, Evidence};
 use crate::flat::FlatPass;
 use crate::hangs;
 use crate::study::study;
+use crate::sums::Sums;
 use crate::times::total;
 use crate::traffic::TrafficPass;
 use crate::workload::Workload;
@@ -152,6 +153,12 @@ fn summarise(
             timeline: Timeline::default(),
             times: None,
         };
+        let sums = Sums::new(definitions, study.coverage);
+        if let Some(sums) = &sums {
+            (summary.breakdown, summary.waits) = (sums.breakdown(), sums.waits(definitions));
+            summary.run_ns = sums.run_ns();
+            summary.waiting_ns = total(summary.waits.ranks.iter().map(|row| row.times.for_ranks_ns()));
+        }
         if purpose != Purpose::Findings {
             summary.times = Some(crate::RunTimes::new(&study, &workload, &summary));
         }
@@ -169,6 +176,7 @@ fn summarise(
             workload: &workload,
             blame: &blame,
             devices: &devices,
+            sums: sums.as_ref(),
         };
         let hangs = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
         // Both replay the run.

@@ -57,13 +57,12 @@ impl Pass for TreePass<'_> {
 
     fn begin(&self, location: LocationId) -> TreeState {
         let is_derived = self.0[location].kind == LocationKind::Derived;
-        let (mut calls, mut nodes) = (CallTreeBuilder::default(), Vec::new());
-        for path in self.0.call_profile.totals(location).into_iter().filter(|_| !is_derived) {
-            let node = calls.tree.callee(path.caller.map_or(PathId::ROOT, |at| nodes[at]), path.region);
-            let own_ns = path.exclusive_ns;
-            calls.tree[node] = Times { calls: path.calls, inclusive_ns: own_ns, exclusive_ns: own_ns };
-            nodes.push(node);
-        }
+        let mut calls = CallTreeBuilder::default();
+        calls.tree = self.0.call_profile.tree(location, |calls, ns| Times {
+            calls,
+            inclusive_ns: ns,
+            exclusive_ns: ns,
+        });
         TreeState { calls, is_derived }
     }
 
@@ -127,12 +126,8 @@ mod tests {
         let main = table.path(PathId::ROOT, main);
         let outer = table.path(main, solve);
         let inner = table.path(outer, solve);
-        table.add(first, main, 1, 5);
-        table.add(first, outer, 2, 20);
-        table.add(first, inner, 0, 0);
-        table.add(second, inner, 4, 300);
-        table.add(second, outer, 2, 40);
-        table.add(second, main, 1, 7);
+        table.set(first, [(main, 1, 5), (outer, 2, 20), (inner, 0, 0)]);
+        table.set(second, [(inner, 4, 300), (outer, 2, 40), (main, 1, 7)]);
         let options = ProfileOptions { has_tree: true, ..ProfileOptions::default() };
         Ok(profile(&NoEvents(definitions), selection, &options, &|_, _| {})?.output)
     }

@@ -12,6 +12,7 @@ use crate::dependencies::{Graph, WaitKind, overlap_ns};
 use crate::devices::{self, DeviceLoad};
 use crate::steps::{Steps, step_at};
 use crate::study::study;
+use crate::sums::{self, Sums};
 use crate::times::total;
 use crate::traffic::TrafficPass;
 use crate::unmeasured::{Unmeasured, unmeasured};
@@ -201,7 +202,14 @@ pub fn waits(
     spill: &Spill,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<Waits>, Error> {
+    let definitions = source.definitions();
+    if !sums::has_waits(definitions) {
+        definitions.require_events()?;
+    }
     study(source, selection, None::<TrafficPass>, spill, progress, |_, study| {
+        if let Some(sums) = Sums::new(definitions, study.coverage) {
+            return Ok(sums.waits(definitions));
+        }
         let (graph, windows) = (study.graph, &study.windows);
         let workload = Workload::new(graph, windows);
         let blame = causes::analyse(graph, windows, &workload)?;

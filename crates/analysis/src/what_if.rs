@@ -55,6 +55,7 @@ pub fn what_if(
     spill: &Spill,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Outcome<WhatIf>, Error> {
+    source.definitions().require_events()?;
     let mut on_ranks = Selection::default();
     on_ranks.ranks.clone_from(&scenario.ranks);
     on_ranks.resolve(source.definitions())?;

@@ -43,6 +43,9 @@ impl<'a> Job<'a> {
         progress: &'a (dyn Fn(u64, u64) + Sync),
     ) -> Result<Self, Error> {
         let definitions = source.definitions();
+        if !matches!(format, Format::Folded | Format::FlameGraph | Format::Pprof) {
+            definitions.require_events()?;
+        }
         let selected = select(&options.selection, definitions)?.into_iter();
         let selected: Vec<_> = selected.map(|(location, window)| Selected { location, window }).collect();
         let reads = if matches!(format, Format::Perfetto | Format::Json | Format::JsonGzip) { 2 } else { 1 };

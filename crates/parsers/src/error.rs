@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Why an input could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -16,12 +16,20 @@ pub enum Error {
     PathCount { count: usize },
 
     /// Patterns for communication were given with a format that says itself what communicates.
-    #[error("{}: patterns for communication apply only to Chrome JSON; leave them out for this input", path.display())]
+    #[error("{}: patterns for communication apply only to Chrome JSON, Nsight and XPlane; leave them out for this input", path.display())]
     TakesNoPatterns { path: PathBuf },
 
     /// No dump of the Flight Recorder can be read, or the rank of one is not known.
     #[error("{}: cannot use this Flight Recorder dump: {cause}", path.display())]
     FlightRecorder { path: PathBuf, cause: String },
+
+    /// An Nsight, XPlane or Cube file cannot be read.
+    #[error("{}: {cause}", path.display())]
+    Unusable { path: PathBuf, cause: String },
+
+    /// The events cannot be put in order, as the temporary folder is full or the work was cancelled.
+    #[error(transparent)]
+    Sort(#[from] proftool_trace::Error),
 
     /// Ascend's output cannot be read.
     #[error(transparent)]
@@ -38,4 +46,16 @@ pub enum Error {
     /// An OTF2 archive cannot be read.
     #[error(transparent)]
     Otf2(#[from] proftool_otf2::Error),
+}
+
+impl Error {
+    pub(crate) fn unusable(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::Unusable { path: path.into(), cause: cause.to_string() }
+    }
+}
+
+impl crate::ranks::Failure for Error {
+    fn is_of_temporary_folder(&self) -> bool {
+        matches!(self, Self::Sort(_))
+    }
 }

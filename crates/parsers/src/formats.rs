@@ -54,6 +54,12 @@ formats! {
     Ascend = 2 in ascend,
     /// The dumps of PyTorch's Flight Recorder.
     FlightRecorder = 4 in flight_recorder,
+    /// The SQLite export of Nsight Systems.
+    Nsight = 5 in nsight,
+    /// The XPlane profile of JAX, TensorFlow or XLA.
+    XPlane = 6 in xplane,
+    /// A Cube profile of Score-P or Scalasca, which has sums and no events.
+    Cube = 7 in cube,
     /// Chrome trace JSON.
     Chrome = 3 in chrome,
 }
@@ -81,7 +87,7 @@ pub struct Options {
     /// Stops a parser that reads its input up front, which then fails.
     pub cancellation: Cancellation,
     /// Kernels and calls whose names contain one of these are communication. `*` stands for any text, and `?`
-    /// for one character. Only Chrome JSON takes them, and any other format is then an error.
+    /// for one character. Only Chrome JSON, Nsight and XPlane take them, and any other format is then an error.
     pub communication: Vec<String>,
 }
 
@@ -115,7 +121,8 @@ pub fn open(
     let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
     for parser in PARSERS {
         if let Some(source) = (parser.open)(&paths, options, progress)? {
-            if parser.format != Format::Chrome && !options.communication.is_empty() {
+            let judges_names = matches!(parser.format, Format::Chrome | Format::Nsight | Format::XPlane);
+            if !judges_names && !options.communication.is_empty() {
                 return Err(Error::TakesNoPatterns { path: paths[0].into() });
             }
             return Ok(source);

@@ -16,18 +16,19 @@
 //! }
 //! ```
 //!
-//! [`open`] reads OTF2, Chrome trace JSON, Ascend's output and Flight Recorder dumps.
-//! The crate `proftool-trace` runs passes
-//! over the events of what it gives, and `proftool-analysis` has ready ones. The module [`ascend`] also
-//! makes MindSpore's tables.
+//! [`open`] reads OTF2, Cube, Chrome trace JSON, XPlane, the output of Nsight Systems and Ascend, and Flight
+//! Recorder dumps. The crate `proftool-trace` runs passes over the events of what it gives, and
+//! `proftool-analysis` has ready ones. The module [`ascend`] also makes MindSpore's tables.
 //!
 //! | Feature | Adds |
 //! | --- | --- |
-//! | `sqlite` | Ascend runs that were exported as SQLite alone. It needs a C compiler. |
+//! | `sqlite` | The SQLite exports of Nsight Systems and Ascend. It needs a C compiler. |
 //! | `parquet` | The datasets that `proftool convert` writes |
 
 pub mod ascend;
+mod captures;
 pub mod chrome;
+mod cube;
 pub mod dataset;
 mod decimal;
 mod demangle;
@@ -36,12 +37,15 @@ mod flight_recorder;
 mod formats;
 mod input;
 mod meaning;
+#[cfg_attr(not(feature = "sqlite"), path = "nsight/absent.rs")]
+mod nsight;
 mod otf2;
 mod problems;
 mod ranks;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
+mod xplane;
 
 pub use error::Error;
 pub use formats::{Format, Options, detect, open};

@@ -1,5 +1,9 @@
 //! What can be wrong with an input of any format.
 
+use proftool_trace::{Definitions, Problems, RegionKind};
+
+use crate::meaning::Patterns;
+
 /// Declares kinds of problem, each as `CONSTANT = severity(name, meaning, remedy);`. A note has no remedy.
 macro_rules! kinds {
     ($($constant:ident = $severity:ident($($text:literal),+);)*) => {$(
@@ -40,9 +44,30 @@ kinds! {
         "the files are of different runs, and only those of one run are read",
         "name the files of the run that you want, or give each run a folder of its own"
     );
+    UNUSED_PATTERN = minor(
+        "unused_pattern",
+        "patterns for communication match no kernel or call, and change nothing",
+        "copy a part of the name from `proftool profile`; case matters"
+    );
     REPEATED_CAPTURE = minor(
         "repeated_capture",
         "ranks were captured more than once, and all but one capture of each are left out",
         "name the files of the capture that you want"
     );
+}
+
+/// Names the user's patterns that match no communication, as a mistyped one does.
+pub(crate) fn report_unused_patterns(
+    patterns: &[String],
+    definitions: &Definitions,
+    problems: &mut Problems,
+) {
+    for pattern in patterns {
+        let matcher = Patterns::new(std::slice::from_ref(pattern));
+        let mut communication =
+            definitions.regions().iter().filter(|it| it.kind == RegionKind::Communication);
+        if !communication.any(|region| matcher.matches(&region.name)) {
+            problems.add(UNUSED_PATTERN, || format!("`{pattern}`"));
+        }
+    }
 }

@@ -75,16 +75,24 @@ pub(crate) fn read_all<I: Sync, T: Send, E: Failure>(
         .flat_map_iter(|_| std::iter::from_fn(read_next))
         .collect();
 
-    let is_all_lost = outcomes.values().all(Result::is_err);
-    let mut results = Vec::new();
-    for outcome in outcomes.into_values() {
+    let results = usable(outcomes.into_values().collect(), problems)?;
+    Ok(Share { results, is_shard: shard.is_some(), ranks_of_other_shards })
+}
+
+/// Adds the files that failed to `problems`, unless all did.
+pub(crate) fn usable<T, E: Failure>(
+    outcomes: Vec<Result<T, E>>,
+    problems: &mut Problems,
+) -> Result<Vec<T>, E> {
+    let (is_all_lost, mut results) = (outcomes.iter().all(Result::is_err), Vec::new());
+    for outcome in outcomes {
         match outcome {
             Ok(result) => results.push(result),
             Err(error) if is_all_lost || error.is_of_temporary_folder() => return Err(error),
             Err(error) => problems.add(UNREADABLE_FILE, || error.to_string()),
         }
     }
-    Ok(Share { results, is_shard: shard.is_some(), ranks_of_other_shards })
+    Ok(results)
 }
 
 /// The number after `rank` in the name of a file or of its folder.

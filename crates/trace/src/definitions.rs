@@ -313,6 +313,11 @@ impl Definitions {
         &self.counters
     }
 
+    /// Fails if the input is a [profile](Self::call_profile) with no events.
+    pub fn require_events(&self) -> Result<(), crate::Error> {
+        if self.call_profile.is_empty() { Ok(()) } else { Err(crate::Error::NoEvents) }
+    }
+
     /// The rank and step of each row of the tables without times.
     pub(crate) fn table_rows(&self) -> impl Iterator<Item = (u32, Option<u64>)> {
         let transfers = self.transfers.iter().map(|row| (row.from, row.step));

@@ -124,5 +124,10 @@ pub fn read_location<E: From<Error>>(
         reported = reported.max(sink.progress);
     }
     advance(source.definitions()[location].size.saturating_sub(reported));
-    Ok(sink.finish())
+    let (mut covered, problems) = sink.finish();
+    // A location of a profile has a length, though it has no times.
+    let times = source.definitions().call_profile.times(location).map(|(.., ns)| ns);
+    let length_ns = times.reduce(u64::saturating_add).map(|ns| ns.min(i64::MAX as u64) as i64);
+    covered.span = covered.span.or(length_ns.map(|ns| (0, ns)));
+    Ok((covered, problems))
 }

@@ -19,6 +19,11 @@ pub enum Error {
     /// The source failed.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
+    /// The work needs events, and the input has only sums.
+    #[error(
+        "this needs events, and the input is a profile with sums alone; record a trace, as with SCOREP_ENABLE_TRACING=true"
+    )]
+    NoEvents,
     /// The caller [cancelled](crate::Cancellation) the work.
     #[error("cancelled")]
     Cancelled,

@@ -83,7 +83,7 @@ mod vocabulary;
 
 pub use batch::{Batch, Event, EventKind, Reading, Value, Wants};
 pub use call_log::{CallLog, CallState, LoggedCall, Partner, Signature};
-pub use call_profile::{CallProfile, PathTotal};
+pub use call_profile::{CallProfile, Measure, PathTotal};
 pub use call_tree::{CallTree, CallTreeBuilder, PathId};
 pub use clock::Clock;
 pub use communication::{Collective, CollectiveKind, Direction, Group, Link, Message, Request};

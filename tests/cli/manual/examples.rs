@@ -16,8 +16,9 @@ pub(super) fn make() -> TempDir {
     for (source, names) in [
         (
             data("otf2/planted-imbalance"),
-            "tests/data/otf2/planted-imbalance run scorep-run before after last-week",
+            "tests/data/otf2/planted-imbalance run scorep-run before after last-week run-4",
         ),
+        (data("otf2/eztrace-halo"), "run-8 run-16"),
         (data("flight_recorder/stuck"), "tests/data/flight_recorder/stuck"),
         (kineto.clone(), "ranks traces"),
         (kineto.join("rank0.json"), "rank0.json rank0.pt.trace.json.gz"),

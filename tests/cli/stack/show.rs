@@ -27,7 +27,7 @@ fn json_and_csv_list_frames_outermost_first() {
         {"file": BUILD_PY, "line": 12, "function": "three_nodes", "user": true},
     ]);
     let result = proftool!("stack", "show", file, "node2", "--format", "json").json();
-    assert_eq!(result, json!({"traces": {"node2@func2": frames}, "problems": []}));
+    assert_eq!(result, json!({"traces": {"node2@func2": frames}, "problems": [], "notes": []}));
 
     let csv = proftool!("stack", "show", file, "--format", "csv").success();
     let rows: Vec<_> = csv.lines().collect();
@@ -160,7 +160,7 @@ fn a_file_of_release_0_1_opens_whole() {
         "empty@@outer": [],
     });
     let result = proftool!("stack", "show", sample("stored-0.1"), "--format", "json").json();
-    assert_eq!(result, json!({"traces": traces, "problems": []}));
+    assert_eq!(result, json!({"traces": traces, "problems": [], "notes": []}));
 }
 
 #[cfg(target_os = "linux")]

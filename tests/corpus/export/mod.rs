@@ -56,7 +56,8 @@ fn round_trips_keep_the_profile(folder: &str, at_least: usize) {
         let [ours, mut original] = [&dataset, &trace].map(|input| result("summary", input));
         // The conversion reads more than a summary does, and so may meet more problems.
         assert!(problem_kinds(&original).iter().all(|kind| problem_kinds(&ours).contains(kind)), "{trace:?}");
-        original["problems"] = ours["problems"].clone();
+        // Notes are on the habits of the input's writer.
+        (original["problems"], original["notes"]) = (ours["problems"].clone(), ours["notes"].clone());
         assert!(ours == original, "{trace:?}");
         let expected = result("profile", &trace);
         assert!(result("profile", &dataset)["regions"] == expected["regions"], "{trace:?}");

@@ -22,7 +22,8 @@ struct Call {
 }
 
 /// Sums by region name, of the quantity that `measure` gives at each enter and leave. A leave ends
-/// the calls inside its own, and is ignored if its region is not open.
+/// the calls inside its own, and is ignored if its region is not open. Of two calls that begin in one tick, the
+/// one that ends first is inside.
 fn reference(anchor: &Path, measure: impl Fn(u64, &str) -> u64) -> BTreeMap<String, Figures> {
     let listing = otf2_print(&[], anchor);
     let mut figures = BTreeMap::<String, Figures>::new();
@@ -40,6 +41,11 @@ fn reference(anchor: &Path, measure: impl Fn(u64, &str) -> u64) -> BTreeMap<Stri
         if *edge == "ENTER" {
             stack.push(Call { name, entered: now, in_children: 0 });
             continue;
+        }
+        if let [.., first, second] = &mut stack[..]
+            && (first.entered, &first.name, first.in_children) == (second.entered, &name, 0)
+        {
+            std::mem::swap(first, second);
         }
         let depth = stack.iter().rposition(|call| call.name == name).unwrap_or(stack.len());
         while stack.len() > depth {

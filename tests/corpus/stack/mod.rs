@@ -27,7 +27,11 @@ fn the_samples_load_to_their_expected_traces() {
                 frames.reverse();
             }
         }
-        assert_eq!(result, json!({"traces": expected(name)["traces"], "problems": []}), "{name}");
+        assert_eq!(
+            result,
+            json!({"traces": expected(name)["traces"], "problems": [], "notes": []}),
+            "{name}"
+        );
     }
 }
 

@@ -131,6 +131,9 @@ pub fn breakdown(
 ) -> Result<Outcome<Breakdown>, Error> {
     let survey = Survey::new(source.definitions(), spill);
     study(source, selection, survey.pass(), spill, progress, |surveyed, study| {
+        if let Some(sums) = crate::sums::Sums::new(source.definitions(), study.coverage) {
+            return Ok(sums.breakdown());
+        }
         let mut breakdown = survey.finish(surveyed, study.selection, study.coverage, study.problems)?;
         let (graph, windows) = (study.graph, &study.windows);
         let workload = Workload::new(graph, windows);

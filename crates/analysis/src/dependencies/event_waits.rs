@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::local::{Mark, MarkKind};
+use super::local::{DEVICE_CLOCK_ERROR_NS, Mark, MarkKind};
 use super::record::Recording;
 use super::{Arrival, Call, Point};
 
@@ -79,10 +79,11 @@ impl EventWaits {
         };
         // Exports lack these records, and the times show only a wait that held a stream. Keeping to those gives a
         // converted trace the same replay.
-        let earliest = if kind == MarkKind::DeviceWait { i64::MIN } else { held_from() };
-        let is_possible = move |end: &&Arrival| {
-            (earliest..=call.leave).contains(&end.time) && end.point.track != here.track
+        let possible = match kind {
+            MarkKind::DeviceWait => i64::MIN..=call.leave.saturating_add(DEVICE_CLOCK_ERROR_NS),
+            _ => held_from()..=call.leave,
         };
+        let is_possible = move |end: &&Arrival| possible.contains(&end.time) && end.point.track != here.track;
         Some(ends.iter().filter(is_possible).map(|end| end.point))
     }
 }

@@ -16,6 +16,9 @@ const WAIT_TO_WAKE_UP: u64 = 4;
 /// A record may follow the waking by this part of the wait, as the woken thread can take the processor.
 const WAIT_TO_LATE_RECORD: u64 = 16;
 
+/// A device has a clock of its own, which profilers bring into line with the host's to about this.
+pub(super) const DEVICE_CLOCK_ERROR_NS: i64 = 50_000;
+
 /// A call that waits for another location of its rank, or lets one go on.
 #[derive(Clone, Copy, Default, NoUninit, CheckedBitPattern)]
 #[repr(C)]
@@ -82,6 +85,8 @@ struct Rank {
     /// The ends of calls after which a thread pauses, each with when that call began.
     call_ends: Vec<(Arrival, i64)>,
     kernel_ends: Signals,
+    /// By its end, the launch of each kernel.
+    kernel_launches: FxHashMap<Point, u64>,
     launches: FxHashMap<u64, Launch>,
     event_waits: EventWaits,
 }
@@ -103,17 +108,21 @@ pub(super) fn add_ties(recordings: &[Recording<'_>], first_track: u32, ties: &mu
 impl Rank {
     fn new(recordings: &[Recording<'_>], first_track: u32) -> Self {
         let mut rank = Self { event_waits: EventWaits::new(recordings, first_track), ..Self::default() };
+        let has_device_waits =
+            recordings.iter().flat_map(|it| it.marks.iter()).any(|mark| mark.kind == MarkKind::DeviceWait);
         for (track, recording) in (first_track..).zip(recordings) {
-            let mut has_run_kernel = false;
+            let mut running = None;
             for mark in recording.marks.iter() {
                 let (call, point) =
                     (recording.calls.get(mark.call as usize), Point { track, call: mark.call });
                 let signal = Arrival { time: call.enter, point };
                 match mark.kind {
-                    MarkKind::Gap | MarkKind::GapBeforeCopy | MarkKind::End if has_run_kernel => {
-                        rank.kernel_ends.0.push(signal);
+                    MarkKind::Gap | MarkKind::GapBeforeCopy | MarkKind::End if recording.facts.is_stream => {
+                        if let Some(launch) = running.replace(mark.launch) {
+                            rank.kernel_ends.0.push(signal);
+                            rank.kernel_launches.extend(has_device_waits.then_some((point, launch)));
+                        }
                     }
-                    MarkKind::Gap | MarkKind::GapBeforeCopy => has_run_kernel = true,
                     MarkKind::Pause | MarkKind::End if recording.facts.has_worked && mark.call > 0 => {
                         rank.wake_ups.0.push(signal);
                         let before = recording.calls.get(mark.call as usize - 1);
@@ -154,9 +163,7 @@ impl Rank {
                     (TieKind::HandOff, self.waker(track, from, call).or_else(|| self.late_waker(track, call)))
                 }
                 MarkKind::Lock => (TieKind::Lock, self.releases.latest(track, from, call.leave)),
-                MarkKind::DeviceWait => {
-                    (TieKind::Device, self.kernel_ends.latest(track, i64::MIN, call.leave))
-                }
+                MarkKind::DeviceWait => (TieKind::Device, self.awaited_kernel(track, call)),
                 MarkKind::TeamStart => {
                     // A worker can enter its team's region before the master does.
                     forks_used = self.forks.count_until(call.leave).max(forks_used + 1);
@@ -179,6 +186,25 @@ impl Rank {
                 None => cause.into_iter().for_each(|cause| tie(here, kind, cause.point)),
             }
         }
+    }
+
+    /// The last to end before the wait does. If that was long before, the device's clock may be a little ahead, so that
+    /// the real one seems to end just after.
+    fn awaited_kernel(&self, track: u32, wait: Call) -> Option<Arrival> {
+        let earlier = self.kernel_ends.latest(track, i64::MIN, wait.leave);
+        let is_awaited = |end: &Arrival| {
+            let launch = self.kernel_launches.get(&end.point).and_then(|id| self.launches.get(id));
+            end.time <= wait.leave.saturating_add(DEVICE_CLOCK_ERROR_NS)
+                && earlier
+                    .is_none_or(|earlier| earlier.time < wait.leave.saturating_sub(DEVICE_CLOCK_ERROR_NS))
+                && launch.is_some_and(|launch| launch.call.leave <= wait.enter)
+        };
+        self.kernel_ends
+            .0
+            .get(self.kernel_ends.count_until(wait.leave))
+            .copied()
+            .filter(is_awaited)
+            .or(earlier)
     }
 
     fn waker(&self, track: u32, from: i64, pause: Call) -> Option<Arrival> {

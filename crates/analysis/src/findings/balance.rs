@@ -6,6 +6,7 @@ use proftool_trace::{LocationKind, Region, RegionId, RegionKind, Role};
 use rustc_hash::FxHashSet;
 
 use super::{Cause, Draft, Evidence, Excess, Finding, FindingKind, MIN_EXCESS, median};
+use crate::sums::regions_of;
 use crate::{RankProfile, RegionProfile};
 
 /// The least cost of an imbalance, as a share of the run.
@@ -94,10 +95,12 @@ pub(super) fn imbalances(evidence: &Evidence<'_>, known: &[Draft]) -> Vec<Draft>
 fn costliest_path(evidence: &Evidence<'_>, rank: u32, region: RegionId) -> Vec<RegionId> {
     let paths = evidence.index(rank).into_iter().flat_map(|rank| &evidence.workload.rank(rank).paths);
     let paths = paths.filter(|&(&path, _)| evidence.graph.paths.region(path) == Some(region));
-    paths
-        .map(|(&path, time)| (time.ns, evidence.graph.regions_of(path)))
-        .max()
-        .map_or(vec![region], |(_, path)| path)
+    let traced = paths.map(|(&path, time)| (time.ns, evidence.graph.regions_of(path)));
+    let threads = evidence.sums.and_then(|sums| sums.0.get(&rank)).into_iter().flat_map(|load| &load.threads);
+    let summed = threads.flat_map(|thread| evidence.definitions.call_profile.times(thread.location));
+    let summed =
+        summed.filter(|it| it.1 == region).map(|(path, _, ns)| (ns, regions_of(evidence.definitions, path)));
+    traced.chain(summed).max().map_or(vec![region], |(_, path)| path)
 }
 
 /// By how much a rank's median peer exceeds it in a `time` that follows from their communication and waiting.

@@ -27,6 +27,8 @@ pub(crate) struct Evidence<'a> {
     pub(crate) workload: &'a Workload,
     pub(crate) blame: &'a Blame,
     pub(crate) devices: &'a [DeviceLoad],
+    /// Of a profile with no events, whose graph is empty.
+    pub(crate) sums: Option<&'a crate::sums::Sums>,
 }
 
 impl Evidence<'_> {

@@ -10,6 +10,7 @@ mod outliers;
 mod overheads;
 mod peers;
 mod spread;
+mod teams;
 mod threads;
 mod totals;
 
@@ -360,6 +361,7 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     drafts.extend(totals::stage_imbalance(evidence).map(Draft::from));
     drafts.extend(spread::find(evidence, &drafts)?);
     drafts.extend(threads::find(evidence));
+    drafts.extend(teams::find(evidence).into_iter().map(Draft::from));
     drafts.extend(overheads::find(evidence));
     drafts.extend(devices::exposed_communication(evidence));
     drafts.extend(feeding::find(evidence));
@@ -386,6 +388,19 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     if matches!(Vec::from_iter(findings.iter().filter(|finding| is_late(finding)))[..], [only] if is_noise(only))
     {
         findings.retain(|finding| !is_late(finding));
+    }
+    // Ranks that are late now and then, but do no more than their peers, are no culprits beside one that does.
+    let has_excess =
+        |finding: &Finding| matches!(finding.kind, FindingKind::LateRank { excess: Some(_), .. });
+    if findings.iter().any(has_excess) {
+        findings.retain(|finding| {
+            let wins_little = finding.gain_ns.is_some_and(|ns| ns < finding.cost_ns / MAX_COST_TO_GAIN);
+            !(wins_little
+                && matches!(
+                    finding.kind,
+                    FindingKind::LateRank { excess: None, extra_host_wait_ns: None, .. }
+                ))
+        });
     }
     findings.extend(damage(evidence.problems));
     Ok(findings)

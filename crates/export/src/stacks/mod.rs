@@ -40,7 +40,7 @@ struct Times {
 
 impl Times {
     fn add(&mut self, other: Self) {
-        self.calls += other.calls;
+        self.calls = self.calls.saturating_add(other.calls);
         self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
         self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
     }
@@ -72,7 +72,11 @@ pub(crate) fn write(
 
 /// The inclusive times do not have those of the callees yet.
 fn read(job: &Job<'_>, selected: &Selected) -> Result<(CallTree<Times>, Report)> {
-    let (mut calls, mut deep_calls) = (CallTreeBuilder::<Times>::default(), 0);
+    let (mut calls, mut deep_calls) = (CallTreeBuilder::default(), 0);
+    let sums = &job.definitions.call_profile;
+    calls.tree =
+        sums.tree(selected.location, |calls, ns| Times { calls, inclusive_ns: ns, exclusive_ns: ns });
+    let summed_calls = calls.tree.values().map(|times| times.calls).fold(0, u64::saturating_add);
     let (mut report, _) = job.read(selected, Wants::REGIONS, &mut |time: i64, item| {
         let (Item::Enter(region) | Item::Leave(region)) = item else { return Ok(()) };
         let leaves = matches!(item, Item::Leave(_));
@@ -87,6 +91,7 @@ fn read(job: &Job<'_>, selected: &Selected) -> Result<(CallTree<Times>, Report)>
         }
         Ok(())
     })?;
+    report.calls = report.calls.saturating_add(summed_calls);
     if deep_calls > 0 {
         report.problems.add_many(DEEP_CALLS, deep_calls, [job.describe(selected.location)]);
     }

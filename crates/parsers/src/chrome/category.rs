@@ -1,14 +1,9 @@
-//! The categories that writers give their spans, and the regions that those become.
+//! The categories that writers give their spans.
 
-use proftool_trace::{RegionId, RegionKind};
+use proftool_trace::RegionKind;
 
 use super::json::{members, text};
-use crate::demangle::demangle;
-use crate::meaning::{
-    Category, Class, Part, Side, Verdict, classify, classify_as_communication, hccl_operation, is_correlated,
-    source_position, verdict,
-};
-use crate::store::Store;
+use crate::meaning::{Category, Verdict, verdict};
 
 /// The category that an event states.
 #[inline]
@@ -62,50 +57,5 @@ pub(super) fn of_xla_operation(args: &[u8]) -> Category {
     match stated.filter(may_communicate).and_then(|value| verdict(&text(value))) {
         Some(Verdict::Collective(kind)) => Category::CollectiveKernel(kind),
         _ => Category::Kernel,
-    }
-}
-
-/// What all spans of one category and name have in common.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Meaning {
-    pub(super) region: RegionId,
-    pub(super) side: Side,
-    pub(super) part: Part,
-    /// Whether its correlation id ties it to a launch or to what it launched.
-    pub(super) is_correlated: bool,
-    /// Whether it is a call that starts exactly one kernel.
-    pub(super) launches_kernel: bool,
-}
-
-impl Meaning {
-    pub(super) fn new(category: Category, name: &str, store: &mut Store) -> Self {
-        // An export has the names that its source showed.
-        let demangled = (!matches!(category, Category::Stated(_))).then(|| demangle(name));
-        let name = demangled.as_deref().unwrap_or(name);
-        let mut class = classify(category, name);
-        if store.is_named_as_communication(name) {
-            class = classify_as_communication(class, name);
-        }
-        let Class { kind, side, part } = class;
-        let shown = if let (Part::Hccl, Some(operation)) = (part, hccl_operation(name)) {
-            operation.region
-        } else {
-            name
-        };
-        // Regions of one name are one region, and a launch is not its kernel.
-        let region = match category {
-            Category::Launch => store.region(&format!("{shown} (launch)"), kind),
-            _ => store.region(shown, kind),
-        };
-        if side == Side::Device && kind == RegionKind::Communication {
-            store.region_mut(region).kind = kind;
-        }
-        if let (RegionKind::Frame, Some((file, line))) = (kind, source_position(name)) {
-            let region = store.region_mut(region);
-            (region.file, region.line) = (Some(file.to_owned()), Some(line));
-        }
-        let launches_kernel =
-            category == Category::Runtime && name.contains("Launch") && name.contains("Kernel");
-        Self { region, side, part, is_correlated: is_correlated(category, name), launches_kernel }
     }
 }

@@ -1,21 +1,10 @@
 //! The kind, size and group of collectives, from names and arguments.
 
-use proftool_trace::{
-    Collective, CollectiveKind, Definitions, Direction, Group, Message, Problems, RegionKind, Wants,
-};
+use proftool_trace::{Collective, CollectiveKind, Direction, Group, Message, Wants};
 
 use super::json::{integer, members, text};
-use crate::meaning::{HcclOperation, Part, Patterns, collective_kind, hccl_operation, size_of_type};
-use crate::problems::kinds;
+use crate::meaning::{HcclOperation, Part, collective_kind, hccl_operation, size_of_type};
 use crate::store::{Span, Store};
-
-kinds! {
-    UNUSED_PATTERN = minor(
-        "unused_pattern",
-        "patterns for communication match no kernel or call, and change nothing",
-        "copy a part of the name from `proftool profile`; case matters"
-    );
-}
 
 /// Adds what a span that plays this part says of a collective.
 pub(super) fn describe(span: &mut Span<'_>, part: Part, name: &[u8], args: &[u8], store: &mut Store) {
@@ -102,16 +91,4 @@ fn first_input_count(dimensions: &[u8]) -> Option<u64> {
     let inputs = dimensions.strip_prefix(b"[")?;
     let first: Vec<u64> = serde_json::Deserializer::from_slice(inputs).into_iter().next()?.ok()?;
     first.into_iter().try_fold(1, u64::checked_mul)
-}
-
-/// Names the user's patterns that match no communication, as a mistyped one does.
-pub(super) fn report_unused(patterns: &[String], definitions: &Definitions, problems: &mut Problems) {
-    for pattern in patterns {
-        let matcher = Patterns::new(std::slice::from_ref(pattern));
-        let mut communication =
-            definitions.regions().iter().filter(|it| it.kind == RegionKind::Communication);
-        if !communication.any(|region| matcher.matches(&region.name)) {
-            problems.add(UNUSED_PATTERN, || format!("`{pattern}`"));
-        }
-    }
 }

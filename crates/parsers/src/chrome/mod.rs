@@ -133,7 +133,7 @@ pub(crate) fn open(paths: &[&Path], options: &Options, progress: Progress<'_>) -
     let definitions = &mut run.definitions;
     definitions.stages = settlement.stages;
     problems.append(settlement.problems);
-    collectives::report_unused(&options.communication, definitions, &mut problems);
+    crate::problems::report_unused_patterns(&options.communication, definitions, &mut problems);
     (definitions.has_peer_ranks, definitions.holds_one_shard) = (has_peer_ranks, share.is_shard);
     (definitions.creator, definitions.nodes) = (creator.map(String::from), nodes);
     annex.iter().for_each(|annex| annex.add_tables_to(definitions));

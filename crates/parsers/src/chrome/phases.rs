@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use proftool_trace::{Counter, CounterKind, Link, RegionKind, Value, Wants};
 
 use super::annex::annexed;
-use super::category::{self, Meaning};
+use super::category;
 use super::collectives;
 use super::json::{Event, decode, identifier, leading_integer, members, text, unquote};
 use super::problems::MISSING_DURATION;
@@ -15,6 +15,7 @@ use super::reader::{Names, Place, Reader, StepMark};
 use super::roles::{Purpose, Role};
 use super::tracks::{ASYNC_SPANS, COUNTERS, Known};
 use crate::meaning::{Category, Part, Side, is_runtime_call};
+use crate::store::Meaning;
 use crate::store::{Span, Store};
 
 /// Matches TensorFlow's `correlation_id` too.

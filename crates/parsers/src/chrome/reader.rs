@@ -11,7 +11,6 @@ use rustc_hash::FxHashMap;
 
 use super::Error;
 use super::annex::Export;
-use super::category::Meaning;
 use super::header::Header;
 use super::json::{self, Consumer, Event};
 use super::locations::Dialect;
@@ -26,7 +25,7 @@ use super::tracks::Tracks;
 use crate::input::{self, Advance};
 use crate::meaning::Category;
 use crate::problems::{DAMAGED_FILE, TRUNCATED_FILE};
-use crate::store::Store;
+use crate::store::{Meaning, Store};
 
 /// What a name has become, and what was wrong with it.
 pub(super) type Names<T> = FxHashMap<Box<[u8]>, (T, Vec<ProblemKind>)>;

@@ -2,6 +2,7 @@
 
 mod accelerators;
 mod arithmetic;
+mod calls;
 mod classes;
 mod collectives;
 mod communication;
@@ -11,6 +12,7 @@ mod shapes;
 mod spans;
 mod vocabulary;
 
+pub(crate) use calls::kind_of_call;
 pub(crate) use collectives::{
     HcclOperation, collective_kind, hccl_operation, is_collective_call, is_hccl_kernel, size_of_type,
 };

@@ -48,6 +48,26 @@ const SLEEPING_BUILT_INS: &[&str] = &[
     "method get of _queue.",
     "method poll of select.",
 ];
+/// How the names of the C library's blocking calls begin.
+const SLEEPING_SYSTEM_CALLS: &[&str] = &[
+    "accept",
+    "clock_nanosleep",
+    "epoll_",
+    "futex",
+    "nanosleep",
+    "poll",
+    "ppoll",
+    "pselect",
+    "pthread_cond_",
+    "pthread_join",
+    "recv",
+    "select",
+    "sem_",
+    "sigwait",
+    "sleep",
+    "usleep",
+    "wait",
+];
 /// The calls with which a watchdog asks a device how far it is.
 const POLLS: &[&str] = &["EventQuery", "StreamQuery", "ThreadExchangeStreamCaptureMode"];
 const DEVICE_RUNTIMES: &[&str] = &["cu", "hip", "acl", "AscendCL@acl"];
@@ -58,7 +78,11 @@ pub(crate) fn role(name: &str, kind: RegionKind) -> Role {
         _ if is_data_loader(name) => Role::Input,
         _ if name.starts_with("nn.Module: ") => Role::Module,
         _ if is_sleep(name, kind) => Role::Sleep,
-        _ if FILE_CALLS.contains(&name.trim_end_matches("64")) && kind == RegionKind::Work => Role::Io,
+        _ if FILE_CALLS.contains(&name.trim_end_matches("64"))
+            && matches!(kind, RegionKind::Work | RegionKind::Frame) =>
+        {
+            Role::Io
+        }
         _ if FILE_LIBRARIES.iter().any(|library| name.starts_with(library)) => Role::Io,
         "EZTrace finalize" => Role::Idle,
         _ if name.starts_with("c10d::") => Role::HandOff,
@@ -128,6 +152,7 @@ fn is_sleep(name: &str, kind: RegionKind) -> bool {
         (RegionKind::Frame, Some((file, _))) => SLEEPING_FRAMES
             .iter()
             .any(|(end, function)| file.ends_with(end) && name.rsplit(": ").next() == Some(function)),
+        (RegionKind::Frame, None) => SLEEPING_SYSTEM_CALLS.iter().any(|call| name.starts_with(call)),
         (RegionKind::Runtime, _) => POLLS.iter().any(|poll| name.ends_with(poll)),
         _ => false,
     }

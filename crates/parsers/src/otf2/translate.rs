@@ -21,16 +21,6 @@ use crate::demangle::demangle;
 use crate::problems::UNREADABLE_ANNEX;
 
 const NANOSECONDS: NonZeroU64 = NonZeroU64::new(1_000_000_000).unwrap();
-/// Calls that wait for other threads, to which EZTrace or Score-P give the role of any function.
-const UNMARKED_WAITS: &[&str] = &[
-    "OpenMP barrier",
-    "OpenMP implicit barrier",
-    "OpenMP Task wait",
-    "pthread_join",
-    "pthread_barrier_wait",
-    "pthread_cond_wait",
-    "pthread_cond_timedwait",
-];
 
 /// The trace's definitions, and how to get from OTF2's ids to theirs.
 pub(super) struct Translation {
@@ -290,16 +280,8 @@ fn is_team_barrier(record: &def::Region, name: &str) -> bool {
 }
 
 fn region_kind(record: &def::Region, name: &str) -> RegionKind {
-    // EZTrace and TAU mark MPI calls, and device waits everywhere, as ordinary functions.
-    let is_mpi_call = name.starts_with("MPI_") || (name.starts_with("mpi_") && name.ends_with('_'));
-    let is_device_wait =
-        ["cu", "hip"].iter().any(|api| name.starts_with(api)) && name.contains("Synchronize");
-    let role = crate::meaning::role(name, RegionKind::Work);
-    match (record.paradigm, record.role) {
-        _ if role == Role::Io => RegionKind::Work,
-        _ if matches!(role, Role::Lock | Role::Idle) || UNMARKED_WAITS.contains(&name) => RegionKind::Wait,
+    let marked = match (record.paradigm, record.role) {
         (Paradigm::MPI | Paradigm::SHMEM | Paradigm::GASPI, _) => RegionKind::Communication,
-        _ if is_mpi_call => RegionKind::Communication,
         (
             _,
             RegionRole::BARRIER
@@ -307,10 +289,10 @@ fn region_kind(record: &def::Region, name: &str) -> RegionKind {
             | RegionRole::TASK_WAIT
             | RegionRole::THREAD_WAIT,
         ) => RegionKind::Wait,
-        _ if is_device_wait => RegionKind::Wait,
         (_, RegionRole::DATA_TRANSFER) => RegionKind::Memory,
         _ => RegionKind::Work,
-    }
+    };
+    crate::meaning::kind_of_call(name, marked)
 }
 
 fn counters(records: &otf2::Definitions, metric: MetricRef) -> Option<Vec<(Counter, f64)>> {

@@ -78,7 +78,7 @@ impl CutFrames {
 
     fn resume(&mut self, rest: Head) {
         if is_long(&rest) {
-            self.put_off(Head { what: What::Resumption, has_turn: false, ..rest }, &[]);
+            self.put_off(Head { what: What::Implied, has_turn: false, ..rest }, &[]);
         }
     }
 

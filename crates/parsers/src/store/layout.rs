@@ -139,7 +139,7 @@ impl<'a> Layout<'a> {
         }
         self.resume_frames(Some(head))?;
         match head.what {
-            What::Span | What::Resumption => self.add_span(head, extras),
+            What::Span | What::Implied => self.add_span(head, extras),
             What::Instant | What::Point => self.write(0, head, extras),
             What::Communication => {
                 let lane = self.lanes.at(head).map_or(0, |(lane, _)| lane);

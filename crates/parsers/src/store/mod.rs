@@ -25,6 +25,7 @@ mod frames;
 mod lanes;
 mod launches;
 mod layout;
+mod named;
 mod pairs;
 mod record;
 mod run;
@@ -43,6 +44,7 @@ use proftool_trace::{
 };
 use rustc_hash::FxHashMap;
 
+pub(crate) use named::Meaning;
 use record::{Extra, Head, What};
 pub(crate) use run::{EARLIEST_EPOCH_NS, Run};
 pub(crate) use seal::Part;
@@ -287,6 +289,20 @@ impl Store {
             span.turn.into_iter().for_each(|turn| Extra::Depth(turn.depth).write(extras));
             write_extras(span, wants, extras);
         });
+    }
+
+    /// Adds a span that is no record of the input, such as a frame of the call stack that a record has.
+    pub(crate) fn implied_span(
+        &mut self,
+        track: TrackId,
+        &Span { region, start, end, depth, .. }: &Span<'_>,
+    ) {
+        let (id, end) = (region.index() as u32, end.max(start));
+        self.sorter.push(
+            track.0,
+            Head { start, end, id, depth, what: What::Implied, has_turn: false },
+            |_| {},
+        );
     }
 
     /// Adds one end of a message.

@@ -24,8 +24,8 @@ pub(super) enum What {
     Link,
     /// A message, a request or a collective. It goes to the lane of the span around it.
     Communication,
-    /// The rest of a span that was cut. It is no record of the input.
-    Resumption,
+    /// A span that is no record of the input, such as the rest of one that was cut.
+    Implied,
 }
 
 /// The part of a record that has a fixed size.
@@ -284,7 +284,7 @@ impl<'a> Reader<'a> {
             end: word(bytes)? as i64,
             id: u32::from_le_bytes(take(bytes)?),
             depth: u16::from_le_bytes(take(bytes)?),
-            what: [What::Span, What::Instant, What::Point, What::Link, What::Communication, What::Resumption]
+            what: [What::Span, What::Instant, What::Point, What::Link, What::Communication, What::Implied]
                 [usize::from(take::<1>(bytes)?[0])],
             has_turn: take(bytes)? == [1],
         };

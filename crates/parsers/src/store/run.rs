@@ -100,6 +100,28 @@ impl Run {
     }
 }
 
+impl Run {
+    /// Like [`join`](Self::join), for a format whose kernels are known by their names, and that lists no groups.
+    pub(crate) fn settle_and_join(
+        format: &'static str,
+        mut parts: Vec<Part>,
+        has_peer_ranks: bool,
+        options: &crate::Options,
+    ) -> Result<Self, Error> {
+        let mut settlement = super::settle(&mut parts, &Default::default(), has_peer_ranks)?;
+        let mut run = Self::join(format, parts);
+        let definitions = &mut run.definitions;
+        crate::problems::report_unused_patterns(
+            &options.communication,
+            definitions,
+            &mut settlement.problems,
+        );
+        definitions.problems.append(settlement.problems);
+        (definitions.stages, definitions.has_peer_ranks) = (settlement.stages, has_peer_ranks);
+        Ok(run)
+    }
+}
+
 impl Source for Run {
     fn definitions(&self) -> &Definitions {
         &self.definitions
@@ -186,9 +208,9 @@ impl LaneCursor<'_> {
     fn add(&mut self, head: &Head, sink: &mut Sink<'_>) {
         let (part, wants) = (self.part, sink.wants());
         sink.seek(head.start.saturating_add(part.shift_ns));
-        sink.count_records((head.what != What::Resumption).into());
+        sink.count_records((head.what != What::Implied).into());
         match head.what {
-            What::Span | What::Resumption => {
+            What::Span | What::Implied => {
                 let region = part.regions[head.id as usize];
                 sink.enter(region);
                 self.open.push((region, head.end));

@@ -1,5 +1,6 @@
 //! For an input that a command does not read: what it is instead, and what to do with it.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use proftool_parsers::{Format, ascend};
@@ -11,18 +12,9 @@ use crate::output::terminal::shell_words;
 /// Files that people take for traces: their endings, what they are, and the way on from there.
 const FOREIGN: &[(&[&str], &str, &str)] = &[
     (&[".evt", ".def", ".snap"], "one part of an OTF2 archive", "give the anchor, NAME.otf2, or its folder"),
-    (&[".cubex"], "a Score-P profile with no events", "run again with SCOREP_ENABLE_TRACING=true"),
     (&[".otf"], "in the first OTF format, which OTF2 replaced", "record it again as OTF2"),
-    (
-        &[".xplane.pb"],
-        "an XPlane profile of TensorFlow or JAX",
-        "give the trace.json.gz that is made from it",
-    ),
-    (
-        &[".nsys-rep", ".qdrep"],
-        "an Nsight Systems report",
-        "record the run with PyTorch's profiler or Score-P",
-    ),
+    (&[".cubex"], "not the tar file that a Cube profile is", "copy it again"),
+    (&[".xplane.pb"], "not the protobuf that an XPlane profile is", "copy it again"),
     (
         &[".pftrace", ".perfetto-trace"],
         "a Perfetto trace",
@@ -94,6 +86,9 @@ fn identify(path: &Path) -> Option<Kind> {
 /// What can be said of a path that no command reads.
 fn hint(path: &Path) -> Option<String> {
     let Ok(entries) = path.read_dir() else {
+        if is_nsight_report(path) {
+            return Some(format!("it is an Nsight Systems report; {}", how_to_export(path)));
+        }
         return foreign(path).map(|(what, remedy)| format!("it is {what}; {remedy}"));
     };
     let mut entries: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
@@ -102,11 +97,29 @@ fn hint(path: &Path) -> Option<String> {
     let runs: Vec<_> = entries.iter().filter(is_run).take(RUNS_SHOWN).collect();
     match runs[..] {
         [] => entries.iter().find_map(|entry| {
+            if is_nsight_report(entry) {
+                return Some(format!("it holds Nsight Systems reports; for each, {}", how_to_export(entry)));
+            }
             let (what, remedy) = foreign(entry)?;
             Some(format!("it holds {}, which is {what}; {remedy}", entry.file_name()?.display()))
         }),
         _ => Some(format!("its folders hold traces; give one of them: {}", shell_words(&runs))),
     }
+}
+
+fn is_nsight_report(file: &Path) -> bool {
+    const MAGIC: &[u8; 28] = b"NVIDIA Tegra Profiler Report";
+    let mut start = [0; MAGIC.len()];
+    let is_read = proftool_input::file(file).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    (is_read && start == *MAGIC)
+        || file.extension().is_some_and(|ending| ending == "nsys-rep" || ending == "qdrep")
+}
+
+fn how_to_export(report: &Path) -> String {
+    format!(
+        "give the .sqlite file that this writes: nsys export --type sqlite --include-json true {}",
+        shell_words(&[report])
+    )
 }
 
 fn foreign(file: &Path) -> Option<(&'static str, &'static str)> {
@@ -126,6 +139,9 @@ impl Kind {
             Self::Trace(Format::Dataset) => "a Parquet dataset of a trace",
             Self::Trace(Format::Ascend) => "the output of an Ascend profiler",
             Self::Trace(Format::Chrome) => "a Chrome JSON trace",
+            Self::Trace(Format::Nsight) => "an export of Nsight Systems",
+            Self::Trace(Format::XPlane) => "an XPlane profile",
+            Self::Trace(Format::Cube) => "a Cube profile",
             Self::AnyTrace | Self::Trace(_) => "a trace",
             Self::Tensors => "a tensor dump",
             Self::Stacks => "a graph's stack traces (GraphDebugInfo)",

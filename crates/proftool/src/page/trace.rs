@@ -86,6 +86,9 @@ fn add_facts(page: &mut Page<'_>, answer: &Summary, selection: &Selection) {
         "ascend" => "Ascend",
         "flight_recorder" => "Flight Recorder",
         "parquet" => "Parquet",
+        "nsight" => "Nsight Systems",
+        "xplane" => "XPlane",
+        "cube" => "Cube",
         other => other,
     };
     let creator = definitions.creator.as_ref().map(|creator| format!(", {}", shorten(creator, 40)));

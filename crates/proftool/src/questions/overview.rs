@@ -23,6 +23,8 @@ pub(super) struct Overview<'a> {
     locations_by_kind: Vec<String>,
     #[serde(skip)]
     paths: &'a [PathBuf],
+    #[serde(skip)]
+    is_profile: bool,
 }
 
 impl<'a> Overview<'a> {
@@ -47,6 +49,7 @@ impl<'a> Overview<'a> {
             location_count: coverage.locations.len() as u64,
             locations_by_kind: kinds.into_iter().filter_map(of_kind).collect(),
             paths,
+            is_profile: !definitions.call_profile.is_empty(),
         }
     }
 
@@ -54,7 +57,11 @@ impl<'a> Overview<'a> {
     pub(super) fn size(&self) -> String {
         let mut parts = vec![units::time(self.duration_ns), units::counted(self.rank_count, "rank")];
         parts.extend(self.locations_by_kind.iter().cloned());
-        parts.push(units::counted(self.events, "event"));
+        parts.push(if self.is_profile {
+            "sums with no events".into()
+        } else {
+            units::counted(self.events, "event")
+        });
         parts.join(", ")
     }
 

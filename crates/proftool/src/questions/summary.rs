@@ -244,9 +244,11 @@ impl Summary {
         let (of_device, of_host) =
             self.top_regions.split_at(self.top_regions.partition_point(is_device_work));
         let device_ns = profile.regions.iter().map(|row| row.device_ns).fold(0, u64::saturating_add);
+        let fillers = profile.regions.iter().filter(|row| definitions[row.region].role == Role::Idle);
+        let filler_ns = fillers.map(|row| row.device_ns).fold(0, u64::saturating_add);
         let host_title = if of_device.is_empty() { "Top regions" } else { "Top host work" };
         for (title, rows, total_ns) in [
-            ("Top device work", of_device, device_ns),
+            ("Top device work", of_device, device_ns - filler_ns),
             (host_title, of_host, profile.total_ns().saturating_sub(device_ns)),
         ] {
             if !rows.is_empty() {

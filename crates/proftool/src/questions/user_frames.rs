@@ -12,12 +12,13 @@ pub(super) fn rule(options: &Options) -> impl Fn(&Region) -> bool + use<> {
 }
 
 /// The modules of Python's library that call into a model, as PyTorch names them.
-const PYTHON_CALLERS: [&str; 9] = [
+const PYTHON_CALLERS: [&str; 10] = [
     "asyncio/",
     "concurrent/",
     "contextlib.py",
     "copy.py",
     "functools.py",
+    "inspect.py",
     "multiprocessing/",
     "runpy.py",
     "threading.py",

@@ -107,7 +107,10 @@ impl Answer for Waits {
             writeln!(out, "\nWhat made ranks and threads wait")?;
         }
         let written = match self.by {
-            _ if waits.matched_messages + waits.matched_collectives == 0 && self.regions.is_empty() => {
+            _ if waits.matched_messages + waits.matched_collectives == 0
+                && self.regions.is_empty()
+                && definitions.call_profile.is_empty() =>
+            {
                 write_paragraph(
                     out,
                     "",
@@ -134,10 +137,13 @@ impl Answer for Waits {
                 let [messages, collectives] =
                     [(waits.matched_messages, "message"), (waits.matched_collectives, "collective")]
                         .map(|(count, noun)| units::counted(count, noun));
-                let legend = format!(
-                    "Caused is the waiting of others that ended when the rank arrived. Began here follows each \
-                     wait back to the work that caused it. From {messages} and {collectives}."
-                );
+                let legend = match definitions.call_profile.is_empty() {
+                    true => format!(
+                        "Caused is the waiting of others that ended when the rank arrived. Began here follows each \
+                         wait back to the work that caused it. From {messages} and {collectives}."
+                    ),
+                    false => "These are Scalasca's figures. Caused is its short-term delay cost, and Began here adds the long-term one.".into(),
+                };
                 writeln!(out)?;
                 write_paragraph(out, "", &legend)
             }

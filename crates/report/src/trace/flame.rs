@@ -204,7 +204,11 @@ impl Pass for FlamePass<'_> {
 
     fn finish(&self, climber: Option<Climber>) -> Trees {
         let Some(Climber { location, calls, is_sampled, .. }) = climber else { return Trees::new() };
-        let tree = Tree { paths: calls.tree, is_sampled };
+        let sums = &self.definitions.call_profile;
+        let tree = Tree {
+            paths: if sums.is_empty() { calls.tree } else { sums.tree(location, |_, ns| [ns; 2]) },
+            is_sampled,
+        };
         let location = &self.definitions[location];
         let scope = |rank| Scope { rank, is_of_streams: location.kind == LocationKind::Stream };
         let suspect = location.rank.filter(|rank| self.suspects.contains(rank));

@@ -18,7 +18,13 @@ pub(crate) struct Unmeasured {
 
 #[deny(clippy::wildcard_enum_match_arm)]
 pub(crate) fn unmeasured(places: &Places<'_>, kinds: &[analysis::Unmeasured]) -> Vec<Unmeasured> {
-    let text = |kind: &analysis::Unmeasured| match *kind {
+    let text = |kind: &analysis::Unmeasured| {
+        match *kind {
+        analysis::Unmeasured::Ranks if !places.definitions.call_profile.is_empty() => {
+            "Waiting for other ranks is not measured: a profile has sums alone. For that, record a trace with \
+             SCOREP_ENABLE_TRACING=true."
+                .into()
+        }
         analysis::Unmeasured::Ranks => {
             "Waiting for other ranks is not measured, and cannot be told from communication: no message or \
                                         collective has all its ends in the input."
@@ -43,6 +49,7 @@ pub(crate) fn unmeasured(places: &Places<'_>, kinds: &[analysis::Unmeasured]) ->
             time(time_ns)
         ),
         _ => format!("{} is not measured.", kind.name()),
+    }
     };
     kinds.iter().map(|kind| Unmeasured { kind: kind.name(), text: text(kind) }).collect()
 }

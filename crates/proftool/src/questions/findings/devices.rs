@@ -100,7 +100,7 @@ impl DeviceWording<'_> {
             ),
             Starvation::Unknown => (
                 "its host launches nothing, and the trace does not say why.".into(),
-                "Record what the host runs between its operators, as PyTorch's profiler does with `with_stack=True`.",
+                "Record what the host runs between its operators, with `with_stack=True` in PyTorch's profiler, or with ranges of your own.",
             ),
             Starvation::SlowRuntime => (
                 "its host is held up in the runtime.".into(),
@@ -147,8 +147,7 @@ impl DeviceWording<'_> {
     }
 
     pub(super) fn copy_bound(&self, copy: RegionId) -> Sentences {
-        const PIN: &str =
-            "Pin that memory (`pin_memory=True`), and copy with `non_blocking=True` on a stream of its own.";
+        const PIN: &str = "Pin that memory (`pin_memory=True`, `cudaMallocHost`), and copy without blocking on a stream of its own.";
         const OVERLAP: &str = "Copy less, or on a stream of its own while the device computes.";
         let (direction, advice) = match self.places.definitions[copy].role {
             Role::Copy { is_to_host, is_pageable } => {
@@ -161,11 +160,13 @@ impl DeviceWording<'_> {
             }
             _ => (format!("as {}", self.places.describe(&[copy])), OVERLAP),
         };
+        // With no launches, the copy itself is all that is known of its place.
+        let place = Some(self.costliest()).filter(|place| !direction.ends_with(place));
+        let place = place.map(|place| format!(", and most of all in {place}")).unwrap_or_default();
         let text = format!(
-            "{} only copies for {}, chiefly {direction}, and most of all in {}.",
+            "{} only copies for {}, chiefly {direction}{place}.",
             self.subject,
-            time(self.finding.cost_ns),
-            self.costliest()
+            time(self.finding.cost_ns)
         );
         says(text, advice, "profile", "--kernels")
     }

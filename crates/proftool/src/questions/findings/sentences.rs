@@ -49,6 +49,7 @@ pub(super) fn write(
     let (rank, cost, cause) = (finding.rank.unwrap_or(0), time(finding.cost_ns), wording.cause());
     let threads_of = |threads: &usize| format!("{threads} threads of {}", wording.each_rank());
     let devices = match finding.rank {
+        _ if rank_count == 1 && summary.breakdown.devices.len() > 1 => "The median device".into(),
         _ if rank_count == 1 => "The device".into(),
         Some(rank) => format!("Rank {rank}'s device"),
         None => "Every device".to_string(),
@@ -155,7 +156,7 @@ pub(super) fn write(
                 threads_of(threads)
             ),
             "Run that on all threads, or use more ranks with fewer threads each.",
-            "critical-path",
+            if places.definitions.call_profile.is_empty() { "critical-path" } else { "profile" },
             "",
         ),
         FindingKind::LockContention { threads, .. } => says(
@@ -284,7 +285,11 @@ impl Wording<'_> {
         match (excess, self.finding.causes.first()) {
             (Some(excess), _) => sentences.push(self.excess(excess, "the others'")),
             (None, Some(cause)) if cause.cost_ns >= self.finding.cost_ns / 4 => {
-                sentences.push(format!("Meanwhile it is mostly in {}.", self.cause()));
+                sentences.push(format!(
+                    "Meanwhile {} mostly in {}.",
+                    if self.is_several() { "they are" } else { "it is" },
+                    self.cause()
+                ));
             }
             _ => {}
         }
@@ -362,7 +367,7 @@ impl Wording<'_> {
         | FindingKind::HiddenRank { excess, .. }
         | FindingKind::Imbalance { excess, .. }) = self.finding.kind
         else {
-            return "See on the timeline what it does while the others wait, and do that later or elsewhere."
+            return "See on the timeline what runs there while the others wait, and do that later or elsewhere."
                 .into();
         };
         let path = self.finding.causes.first().map_or(&[][..], |cause| &cause.path);
