@@ -1,6 +1,7 @@
 //! What the end-to-end suites share: the binary, the sample data and the peers' output.
 
 pub mod listing;
+pub mod made;
 pub mod simulation;
 pub mod verdict;
 
@@ -129,6 +130,24 @@ pub fn data(path: &str) -> PathBuf {
 pub fn corpus(path: &str) -> PathBuf {
     let root = std::env::var_os("PROFTOOL_CORPUS").expect("run this suite with `cargo xtask corpus`");
     Path::new(&root).join(path)
+}
+
+/// The same for a file that may be there only as `.xz`, and is then unpacked into `scratch`.
+pub fn unpacked(path: &str, scratch: &Path) -> PathBuf {
+    let (plain, packed) = (corpus(path), corpus(&format!("{path}.xz")));
+    if plain.exists() {
+        return plain;
+    }
+    let target = scratch.join(plain.file_name().expect("a file's name"));
+    let file = fs::File::create(&target).expect("room for a sample");
+    run(Command::new("xz").arg("-dc").arg(packed).stdout(file)).success();
+    target
+}
+
+/// The JSON answer to a question about a run, such as `waits --rank 1`.
+#[track_caller]
+pub fn ask(question: &str, path: &Path) -> Value {
+    run(command(&[]).args(question.split(' ')).arg(path).args(["--format", "json"])).json()
 }
 
 /// Makes a writable copy of a file or a folder.

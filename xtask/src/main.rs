@@ -45,7 +45,8 @@ enum Task {
 }
 
 /// The binaries of `xtask/bench`.
-const BENCHMARKS: &[&str] = &["otf2", "ascend", "stack", "tensor", "chrome", "export", "report"];
+const BENCHMARKS: &[&str] =
+    &["otf2", "ascend", "stack", "tensor", "chrome", "profilers", "hangs", "export", "report"];
 
 fn main() -> Result<()> {
     match Task::parse() {

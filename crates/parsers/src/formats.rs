@@ -50,12 +50,12 @@ formats! {
     Otf2 = 0 in otf2,
     /// The Parquet dataset that `proftool convert` writes.
     Dataset = 1 in dataset,
+    /// The SQLite export of Nsight Systems.
+    Nsight = 5 in nsight,
     /// The output of one of Ascend's profilers.
     Ascend = 2 in ascend,
     /// The dumps of PyTorch's Flight Recorder.
     FlightRecorder = 4 in flight_recorder,
-    /// The SQLite export of Nsight Systems.
-    Nsight = 5 in nsight,
     /// The XPlane profile of JAX, TensorFlow or XLA.
     XPlane = 6 in xplane,
     /// A Cube profile of Score-P or Scalasca, which has sums and no events.

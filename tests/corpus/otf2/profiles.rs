@@ -22,8 +22,8 @@ struct Call {
 }
 
 /// Sums by region name, of the quantity that `measure` gives at each enter and leave. A leave ends
-/// the calls inside its own, and is ignored if its region is not open. Of two calls that begin in one tick, the
-/// one that ends first is inside.
+/// the calls inside its own, and is ignored if its region is not open. Of calls that begin in one tick, the one
+/// that ends first is the innermost.
 fn reference(anchor: &Path, measure: impl Fn(u64, &str) -> u64) -> BTreeMap<String, Figures> {
     let listing = otf2_print(&[], anchor);
     let mut figures = BTreeMap::<String, Figures>::new();
@@ -42,10 +42,10 @@ fn reference(anchor: &Path, measure: impl Fn(u64, &str) -> u64) -> BTreeMap<Stri
             stack.push(Call { name, entered: now, in_children: 0 });
             continue;
         }
-        if let [.., first, second] = &mut stack[..]
-            && (first.entered, &first.name, first.in_children) == (second.entered, &name, 0)
+        if let Some(at) = stack.iter().rposition(|call| call.name == name)
+            && stack[at..].iter().all(|call| call.entered == stack[at].entered)
         {
-            std::mem::swap(first, second);
+            stack[at..].rotate_left(1);
         }
         let depth = stack.iter().rposition(|call| call.name == name).unwrap_or(stack.len());
         while stack.len() > depth {

@@ -3,7 +3,11 @@
 import pickle
 from pathlib import Path
 
-TORCH = {"name": "all_reduce", "filename": "/env/site-packages/torch/distributed/distributed_c10d.py", "line": 2900}
+TORCH = {
+    "name": "all_reduce",
+    "filename": "/env/site-packages/torch/distributed/distributed_c10d.py",
+    "line": 2900,
+}
 GROUPS = {"0": [0, 1, 2, 3], "1": [0, 1], "2": [2, 3]}
 
 
@@ -35,7 +39,11 @@ def entry(rank: int, index: int) -> dict[str, object]:
 for rank in range(4):
     dump = {
         "version": "2.10",
-        "pg_config": {name: {"name": name, "ranks": str(ranks)} for name, ranks in GROUPS.items() if rank in ranks},
+        "pg_config": {
+            name: {"name": name, "ranks": str(ranks)}
+            for name, ranks in GROUPS.items()
+            if rank in ranks
+        },
         "entries": [entry(rank, index) for index in range(4 if rank == 3 else 8)],
     }
     file = Path(__file__).parent / "stuck" / f"nccl_trace_rank_{rank}"

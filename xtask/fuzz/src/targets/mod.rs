@@ -5,6 +5,7 @@ mod chrome;
 mod dataset;
 mod flight_recorder;
 mod otf2;
+mod profilers;
 mod stack;
 mod tensor;
 
@@ -35,6 +36,9 @@ pub const TARGETS: &[Target] = &[
     dataset::MANIFEST,
     dataset::TABLES,
     flight_recorder::DUMPS,
+    profilers::NSIGHT,
+    profilers::XPLANE,
+    profilers::CUBE,
 ];
 
 /// Opens a trace. Whatever opens must give a summary, a call tree and a critical path.
@@ -45,6 +49,8 @@ fn analyse(path: &Path) -> Outcome<Problems> {
     let mut with_tree = ProfileOptions::default();
     with_tree.has_tree = true;
     proftool_analysis::profile(&*trace, &all, &with_tree, &|_, _| {}).expect("a call tree");
-    proftool_analysis::critical_path(&*trace, &all, &spill, &|_, _| {}).expect("a critical path");
+    if trace.definitions().require_events().is_ok() {
+        proftool_analysis::critical_path(&*trace, &all, &spill, &|_, _| {}).expect("a critical path");
+    }
     Ok(summary.problems)
 }
