@@ -45,18 +45,59 @@ fn both_planted_ranks_of_the_mpi_run_are_named() {
     assert_survives_conversion(&trace, &["summary", "waits"]);
 }
 
-#[test]
-fn a_sendrecv_that_is_no_swap_is_not_guessed_at() {
-    let folder = tempfile::tempdir().unwrap();
-    let trace = folder.path().join("ring.sqlite");
+/// A changed copy of the MPI run.
+fn changed_mpi_run(folder: &Path, statements: &str) -> PathBuf {
+    let trace = folder.join("changed.sqlite");
     proftool_tests::copy_tree(&data("nsight/planted-mpi-one-file.sqlite"), &trace);
-    let next_rank = "(SELECT (rank + 1) % 4 FROM MPI_RANKS r WHERE r.globalTid = MPI_P2P_EVENTS.globalTid)";
-    change(
-        &trace,
-        &format!("UPDATE MPI_P2P_EVENTS SET commUid = 1, remoteRank = {next_rank} WHERE tag = 11"),
+    change(&trace, statements);
+    trace
+}
+
+#[test]
+fn a_sendrecv_with_two_peers_has_two_rows_and_is_one_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let peer = |distance| {
+        format!(
+            "(SELECT (rank + {distance}) % 4 FROM MPI_RANKS r WHERE r.globalTid = MPI_P2P_EVENTS.globalTid)"
+        )
+    };
+    let ring = format!(
+        "UPDATE MPI_P2P_EVENTS SET commUid = 1, remoteRank = {} WHERE tag = 11;
+        INSERT INTO MPI_P2P_EVENTS SELECT start, start, globalTid, textId, commHandle, 1, 11, {}, size, NULL
+        FROM MPI_P2P_EVENTS WHERE tag = 11",
+        peer(3),
+        peer(1)
     );
+    let trace = changed_mpi_run(folder.path(), &ring);
     let waits = ask("waits", &trace);
-    assert_eq!((&waits["matched_messages"], &waits["problems"]), (&json!(5 + 12), &json!([])));
+    assert!(
+        waits["matched_messages"] == 5 + 12 + 4 && !problem_kinds(&waits).contains(&"unmatched_messages"),
+        "{waits}"
+    );
+    assert_eq!(named(&ask("profile", &trace)["regions"], "MPI_Sendrecv")["calls"], 4);
+}
+
+#[test]
+fn a_wildcard_is_matched_only_where_one_rank_can_have_sent() {
+    let folder = tempfile::tempdir().unwrap();
+    let receives = "WHERE textId = (SELECT id FROM StringIds WHERE value = 'MPI_Irecv')";
+    let waits = ask(
+        "waits",
+        &changed_mpi_run(folder.path(), &format!("UPDATE MPI_P2P_EVENTS SET remoteRank = -1 {receives}")),
+    );
+    assert_eq!(
+        json!([waits["matched_messages"], waits["problems"], waits["notes"]]),
+        json!([5 + 12 + 4, [], []])
+    );
+    // With any tag, they could also have taken the five late sends.
+    let waits = ask(
+        "waits",
+        &changed_mpi_run(folder.path(), &format!("UPDATE MPI_P2P_EVENTS SET tag = -1 {receives}")),
+    );
+    assert_eq!(
+        json!([waits["matched_messages"], waits["problems"], waits["notes"][0]["kind"]]),
+        json!([4, [], "unknown_sender"])
+    );
 }
 
 #[test]

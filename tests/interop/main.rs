@@ -1,6 +1,7 @@
 //! Other tools read what we write, and we read what they write. `cargo xtask interop` runs this.
 
 mod export;
+mod hangs;
 mod otf2;
 mod report;
 mod stack;

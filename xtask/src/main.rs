@@ -29,7 +29,7 @@ enum Task {
     /// Other tools read what we write, and we read what they write
     Interop {
         /// Instead, run the checks against one peer that is too large for CI
-        #[arg(long, value_parser = ["tensorflow", "spark", "pprof"])]
+        #[arg(long, value_parser = ["tensorflow", "torch", "spark", "pprof"])]
         large: Option<String>,
     },
     /// Install the committed tree in each way that users do, and use each format crate alone

@@ -34,6 +34,7 @@ macro_rules! formats {
             $($(#[$doc])* $format = $number,)*
         }
 
+        #[allow(clippy::needless_question_mark, reason = "some formats have errors of their own")]
         const PARSERS: &[Parser] = &[$(Parser {
             format: Format::$format,
             name: crate::$module::NAME,

@@ -13,7 +13,7 @@ pub struct CallProfile {
     paths: CallTree<bool>,
     has_paths: bool,
     rows: BTreeMap<LocationId, Arc<[Row]>>,
-    measures: BTreeMap<Measure, Arc<Vec<(LocationId, PathId, u64)>>>,
+    measures: BTreeMap<Measure, Arc<Vec<Value>>>,
 }
 
 /// What a profile can give for a call path, beside its calls and its time. All but counters are nanoseconds.
@@ -37,6 +37,8 @@ pub enum Measure {
     /// The waiting that those then passed on.
     PassedOnDelay,
 }
+
+type Value = (LocationId, PathId, u64);
 
 #[derive(Clone, Copy, Debug)]
 struct Row {

@@ -1,9 +1,8 @@
 //! MPI's communicators. Each rank knows only its own place in one, so the files of all ranks are joined.
 
-use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::header::{Header, rank};
 use super::tables::{Process, Tables, number, process_of};
@@ -20,12 +19,33 @@ struct Membership {
     size: u32,
 }
 
+/// A negative peer or tag is a wildcard.
+#[derive(Clone, Copy)]
+struct Envelope {
+    rank: u32,
+    communicator: i64,
+    peer_place: i64,
+    tag: i64,
+}
+
+/// What is known of the senders on a channel: a receiver, a communicator and a tag.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Senders {
+    /// Every receive names its sender.
+    Named,
+    /// Some receives have a wildcard, but only this rank sends.
+    Only(u32),
+    /// There is no telling which send a wildcard took.
+    Unknown,
+}
+
 /// What one file says.
 #[derive(Default)]
 pub(super) struct Memberships {
     all: Vec<Membership>,
-    /// By rank, communicator and the peer's place: a hash of which of the rank's `MPI_Sendrecv` calls name that peer.
-    swaps: FxHashMap<(u32, i64, i64), u64>,
+    /// The distinct sends, and receives with a wildcard.
+    sends: Vec<Envelope>,
+    wildcards: Vec<Envelope>,
 }
 
 impl Memberships {
@@ -49,19 +69,29 @@ impl Memberships {
             all.extend(member());
         })?;
 
-        let (mut swaps, mut counts) = (FxHashMap::default(), FxHashMap::<_, u64>::default());
-        let calls = tables.select("MPI_P2P_EVENTS", "globalTid commUid remoteRank")?;
-        let calls = calls
-            + " WHERE textId IN (SELECT id FROM StringIds WHERE value LIKE 'MPI_Sendrecv%') ORDER BY start";
+        let (mut sends, mut wildcards) = (Vec::new(), Vec::new());
+        let calls = tables.select("MPI_P2P_EVENTS", "globalTid commUid remoteRank tag textId")?;
+        // The receive of an `MPI_Sendrecv` passes for a send too, which can only make a sender less certain.
+        let calls = format!(
+            "WITH calls (thread, communicator, peer, tag, name) AS ({calls})
+            SELECT DISTINCT thread, communicator, peer, tag, value LIKE '%send%' FROM calls JOIN StringIds ON id = name"
+        );
         tables.query("MPI_P2P_EVENTS", &calls, |row| {
-            let own = number(row, 0).and_then(|thread| ranks.get(&process_of(thread)));
-            if let (Some(&own), Some(id)) = (own, number(row, 1)) {
-                let count = counts.entry((own, id)).and_modify(|count| *count += 1).or_insert(1);
-                let hash = swaps.entry((own, id, number(row, 2).unwrap_or(-1))).or_insert(0);
-                *hash = FxBuildHasher.hash_one((*hash, *count));
+            let envelope = || {
+                let rank = *ranks.get(&process_of(number(row, 0)?))?;
+                Some(Envelope {
+                    rank,
+                    communicator: number(row, 1)?,
+                    peer_place: number(row, 2)?,
+                    tag: number(row, 3)?,
+                })
+            };
+            match envelope() {
+                Some(envelope) if envelope.peer_place < 0 || envelope.tag < 0 => wildcards.push(envelope),
+                envelope => sends.extend(envelope.filter(|_| number(row, 4) == Some(1))),
             }
         })?;
-        Ok(Self { all, swaps })
+        Ok(Self { all, sends, wildcards })
     }
 
     pub(super) fn world_size(&self) -> Option<u32> {
@@ -76,7 +106,6 @@ pub(super) struct Communicator {
     pub(super) size: u32,
     /// The world ranks of the members that have a file, by their places.
     members: BTreeMap<u32, u32>,
-    places: FxHashMap<u32, u32>,
 }
 
 impl Communicator {
@@ -99,21 +128,34 @@ pub(super) struct Communicators {
     by_id: FxHashMap<i64, Communicator>,
     /// By rank and handle.
     ids: FxHashMap<(u32, i64), i64>,
-    swaps: FxHashMap<(u32, i64, i64), u64>,
+    /// By receiver, communicator and tag, the channels that have wildcards. The tag `None` stands for all.
+    wildcards: FxHashMap<(u32, i64, Option<i64>), BTreeSet<u32>>,
 }
 
 impl Communicators {
     pub(super) fn join(headers: &[Header]) -> Self {
         let mut joined = Self::default();
-        for Memberships { all, swaps } in headers.iter().map(|header| &header.memberships) {
-            joined.swaps.extend(swaps);
-            for &Membership { rank, handle, id, place, size } in all {
-                let (number, (members, places)) = (joined.by_id.len() as u32, Default::default());
-                let communicator =
-                    joined.by_id.entry(id).or_insert(Communicator { id, number, size, members, places });
-                communicator.members.insert(place, rank);
-                communicator.places.insert(rank, place);
-                joined.ids.insert((rank, handle), id);
+        let files = || headers.iter().map(|header| &header.memberships);
+        for &Membership { rank, handle, id, place, size } in files().flat_map(|file| &file.all) {
+            let (number, members) = (joined.by_id.len() as u32, BTreeMap::new());
+            joined
+                .by_id
+                .entry(id)
+                .or_insert(Communicator { id, number, size, members })
+                .members
+                .insert(place, rank);
+            joined.ids.insert((rank, handle), id);
+        }
+        let channel = |it: &Envelope| {
+            ((it.rank, it.communicator, Some(it.tag).filter(|&tag| tag >= 0)), BTreeSet::new())
+        };
+        joined.wildcards = files().flat_map(|file| &file.wildcards).map(channel).collect();
+        for send in files().flat_map(|file| &file.sends) {
+            let receiver = joined.by_id.get(&send.communicator).and_then(|it| it.world_rank(send.peer_place));
+            if let Some(senders) =
+                receiver.and_then(|to| joined.wildcards.get_mut(&(to, send.communicator, Some(send.tag))))
+            {
+                senders.insert(send.rank);
             }
         }
         joined
@@ -123,12 +165,14 @@ impl Communicators {
         self.by_id.get(&id.or_else(|| self.ids.get(&(rank, handle?)).copied())?)
     }
 
-    /// Whether a rank and its peer name each other in the same calls of `MPI_Sendrecv`. The export has only one of a
-    /// call's two peers, so nothing else can be matched.
-    pub(super) fn is_swap(&self, communicator: &Communicator, rank: u32, peer_place: i64) -> bool {
-        let calls = |rank, place| self.swaps.get(&(rank, communicator.id, place));
-        let answers =
-            || calls(communicator.world_rank(peer_place)?, (*communicator.places.get(&rank)?).into());
-        calls(rank, peer_place).is_some_and(|own| Some(own) == answers())
+    pub(super) fn senders(&self, receiver: u32, communicator: &Communicator, tag: i64) -> Senders {
+        let senders = |tag| self.wildcards.get(&(receiver, communicator.id, tag));
+        match (senders(None), senders(Some(tag))) {
+            (None, None) => Senders::Named,
+            (None, Some(senders)) if senders.len() == 1 => {
+                senders.first().map_or(Senders::Unknown, |&it| Senders::Only(it))
+            }
+            _ => Senders::Unknown,
+        }
     }
 }

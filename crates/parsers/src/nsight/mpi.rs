@@ -8,12 +8,20 @@ use proftool_trace::{
 use rusqlite::Row;
 use rustc_hash::FxHashMap;
 
-use super::communicators::Communicator;
+use super::communicators::{Communicator, Senders};
 use super::reader::{Lane, Reader, Work};
 use super::tables::{Process, number, process_of};
 use crate::Error;
 use crate::meaning::{collective_kind, kind_of_call};
+use crate::problems::kinds;
 use crate::store::{Span, Store, TrackId};
+
+kinds! {
+    UNKNOWN_SENDER = note(
+        "unknown_sender",
+        "the export does not say which send a non-blocking wildcard receive took, so those messages and their waiting are not counted"
+    );
+}
 
 const POINT_TO_POINT: i64 = 0;
 const COLLECTIVE: i64 = 1;
@@ -94,7 +102,12 @@ impl Reader<'_> {
             (region, text.trim_start_matches("MPI_").to_ascii_lowercase())
         });
         let call = Call { track: self.thread(thread, Lane::Calls, Work::Ranges), start, end: end.max(start) };
-        if calls.latest.insert(thread, (start, end, *region)) == Some((start, end, *region)) {
+        // An `MPI_Sendrecv` has a row of no length for its send, unless that would repeat the row for its receive.
+        let is_both = name.contains("sendrecv");
+        let is_its_send = is_both && start == end;
+        let previous = calls.latest.insert(thread, (start, end, *region));
+        let has_sent = previous == Some((start, start, *region));
+        if is_its_send || previous == Some((start, end, *region)) {
             self.store.count(call.track, start);
         } else {
             self.store.span(call.track, &Span { depth: 1, ..Span::new(*region, start, end) });
@@ -120,28 +133,20 @@ impl Reader<'_> {
                 return Some(());
             }
             (POINT_TO_POINT, Some((own, communicator))) => {
-                // A negative peer or tag is a wildcard, or no process at all.
-                let envelope =
-                    place.filter(|&place| place >= 0).zip(number(row, 9).and_then(|tag| tag.try_into().ok()));
-                let message = |direction| {
-                    let (place, tag) = envelope?;
-                    Some(Operation::Message(Message::new(
-                        direction,
-                        communicator.world_rank(place),
-                        communicator.number,
-                        tag,
-                        bytes,
-                    )))
-                };
+                let envelope = place.zip(number(row, 9));
+                let mut message = |direction| self.message(direction, own, communicator, envelope?, bytes);
                 match (name.contains("send"), name.contains("recv")) {
+                    _ if is_its_send => message(Direction::Send),
                     (true, false) => message(Direction::Send),
                     (false, true) => message(Direction::Receive),
-                    (true, true)
-                        if handle.is_none()
-                            && self.communicators.is_swap(communicator, own, place.unwrap_or(-1)) =>
-                    {
-                        message(Direction::Send).into_iter().for_each(|send| send.add(call, self.store));
-                        message(Direction::Receive)
+                    (true, true) => {
+                        let receive = message(Direction::Receive);
+                        (!has_sent)
+                            .then(|| message(Direction::Send))
+                            .flatten()
+                            .into_iter()
+                            .for_each(|send| send.add(call, self.store));
+                        receive
                     }
                     _ => None,
                 }
@@ -175,6 +180,38 @@ impl Reader<'_> {
             calls.pending.insert((process, handle), pending);
         }
         Some(())
+    }
+
+    /// One end of a message of the rank `own`, unless its other end cannot be known.
+    fn message(
+        &mut self,
+        direction: Direction,
+        own: u32,
+        communicator: &Communicator,
+        (place, tag): (i64, i64),
+        bytes: u64,
+    ) -> Option<Operation> {
+        let named = communicator.world_rank(place);
+        let receiver = if direction == Direction::Send { named } else { Some(own) };
+        let peer = match receiver
+            .map_or(Senders::Named, |receiver| self.communicators.senders(receiver, communicator, tag))
+        {
+            Senders::Unknown => {
+                if direction == Direction::Receive {
+                    self.store.problems.add(UNKNOWN_SENDER, || format!("a receive of rank {own}"));
+                }
+                return None;
+            }
+            Senders::Only(sender) if direction == Direction::Receive => Some(sender),
+            _ => named,
+        };
+        Some(Operation::Message(Message::new(
+            direction,
+            peer,
+            communicator.number,
+            tag.try_into().ok()?,
+            bytes,
+        )))
     }
 }
 

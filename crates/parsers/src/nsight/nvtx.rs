@@ -57,8 +57,14 @@ struct Ranges {
     /// The regions that are operators only if the framework marks none of its own.
     users: Vec<RegionId>,
     has_operators: bool,
-    /// The ranges that may be steps, each with the number in its name.
-    steps: BTreeMap<(Process, RegionId), Vec<(i64, i64, Option<u64>)>>,
+    steps: BTreeMap<(Process, RegionId), Vec<StepRange>>,
+}
+
+/// A range that may be a step.
+struct StepRange {
+    start: i64,
+    end: i64,
+    number: Option<u64>,
 }
 
 impl Ranges {
@@ -134,11 +140,11 @@ impl Reader<'_> {
                         .then(|| payload(text_or_string(row, 6, self.strings)).ok());
                     self.add_range(track, Span::new(name.region, start, end), name.part, arguments.flatten());
                     if name.is_step {
-                        ranges.steps.entry((process_of(thread), name.region)).or_default().push((
+                        ranges.steps.entry((process_of(thread), name.region)).or_default().push(StepRange {
                             start,
-                            end,
-                            name.number,
-                        ));
+                            end: end.max(start),
+                            number: name.number,
+                        });
                     }
                 }
             }
@@ -185,14 +191,14 @@ impl Reader<'_> {
     fn choose_steps(&mut self, ranges: Ranges) {
         let mut candidates = Vec::from_iter(ranges.steps);
         candidates.sort_by_key(|(_, steps)| {
-            steps.iter().map(|&(start, end, _)| i128::from(end) - i128::from(start)).sum::<i128>()
+            steps.iter().map(|it| u128::from(it.end.abs_diff(it.start))).sum::<u128>()
         });
         for ((process, _), mut steps) in candidates {
-            steps.sort_unstable();
-            let step = |(position, (start, end, number)): (u64, (i64, i64, Option<u64>))| Step {
+            steps.sort_by_key(|range| range.start);
+            let step = |(position, StepRange { start, end, number })| Step {
                 number: number.unwrap_or(position),
                 rank: None,
-                span: start..=end.max(start),
+                span: start..=end,
             };
             self.processes.entry(process).or_default().steps = (0..).zip(steps).map(step).collect();
         }
