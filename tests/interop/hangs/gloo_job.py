@@ -28,7 +28,9 @@ def dump_when_stuck(folder: Path, rank: int) -> None:
 
 
 def train(rank: int, folder: Path) -> None:
-    dist.init_process_group("gloo", init_method=f"file://{folder}.store", rank=rank, world_size=RANKS)
+    dist.init_process_group(
+        "gloo", init_method=f"file://{folder}.store", rank=rank, world_size=RANKS
+    )
     for step in range(LAST_STEP + 1):
         if step == LAST_STEP:
             threading.Thread(target=dump_when_stuck, args=(folder, rank)).start()

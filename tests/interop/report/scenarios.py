@@ -157,7 +157,7 @@ def ascend(page: Page) -> None:
 def comparison(page: Page) -> None:
     follow(page, "the base", "Changes")
     regions = page.locator("#comparison .regions")
-    expect(sort_by(regions, "Growth")).to_contain_text(f"{HOSTILE}1.000 ms3.000 ms+2.000 ms+200.0%")
+    expect(sort_by(regions, "Growth")).to_contain_text(f"{HOSTILE}200.0 µs600.0 µs+400.0 µs+200.0%")
     expect(sort_by(regions, "Growth")).to_contain_text(re.compile("nccl.*−80.0%"))
     zoom_timeline(page)
     expect(page.locator("img")).to_have_count(0)

@@ -43,7 +43,7 @@ pub struct Diff {
     top: Top,
 }
 
-/// Where did `new` part from `base`? With a [`top`](Options::top) of 0, the text lists tensors that agree too.
+/// Where did `new` part from `base`? With a `top` of 0, the text lists tensors that agree too.
 pub fn diff(base: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) -> Result<Diff, Error> {
     let paths: [PathBuf; 2] = [base.as_ref().into(), new.as_ref().into()];
     let (base, new) = rayon::join(|| super::open(&paths[0], options), || super::open(&paths[1], options));
