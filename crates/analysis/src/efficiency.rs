@@ -3,7 +3,7 @@
 use proftool_trace::Error;
 
 use crate::dependencies::{Graph, RankIndex};
-use crate::replay::{Change, replay};
+use crate::replay::{Change, estimate};
 use crate::times::total;
 use crate::window::Windows;
 use crate::workload::Workload;
@@ -72,7 +72,7 @@ pub(crate) fn with_transfer(
     };
     let mut ideal = Change::default();
     ideal.remove_transfers(graph, workload);
-    let transfer = 1.0 - replay(graph, &ideal)?.gain_ns as f64 / windows.run_ns(graph).max(1) as f64;
+    let transfer = 1.0 - estimate(graph, &ideal)?.gain_ns as f64 / windows.run_ns(graph).max(1) as f64;
     Ok(Some(Efficiency { transfer: Some(transfer.min(1.0).max(whole.communication)), ..whole }))
 }
 

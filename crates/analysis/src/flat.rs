@@ -39,7 +39,8 @@ pub(crate) struct FlatState {
 
 impl Pass for FlatPass<'_> {
     type State = FlatState;
-    type Output = Vec<FlatRow>;
+    /// By location. One list would be copied again at each level of the merge.
+    type Output = Vec<Vec<FlatRow>>;
 
     fn begin(&self, location: LocationId) -> FlatState {
         let regions = self.0.regions().len();
@@ -87,7 +88,7 @@ impl Pass for FlatPass<'_> {
         state.depth = depth;
     }
 
-    fn finish(&self, mut state: FlatState) -> Vec<FlatRow> {
+    fn finish(&self, mut state: FlatState) -> Self::Output {
         let paths = self.0.call_profile.totals(state.location);
         for path in paths.into_iter().filter(|_| state.kind != LocationKind::Derived) {
             let [calls, inclusive, exclusive, left] = &mut state.tallies[path.region.index()];
@@ -113,10 +114,10 @@ impl Pass for FlatPass<'_> {
         if only_sleeps(self.0, &rows) {
             rows.iter_mut().for_each(|row| row.is_idle = true);
         }
-        rows
+        vec![rows]
     }
 
-    fn merge(&self, mut left: Vec<FlatRow>, right: Vec<FlatRow>) -> Vec<FlatRow> {
+    fn merge(&self, mut left: Self::Output, right: Self::Output) -> Self::Output {
         left.extend(right);
         left
     }

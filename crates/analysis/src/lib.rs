@@ -34,6 +34,7 @@ mod occurrences;
 mod profile;
 mod replay;
 mod run_times;
+mod sampling;
 mod scaling;
 mod sieve;
 mod steps;

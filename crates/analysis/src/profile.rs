@@ -15,6 +15,7 @@ use proftool_trace::{
     CounterId, Definitions, Error, LocationKind, Outcome, Region, RegionId, Selection, Source, Vocabulary,
     run,
 };
+use rayon::prelude::*;
 
 pub use devices::{ClassTime, DeviceProfile, Launches, ScopeTime};
 use join::Partitions;
@@ -194,7 +195,8 @@ pub fn profile(
     crate::sums::add_counters(definitions, selection, &mut sums);
     let charges = ends.join(definitions, &partitions, &sites)?;
     let side = |is_device| {
-        let rows = rows.iter().filter(|row| row.is_device == is_device).copied().collect();
+        let rows =
+            rows.iter().filter(|rows| rows.iter().all(|row| row.is_device == is_device)).cloned().collect();
         Profile::new(definitions, rows, &Default::default())
     };
     let devices = (!charges.costs.is_empty() || !syncs.is_empty()).then(|| {
@@ -216,15 +218,22 @@ impl Profile {
         total(self.regions.iter().map(|row| row.total.exclusive_ns))
     }
 
-    pub(crate) fn new(definitions: &Definitions, mut rows: Vec<FlatRow>, sums: &CounterSums) -> Self {
-        rows.sort_unstable_by_key(|row| (row.region, row.rank));
-        let ranks = Vec::from_iter(BTreeSet::from_iter(rows.iter().filter_map(|row| row.rank)));
+    pub(crate) fn new(
+        definitions: &Definitions,
+        mut locations: Vec<Vec<FlatRow>>,
+        sums: &CounterSums,
+    ) -> Self {
+        locations.sort_by_key(|rows| rows.first().map(|row| row.rank));
+        let mut ranks = Vec::from_iter(locations.iter().filter_map(|rows| rows.first()?.rank));
+        ranks.dedup();
+        let mut by_region = vec![Vec::new(); definitions.regions().len()];
+        locations.into_iter().flatten().for_each(|row| by_region[row.region.index()].push(row));
         let counters = Vec::from_iter(BTreeSet::from_iter(sums.keys().map(|&(.., counter)| counter)));
         let mut profile = Self { ranks, counters, ..Self::default() };
         let reported = definitions.reported_times.iter().map(|row| row.rank);
         let partial = BTreeSet::from_iter(reported.filter(|rank| profile.ranks.binary_search(rank).is_ok()));
-        let by_region = rows.chunk_by(|a, b| a.region == b.region);
-        profile.regions = by_region.map(|rows| profile.region(rows, sums, &partial)).collect();
+        let by_region = by_region.into_par_iter().filter(|rows| !rows.is_empty());
+        profile.regions = by_region.map(|rows| profile.region(&rows, sums, &partial)).collect();
         profile.regions.sort_by_key(|row| {
             let busy_ns = row.total.exclusive_ns.saturating_sub(row.idle_ns);
             (Reverse((busy_ns, row.total.exclusive_ns)), &definitions[row.region].name)

@@ -78,12 +78,7 @@ pub fn what_if(
         change.traces_critical_path = true;
         let (base_ns, prediction) = (study.duration_ns(), replay(graph, &change)?);
         let predicted_ns = base_ns.saturating_add_signed(prediction.gain_ns.saturating_neg());
-        Ok(WhatIf {
-            base_ns,
-            predicted_ns,
-            limiters: prediction.limiters,
-            has_servers: workload.has_servers(),
-        })
+        Ok(WhatIf { base_ns, predicted_ns, limiters: prediction.limiters, has_servers: workload.has_servers })
     })
 }
 

@@ -50,6 +50,7 @@ pub(crate) struct RankLoad {
 pub(crate) struct Workload {
     pub(crate) tracks: Vec<TrackLoad>,
     pub(crate) ranks: Vec<RankLoad>,
+    pub(crate) has_servers: bool,
 }
 
 impl PathTime {
@@ -154,7 +155,7 @@ impl Workload {
             .par_iter()
             .map(|rank| RankLoad::new(graph, &tracks[rank.tracks.clone()]))
             .collect();
-        let mut workload = Self { tracks, ranks };
+        let mut workload = Self { tracks, ranks, has_servers: false };
         if graph.plan.ranks.iter().all(|rank| rank.stage == 0) {
             workload.find_servers(graph);
         }
@@ -163,10 +164,6 @@ impl Workload {
 
     pub(crate) fn rank(&self, rank: RankIndex) -> &RankLoad {
         &self.ranks[rank as usize]
-    }
-
-    pub(crate) fn has_servers(&self) -> bool {
-        self.ranks.iter().any(|rank| rank.is_server)
     }
 
     /// The thread that runs the program, as against those that help it: the one that lives longest.
@@ -203,6 +200,7 @@ impl Workload {
         };
         if is_pair || 2 * self.ranks.iter().filter(|rank| serves(rank)).count() < self.ranks.len() {
             self.ranks.iter_mut().for_each(|rank| rank.is_server = serves(rank));
+            self.has_servers = self.ranks.iter().any(|rank| rank.is_server);
         }
     }
 }

@@ -51,6 +51,8 @@ formats! {
     Otf2 = 0 in otf2,
     /// The Parquet dataset that `proftool convert` writes.
     Dataset = 1 in dataset,
+    /// A Cube profile of Score-P or Scalasca, which has sums and no events.
+    Cube = 7 in cube,
     /// The SQLite export of Nsight Systems.
     Nsight = 5 in nsight,
     /// The output of one of Ascend's profilers.
@@ -59,8 +61,6 @@ formats! {
     FlightRecorder = 4 in flight_recorder,
     /// The XPlane profile of JAX, TensorFlow or XLA.
     XPlane = 6 in xplane,
-    /// A Cube profile of Score-P or Scalasca, which has sums and no events.
-    Cube = 7 in cube,
     /// Chrome trace JSON.
     Chrome = 3 in chrome,
 }

@@ -221,7 +221,9 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn remember(&mut self, number: usize) -> Option<()> {
-        if (self.memo.len()..=self.max_memo).contains(&number) {
+        if number == self.memo.len() {
+            self.memo.push(None);
+        } else if (self.memo.len()..=self.max_memo).contains(&number) {
             self.memo.resize(number + 1, None);
         }
         *self.memo.get_mut(number)? = Some(*self.stack.last()?);

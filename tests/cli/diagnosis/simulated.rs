@@ -103,3 +103,31 @@ fn a_sample_of_very_many_waits_gives_the_planted_cause_and_cost() {
     assert!(finding.ranks == [5] && is_near(finding.cost_ns, ROUNDS * 2_000_000), "{finding:?}");
     assert!(cause.rank == 5 && is_near(cause.total_ns, 15 * ROUNDS * 2_000_000), "{cause:?}");
 }
+
+#[test]
+fn the_gain_in_a_very_long_run_is_estimated_within_a_tenth() {
+    // Rank 1 is slow, though rank 3 is slower in every fifth round.
+    let program = |rank: u32, slow_ns: i64| {
+        let round = move |round: i64| {
+            let extra_ns = [0, slow_ns, 0, if round % 5 == 0 { 500_000 } else { 0 }][rank as usize];
+            let work = Action::Work("solve".into(), 200_000 + extra_ns + round * 7919 % 50_000);
+            [
+                work,
+                Action::Send((rank + 1) % 4),
+                Action::Receive((rank + 3) % 4),
+                Action::Reduce(vec![0, 1, 2, 3]),
+            ]
+        };
+        Vec::from_iter((0..22_000).flat_map(round))
+    };
+    let [trace, mended] =
+        [400_000, 0].map(|ns| Simulation::new(&[0, 1, 2, 3].map(|rank| program(rank, ns)), |_, time| time));
+    let summary =
+        analysis::summary(&trace, &Selection::default(), &Spill::new(1 << 30), &|_, _| {}).unwrap().output;
+    let (finding, true_gain_ns) = (&summary.findings[0], (trace.duration_ns - mended.duration_ns) as f64);
+    assert_eq!(finding.ranks, [1]);
+    assert!(
+        (finding.gain_ns.unwrap() as f64 / true_gain_ns - 1.0).abs() < 0.1,
+        "{finding:?} against {true_gain_ns}"
+    );
+}

@@ -7,7 +7,6 @@
 
 mod blame;
 mod interval;
-mod sampling;
 mod wall;
 
 use std::collections::BinaryHeap;
@@ -17,12 +16,12 @@ use proftool_trace::{Error, Role};
 use rustc_hash::FxHashMap;
 
 use crate::dependencies::{Graph, RankIndex, WaitKind, WaitState, overlap_ns};
+use crate::sampling::Sampler;
 use crate::window::Windows;
 use crate::workload::Workload;
 pub(crate) use blame::{Blame, Charge, Place, Waiters};
 use blame::{Cost, Entry, Share};
 use interval::{Interval, WaitId};
-use sampling::Sampler;
 
 /// Any wait may look this many calls back. Beyond that, waits share out looks at all calls by their cost, each
 /// call this many times over. The work so stays linear, also where one rank serves 10,000.

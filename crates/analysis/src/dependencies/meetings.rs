@@ -188,6 +188,28 @@ fn pattern(graph: &Graph<'_>, series: &Series) -> Pattern {
 }
 
 impl Graph<'_> {
+    /// The longest series in which all tracks wait for each other, and when the last comes to each of its meetings.
+    pub(crate) fn meetings_of_all(&self) -> Option<(u32, Vec<i64>)> {
+        let is_of_all = |(_, series): &(u32, &SeriesMeetings<'_>)| {
+            series.pattern == Pattern::All
+                && series.members as usize == self.tracks.len()
+                && series.unmatched == 0
+                && series.numbers.is_empty()
+        };
+        let (number, series) =
+            (0..).zip(&self.meetings.0).filter(is_of_all).max_by_key(|(_, it)| it.meetings.len())?;
+        Some((number, series.meetings.iter().map(|meeting| meeting.last.time).collect()))
+    }
+
+    /// For each track, its call in one of those meetings. Nothing unless all of them block.
+    pub(crate) fn calls_of_meeting(&self, series: u32, number: u32) -> Option<Vec<u32>> {
+        let call = |(track, &seat): (u32, &u32)| {
+            let Part { arrival: Arrival { point, .. }, completed, .. } = self.part(seat, number);
+            (point.track == track && point.call == completed).then_some(completed)
+        };
+        (0..).zip(&self.plan.series[series as usize].seats).map(call).collect()
+    }
+
     #[inline]
     pub(super) fn part(&self, seat: u32, position: u32) -> Part {
         let parts = self.plan.seats[seat as usize].parts;

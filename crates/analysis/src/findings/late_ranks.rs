@@ -11,7 +11,7 @@ use super::{Draft, Evidence, Excess, Finding, FindingKind, MIN_EXCESS, median};
 use crate::Delay;
 use crate::causes::{Charge, Waiters};
 use crate::dependencies::RankIndex;
-use crate::replay::Change;
+use crate::replay::{Change, Factors};
 use crate::times::total;
 use crate::workload::PathTime;
 
@@ -167,7 +167,7 @@ impl<'a> Judge<'a> {
         }
         let extra_ns = time.ns.checked_sub(usual.low_ns)?;
         // A farm deals out whole tasks, so one worker always ends up to one task after the others.
-        let is_last_task = self.evidence.workload.has_servers() && extra_ns <= time.longest_ns;
+        let is_last_task = self.evidence.workload.has_servers && extra_ns <= time.longest_ns;
         (extra_ns > 0 && extra_ns as f64 >= MIN_EXCESS * usual.low_ns as f64 && !is_last_task)
             .then_some(usual.low_ns)
     }
@@ -189,7 +189,7 @@ impl<'a> Judge<'a> {
     fn is_beyond_jitter(&self, rank: RankIndex) -> bool {
         let lateness_ns = self.evidence.lateness_beyond_jitter_ns(rank, MIN_COST_TO_OWN_WAIT);
         2.0 * lateness_ns as f64 > self.evidence.blame.rank_walls[rank as usize].ns
-            && !self.evidence.workload.has_servers()
+            && !self.evidence.workload.has_servers
     }
 
     fn is_dominant(&self, rank: RankIndex) -> bool {
@@ -274,6 +274,15 @@ impl<'a> Judge<'a> {
         self.evidence.ranks().filter(is_suspect).filter_map(hidden).collect()
     }
 
+    /// A sample of the waits misses most paths of a rank that is a little slow on thousands. Its fix is its peers' pace on all.
+    fn slowness_throughout(&self, culprit: &Culprit) -> Option<Factors> {
+        let (load, usual_ns) =
+            (self.evidence.workload.rank(culprit.rank), self.peers.class(culprit.rank)?.median_work_ns);
+        let named_ns = total(culprit.surpluses.iter().map(|surplus| load.time_ns(surplus.path)));
+        (!self.evidence.blame.is_exact() && named_ns < load.work_ns.saturating_sub(usual_ns))
+            .then(|| load.paths.keys().map(|&path| (path, usual_ns as f64 / load.work_ns as f64)).collect())
+    }
+
     fn draft(&self, group: Vec<Culprit>) -> Option<Draft> {
         let evidence = self.evidence;
         let (graph, cost_ns) = (evidence.graph, group[0].cost_ns);
@@ -283,7 +292,10 @@ impl<'a> Judge<'a> {
         let mut fix = Change::default();
         for culprit in &group {
             let factor = |surplus: &Surplus| (surplus.path, surplus.usual_ns as f64 / surplus.own_ns as f64);
-            fix.scale_rank(graph, culprit.rank, culprit.surpluses.iter().map(factor).collect());
+            let factors = self
+                .slowness_throughout(culprit)
+                .unwrap_or_else(|| culprit.surpluses.iter().map(factor).collect());
+            fix.scale_rank(graph, culprit.rank, factors);
         }
         let named = first
             .surpluses

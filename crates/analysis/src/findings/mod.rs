@@ -19,7 +19,7 @@ use std::cmp::Reverse;
 use proftool_trace::{Error, LocationId, ProblemKind, RegionId};
 use rayon::prelude::*;
 
-use crate::replay::{Change, replay};
+use crate::replay::{Change, estimate};
 use crate::{Delay, Link};
 pub(crate) use evidence::Evidence;
 use peers::Peers;
@@ -371,7 +371,7 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     // A replay is of the whole run, and says nothing of a part.
     let with_gain = |(index, Draft { finding, fix }): (usize, Draft)| {
         let fix = fix.filter(|_| index < MAX_GAINS && evidence.windows.is_everything);
-        let prediction = fix.map(|fix| replay(evidence.graph, &fix)).transpose()?;
+        let prediction = fix.map(|fix| estimate(evidence.graph, &fix)).transpose()?;
         Ok(Finding { gain_ns: prediction.map(|prediction| prediction.gain_ns.max(0) as u64), ..finding })
     };
     let mut findings =

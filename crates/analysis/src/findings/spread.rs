@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Draft, Evidence, Finding, FindingKind, MIN_EXCESS, MIN_MEAN_WAITING, mean};
 use crate::causes::Waiters;
 use crate::dependencies::RankIndex;
-use crate::replay::{Change, replay};
+use crate::replay::{Change, estimate};
 use crate::times::total;
 
 /// The least mean waiting with no pattern, as a share of the run.
@@ -68,7 +68,7 @@ pub(super) fn find(evidence: &Evidence<'_>, known: &[Draft]) -> Result<Vec<Draft
         return Ok(Vec::new());
     };
     let times = || workers.iter().filter_map(|&rank| workload.rank(rank).paths.get(&top));
-    if workload.has_servers() && times().any(|time| with_drain_ns <= time.longest_ns) {
+    if workload.has_servers && times().any(|time| with_drain_ns <= time.longest_ns) {
         return Ok(Vec::new());
     }
 
@@ -77,7 +77,7 @@ pub(super) fn find(evidence: &Evidence<'_>, known: &[Draft]) -> Result<Vec<Draft
     balance.balance(graph, workload);
     let mut bubble_ns = 0;
     if 4 * left.chained_ns >= left.ns {
-        let waited = replay(graph, &balance)?.waited_ns;
+        let waited = estimate(graph, &balance)?.waited_ns;
         let of_rank = |&rank: &RankIndex| {
             graph.plan.ranks[rank as usize].tracks.clone().map(|track| waited[track]).max().unwrap_or(0)
         };

@@ -7,6 +7,10 @@ const BLOCK_SIZE: usize = 8 << 10;
 const ROW_SIZE: usize = 32;
 /// Each open table buffers a block for each partition.
 const MAX_PARTITIONS: u64 = 1024;
+/// A table of so many rows stays in the processor's cache, which makes a join several times as fast.
+const CACHED_ROWS: u64 = 1 << 15;
+/// Partitions for speed alone, whose buffers must stay small beside any budget.
+const MAX_CACHED_PARTITIONS: u64 = 128;
 
 /// An id, the rank within which it holds, and what is known of one end of its arrow.
 #[derive(Clone, Copy)]
@@ -42,9 +46,10 @@ impl Partitions {
     /// Keeps rows in half of `budget`, and leaves the rest for one partition's share of `most_rows`.
     pub(super) fn new(budget: u64, most_rows: u64) -> Self {
         let rows_at_once = (budget / 2 / (2 * ROW_SIZE as u64)).max(1);
+        let for_cache = (most_rows / CACHED_ROWS).min(MAX_CACHED_PARTITIONS);
         Self {
             spill: Spill::new(budget / 2),
-            count: most_rows.div_ceil(rows_at_once).clamp(1, MAX_PARTITIONS),
+            count: most_rows.div_ceil(rows_at_once).max(for_cache).clamp(1, MAX_PARTITIONS),
         }
     }
 

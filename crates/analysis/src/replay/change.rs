@@ -153,7 +153,13 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub(super) fn new(graph: &Graph<'_>, number: u32, change: &Change) -> Self {
+    /// The segments that are replayed are those before the `calls`.
+    pub(super) fn new(
+        graph: &Graph<'_>,
+        number: u32,
+        change: &Change,
+        calls: impl Iterator<Item = u32>,
+    ) -> Self {
         let mut pace = Self {
             factors: change.factors.get(&number).cloned().unwrap_or_default(),
             steady_ns: FxHashMap::default(),
@@ -163,7 +169,7 @@ impl Pace {
         if change.is_steady && !change.stretch_ns.contains_key(&number) {
             let mut sums: FxHashMap<_, (i128, i128)> = FxHashMap::default();
             let mut first_round = None;
-            for index in 1..track.call_count() {
+            for index in calls {
                 let (previous, next) = (track.call(index - 1), track.call(index));
                 let mut paths = (previous.path(), next.path());
                 if graph.facts(paths.0).in_start_up

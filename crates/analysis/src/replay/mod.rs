@@ -5,6 +5,7 @@
 //! message that it got, and threads take a lock in the same order.
 
 mod change;
+mod legs;
 mod limiters;
 
 use std::cmp::Reverse;
@@ -18,6 +19,7 @@ use crate::column::Column;
 use crate::dependencies::{Arrival, Call, Graph, MeetingId, NONE, Need, Point};
 use change::Pace;
 pub(crate) use change::{Change, Factors};
+use legs::Leg;
 
 /// A track that needs nothing lets the others catch up after this many calls, so that all read about the same time.
 const CALLS_PER_TURN: usize = 1024;
@@ -44,7 +46,10 @@ struct Ending {
 }
 
 struct Runner<'a> {
-    /// The new beginning of each call that it has reached.
+    /// The calls at which the present leg begins and ends.
+    first: u32,
+    last: u32,
+    /// The new beginning of each call that it has reached in that leg.
     enters: Column<'a, i64>,
     endings: Column<'a, Ending>,
     /// The call that it is in, as measured, and its first tie that is not dealt with.
@@ -58,6 +63,14 @@ struct Runner<'a> {
     waited_ns: u64,
     /// The tracks that wait for it to reach a call.
     followers: BinaryHeap<Reverse<(u32, u32)>>,
+}
+
+impl Runner<'_> {
+    /// The first call that it has not reached.
+    #[inline]
+    fn next_call(&self) -> u32 {
+        self.first + self.enters.len() as u32
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -87,41 +100,85 @@ struct Replay<'a> {
 }
 
 pub(crate) fn replay(graph: &Graph<'_>, change: &Change) -> Result<Prediction, Error> {
+    replay_legs(graph, change, &[Leg::whole(graph)])
+}
+
+/// Like [`replay`], but from a sample of a very long run. The change must not ask for the critical path.
+pub(crate) fn estimate(graph: &Graph<'_>, change: &Change) -> Result<Prediction, Error> {
+    replay_legs(graph, change, &Leg::sample(graph).unwrap_or_else(|| vec![Leg::whole(graph)]))
+}
+
+fn replay_legs(graph: &Graph<'_>, change: &Change, legs: &[Leg]) -> Result<Prediction, Error> {
+    let calls = |track| legs.iter().flat_map(move |leg| leg.first_call(track) + 1..=leg.last[track as usize]);
     let runner = |track| Runner {
+        first: 0,
+        last: 0,
         enters: Column::new(graph.shelf),
         endings: Column::new(graph.shelf),
         call: Call::default(),
         next_tie: 0,
         progress: Progress::default(),
-        pace: Pace::new(graph, track, change),
+        pace: Pace::new(graph, track, change, calls(track)),
         is_stuck: false,
         has_ended: false,
         waited_ns: 0,
         followers: BinaryHeap::new(),
     };
-    let tracks = 0..graph.tracks.len() as u32;
-    let (runners, met) = (tracks.clone().map(runner).collect(), vec![Vec::new(); graph.plan.series.len()]);
+    let (runners, met) =
+        ((0..graph.tracks.len() as u32).map(runner).collect(), vec![Vec::new(); graph.plan.series.len()]);
     let mut replay =
-        Replay { graph, change, runners, ready: tracks.clone().collect(), open: FxHashMap::default(), met };
-    tracks.for_each(|track| replay.enter_next_call(track, *graph.track(track).span().start()));
-    for turn in 0.. {
-        let Some(track) = replay.ready.pop_front().or_else(|| replay.release_stuck()) else { break };
-        replay.take_turn(track);
-        if turn % TURNS_PER_CHECK == 0 {
-            graph.check()?;
+        Replay { graph, change, runners, ready: VecDeque::new(), open: FxHashMap::default(), met };
+    let mut prediction =
+        Prediction { gain_ns: 0, waited_ns: vec![0; graph.tracks.len()], limiters: Vec::new() };
+    let (all, closing) = (Vec::from_iter(0..graph.tracks.len() as u32), graph.closing_tracks());
+    for leg in legs {
+        replay.run(leg)?;
+        let ends = if leg.ends_in_meeting { &all } else { &closing }
+            .iter()
+            .map(|&track| (track, &replay.runners[track as usize]));
+        let measured = ends.clone().map(|(_, runner)| runner.call.enter).max().unwrap_or(0);
+        let Some((end, last_track)) = ends.map(|(track, runner)| (runner.progress.enter, track)).max() else {
+            break;
+        };
+        prediction.gain_ns =
+            prediction.gain_ns.saturating_add((leg.weight * measured.saturating_sub(end) as f64) as i64);
+        for (sum, runner) in prediction.waited_ns.iter_mut().zip(&replay.runners) {
+            let at_end_ns = if leg.ends_in_meeting { end.abs_diff(runner.progress.enter) } else { 0 };
+            *sum =
+                sum.saturating_add((leg.weight * runner.waited_ns.saturating_add(at_end_ns) as f64) as u64);
+        }
+        if change.traces_critical_path {
+            prediction.limiters = limiters::find(graph, &replay.runners, last_track);
         }
     }
-    let (closing, runners) = (graph.closing_tracks(), replay.runners);
-    let measured = closing.iter().map(|&track| *graph.track(track).span().end()).max().unwrap_or(0);
-    let last = closing.iter().map(|&track| (runners[track as usize].progress.enter, track)).max();
-    let gain_ns = measured.saturating_sub(last.map_or(0, |(end, _)| end));
-    let limiters =
-        last.filter(|_| change.traces_critical_path).map(|(_, track)| limiters::find(graph, &runners, track));
-    let waited_ns = runners.iter().map(|runner| runner.waited_ns).collect();
-    graph.check().map(|()| Prediction { gain_ns, waited_ns, limiters: limiters.unwrap_or_default() })
+    graph.check().map(|()| prediction)
 }
 
 impl Replay<'_> {
+    fn run(&mut self, leg: &Leg) -> Result<(), Error> {
+        self.open.clear();
+        for (number, track) in (0..).zip(&self.graph.tracks) {
+            let (runner, first) = (&mut self.runners[number as usize], leg.first_call(number));
+            (runner.first, runner.last, runner.waited_ns) = (first, leg.last[number as usize], 0);
+            runner.next_tie = track.ties.count_before(track.ties.len(), |tie| tie.call < first);
+            runner.enters = Column::new(self.graph.shelf);
+            runner.followers.clear();
+            self.ready.push_back(number);
+            match leg.first {
+                Some(_) => self.enter_call(number, track.call(first), track.call(first).enter),
+                None => self.enter_next_call(number, *track.span().start()),
+            }
+        }
+        for turn in 0.. {
+            let Some(track) = self.ready.pop_front().or_else(|| self.release_stuck()) else { break };
+            self.take_turn(track);
+            if turn % TURNS_PER_CHECK == 0 {
+                self.graph.check()?;
+            }
+        }
+        Ok(())
+    }
+
     fn take_turn(&mut self, track: u32) {
         let mut calls_left = CALLS_PER_TURN;
         while calls_left > 0 && !self.runners[track as usize].has_ended && self.meet_needs(track) {
@@ -129,7 +186,7 @@ impl Replay<'_> {
             calls_left -= 1;
         }
         self.ready.extend((calls_left == 0).then_some(track));
-        let reached = self.runners[track as usize].enters.len() as u32;
+        let reached = self.runners[track as usize].next_call();
         while let Some(&Reverse((_, follower))) =
             self.runners[track as usize].followers.peek().filter(|next| next.0.0 < reached)
         {
@@ -144,18 +201,26 @@ impl Replay<'_> {
         }
     }
 
-    /// Does the work before the next call, from `now`, and arrives at that call's meetings.
+    /// Does the work before the next call, from `now`, and enters that call.
     #[inline]
     fn enter_next_call(&mut self, number: u32, now: i64) {
         let (track, runner) = (self.graph.track(number), &mut self.runners[number as usize]);
-        let index = runner.enters.len() as u32;
+        let index = runner.next_call();
         let call = track.call(index);
         let enter =
             now.saturating_add(runner.pace.segment_ns(track, (index > 0).then_some(&runner.call), &call));
+        self.enter_call(number, call, enter);
+    }
+
+    /// Arrives at the call's meetings.
+    #[inline(always)]
+    fn enter_call(&mut self, number: u32, call: Call, enter: i64) {
+        let (track, runner) = (self.graph.track(number), &mut self.runners[number as usize]);
+        let index = runner.next_call();
         runner.enters.push(enter);
         (runner.call, runner.progress) =
             (call, Progress { enter, measured_start: call.enter, start: enter, ..Progress::default() });
-        runner.has_ended = index + 1 == track.call_count();
+        runner.has_ended = index == runner.last;
         let ties = (runner.next_tie..track.ties.len())
             .map(|at| track.ties.get(at))
             .take_while(|tie| tie.call == index);
@@ -183,7 +248,7 @@ impl Replay<'_> {
         let track = self.graph.track(number);
         loop {
             let runner = &self.runners[number as usize];
-            let (index, entered) = (runner.enters.len() as u32 - 1, runner.call.enter);
+            let (index, entered) = (runner.next_call() - 1, runner.call.enter);
             let tie = (runner.next_tie < track.ties.len()).then(|| track.ties.get(runner.next_tie));
             let Some(tie) = tie.filter(|tie| tie.call == index) else { return true };
             if let Some(need) = self.graph.need(tie, &runner.call) {
@@ -222,11 +287,12 @@ impl Replay<'_> {
             return last;
         }
         let (point, cause) = (need.arrival.point, &mut self.runners[need.arrival.point.track as usize]);
-        if point.call as usize >= cause.enters.len() {
+        let Some(in_leg) = point.call.checked_sub(cause.first) else { return Some(need.arrival) };
+        if in_leg as usize >= cause.enters.len() {
             cause.followers.push(Reverse((point.call, waiter)));
             return None;
         }
-        Some(Arrival { time: cause.enters.get(point.call as usize), point })
+        Some(Arrival { time: cause.enters.get(in_leg as usize), point })
     }
 
     #[inline]
@@ -235,12 +301,14 @@ impl Replay<'_> {
         let Progress { enter, measured_start, start, cause, is_for_rank } = runner.progress;
         let rest_ns =
             runner.pace.scaled(runner.call.path(), runner.call.leave.saturating_sub(measured_start));
-        if is_for_rank
+        // The waiting in a leg's first meeting is that of the leg before.
+        let counts = is_for_rank && (runner.first == 0 || runner.enters.len() > 1);
+        if counts
             && runner.call.leave > self.graph.ready_time(self.graph.track(number).rank).unwrap_or(i64::MIN)
         {
             runner.waited_ns = runner.waited_ns.saturating_add(start.max(enter).abs_diff(enter));
         }
-        let earliest = if runner.enters.len() == 1 { i64::MIN } else { enter };
+        let earliest = if runner.next_call() == 1 { i64::MIN } else { enter };
         let leave = start.saturating_add(rest_ns);
         if self.change.traces_critical_path {
             let none = Point { track: NONE, call: 0 };

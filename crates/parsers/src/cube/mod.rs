@@ -77,7 +77,11 @@ pub(crate) fn is_at(path: &Path) -> bool {
 }
 
 pub(crate) fn open(paths: &[&Path], options: &Options, _: Progress<'_>) -> Opened<Error> {
-    let found = SEARCH.find(paths);
+    // A folder that has Chrome traces too stands for those.
+    let has_traces = |path: &&Path| path.is_dir() && crate::chrome::is_at(path);
+    let found = Some(SEARCH.find(paths))
+        .filter(|found| !found.is_empty() && !paths.iter().any(has_traces))
+        .unwrap_or_default();
     let preferred = |name: &&str| found.iter().find(|path: &&PathBuf| path.ends_with(name));
     let path = match &found[..] {
         [] => return Ok(None),

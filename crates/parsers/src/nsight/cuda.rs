@@ -28,7 +28,7 @@ impl Reader<'_> {
         let (table, has_details) = ("CUPTI_ACTIVITY_KIND_KERNEL", self.store.wants(Wants::DETAILS));
         let details =
             if has_details { " gridX gridY gridZ blockX blockY blockZ registersPerThread" } else { "" };
-        self.tables.each(table, &format!("{WORK} demangledName shortName{details}"), |row| {
+        self.tables.each_of_numbers(table, &format!("{WORK} demangledName shortName{details}"), |row| {
             let name = number(row, 6).or_else(|| number(row, 7));
             let meaning = name.and_then(|name| self.meaning(Category::Kernel, name));
             if !has_details {
@@ -57,7 +57,7 @@ impl Reader<'_> {
         ];
         for (table, columns, category, name) in kinds {
             let mut meanings = FxHashMap::default();
-            self.tables.each(table, &format!("{WORK} bytes {columns}"), |row| {
+            self.tables.each_of_numbers(table, &format!("{WORK} bytes {columns}"), |row| {
                 let codes = [7, 8, 9].map(|column| number(row, column));
                 let meaning = *meanings
                     .entry(codes)
@@ -73,7 +73,7 @@ impl Reader<'_> {
     fn add_work(
         &mut self,
         table: &str,
-        row: &Row<'_>,
+        row: &[Option<i64>],
         meaning: Option<Meaning>,
         attributes: &[(&str, Value<'_>)],
     ) {
@@ -110,19 +110,24 @@ impl Reader<'_> {
 
     pub(super) fn read_runtime_calls(&mut self) -> Result<(), Error> {
         let (table, chains) = ("CUPTI_ACTIVITY_KIND_RUNTIME", CallChains::read(self)?);
-        self.tables.each(table, "start end globalTid nameId correlationId eventClass callchainId", |row| {
-            let Some((track, span, meaning)) = self.host_call(row, Category::Runtime, Work::Ranges) else {
-                return self.report_malformed(table);
-            };
-            for (&region, depth) in chains.frames(number(row, 6)).iter().zip(1..) {
-                self.store.implied_span(track, &Span { region, depth, ..span });
-            }
-            if number(row, 5) == Some(BACKTRACE) {
-                return self.store.count(track, span.start);
-            }
-            let link = number(row, 4).filter(|_| meaning.is_correlated).map(|id| Link::Launch(id as u64));
-            self.store.span(track, &Span { links: link.as_slice(), depth: u16::MAX - 2, ..span });
-        })
+        self.tables.each_of_numbers(
+            table,
+            "start end globalTid nameId correlationId eventClass callchainId",
+            |row| {
+                let Some((track, span, meaning)) = self.host_call(row, Category::Runtime, Work::Ranges)
+                else {
+                    return self.report_malformed(table);
+                };
+                for (&region, depth) in chains.frames(number(row, 6)).iter().zip(1..) {
+                    self.store.implied_span(track, &Span { region, depth, ..span });
+                }
+                if number(row, 5) == Some(BACKTRACE) {
+                    return self.store.count(track, span.start);
+                }
+                let link = number(row, 4).filter(|_| meaning.is_correlated).map(|id| Link::Launch(id as u64));
+                self.store.span(track, &Span { links: link.as_slice(), depth: u16::MAX - 2, ..span });
+            },
+        )
     }
 
     /// Where the export does not say who recorded an event, the times tell what its waiters waited for.

@@ -138,7 +138,7 @@ impl Reader<'_> {
 
     fn read_system_calls(&mut self) -> Result<(), Error> {
         let table = "OSRT_API";
-        self.tables.each(table, "start end globalTid nameId", |row| {
+        self.tables.each_of_numbers(table, "start end globalTid nameId", |row| {
             match self.host_call(row, Category::Frame, Work::SystemCalls) {
                 // The profiler marks its own start and end on no thread.
                 _ if number(row, 2).is_some_and(|thread| thread_of(thread) == 0) => {
@@ -163,7 +163,7 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn host_call(
         &mut self,
-        row: &Row<'_>,
+        row: &[Option<i64>],
         category: Category,
         work: Work,
     ) -> Option<(TrackId, Span<'static>, Meaning)> {

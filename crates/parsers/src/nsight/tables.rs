@@ -1,6 +1,7 @@
 //! An export's tables, whose columns differ between versions, and the strings that they refer to.
 
 use std::path::Path;
+use std::sync::mpsc;
 
 use rusqlite::Row;
 use rustc_hash::FxHashMap;
@@ -13,6 +14,8 @@ pub(super) type Process = i64;
 
 /// The thread's id is below the process in a `globalTid`.
 const THREAD_BITS: u32 = 24;
+const BATCH_VALUES: usize = 1 << 13;
+const BATCHES_AHEAD: usize = 16;
 
 pub(super) fn process_of(global_id: i64) -> Process {
     global_id >> THREAD_BITS
@@ -22,9 +25,28 @@ pub(super) fn thread_of(global_id: i64) -> u64 {
     global_id as u64 % (1 << THREAD_BITS)
 }
 
+/// A row as SQLite gives it, or only its whole numbers.
+pub(super) trait Numbers {
+    fn number(&self, column: usize) -> Option<i64>;
+}
+
+impl Numbers for Row<'_> {
+    #[inline]
+    fn number(&self, column: usize) -> Option<i64> {
+        self.get_ref(column).ok()?.as_i64().ok()
+    }
+}
+
+impl Numbers for [Option<i64>] {
+    #[inline]
+    fn number(&self, column: usize) -> Option<i64> {
+        *self.get(column)?
+    }
+}
+
 #[inline]
-pub(super) fn number(row: &Row<'_>, column: usize) -> Option<i64> {
-    row.get_ref(column).ok()?.as_i64().ok()
+pub(super) fn number(row: &(impl Numbers + ?Sized), column: usize) -> Option<i64> {
+    row.number(column)
 }
 
 pub(super) struct Tables<'a>(pub(super) Database<'a>);
@@ -41,6 +63,39 @@ impl<'a> Tables<'a> {
     /// Visits the rows of a table, if there is one. `columns` are names with spaces between them.
     pub(super) fn each(&self, table: &str, columns: &str, visit: impl FnMut(&Row<'_>)) -> Result<(), Error> {
         self.query(table, &self.select(table, columns)?, visit)
+    }
+
+    /// Like [`each`](Self::each), for a large table of numbers. SQLite takes as long to give a row as we take to store it,
+    /// so another thread fetches them.
+    pub(super) fn each_of_numbers(
+        &self,
+        table: &str,
+        columns: &str,
+        mut visit: impl FnMut(&[Option<i64>]),
+    ) -> Result<(), Error> {
+        let (path, width) = (self.0.path, columns.split(' ').count());
+        let fetch = |tables: &Tables<'_>, deliver: &mut dyn FnMut(Vec<Option<i64>>)| {
+            let mut batch = Vec::new();
+            let read = tables.each(table, columns, |row| {
+                batch.extend((0..width).map(|column| number(row, column)));
+                if batch.len() >= BATCH_VALUES {
+                    deliver(std::mem::replace(&mut batch, Vec::with_capacity(BATCH_VALUES + width)));
+                }
+            });
+            deliver(batch);
+            read
+        };
+        let mut consume = |batch: Vec<Option<i64>>| batch.chunks(width).for_each(&mut visit);
+        if rayon::current_num_threads() == 1 || !self.0.has(table) {
+            return fetch(self, &mut consume);
+        }
+        let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
+        std::thread::scope(|scope| {
+            let fetcher =
+                scope.spawn(move || fetch(&Tables::open(path)?, &mut |batch| _ = sender.send(batch)));
+            batches.into_iter().for_each(consume);
+            fetcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     /// Runs a query, unless the `table` that it is about is absent.
