@@ -53,11 +53,11 @@ pub enum Value<'a> {
     Bytes(&'a [u8]),
     /// A `tuple`.
     Tuple(Items),
-    /// A `list`.
+    /// A `list`, or an object that is filled as one is, such as a `deque`.
     List(Items),
     /// A `set` or `frozenset`. Protocols 2 and 3 write a [`Call`](Self::Call) instead.
     Set(Items),
-    /// A `dict`, `OrderedDict` or `defaultdict`, as keys and values in turn.
+    /// A `dict`, or an object of a subclass that has items, as keys and values in turn.
     Dict(Items),
     /// A class or function.
     Global {

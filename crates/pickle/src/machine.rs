@@ -46,6 +46,7 @@ mod op {
     pub(super) const EMPTY_SET: u8 = 0x8f;
     pub(super) const ADDITEMS: u8 = 0x90;
     pub(super) const FROZENSET: u8 = 0x91;
+    pub(super) const NEWOBJ_EX: u8 = 0x92;
     pub(super) const STACK_GLOBAL: u8 = 0x93;
     pub(super) const MEMOIZE: u8 = 0x94;
     pub(super) const FRAME: u8 = 0x95;
@@ -190,9 +191,10 @@ impl<'a> Machine<'a> {
             op::FROZENSET => self.marks.pop().and_then(|from| self.collect(from, Value::Set)),
             op::TUPLE1..=op::TUPLE3 => self
                 .collect(self.stack.len().checked_sub(usize::from(opcode - op::TUPLE1) + 1)?, Value::Tuple),
-            op::APPEND => self.extend(self.stack.len().checked_sub(1)?),
-            op::SETITEM => self.extend(self.stack.len().checked_sub(2)?),
-            op::APPENDS | op::SETITEMS | op::ADDITEMS => self.marks.pop().and_then(|from| self.extend(from)),
+            op::APPEND => self.extend(self.stack.len().checked_sub(1)?, Value::List),
+            op::SETITEM => self.extend(self.stack.len().checked_sub(2)?, Value::Dict),
+            op::APPENDS | op::ADDITEMS => self.marks.pop().and_then(|from| self.extend(from, Value::List)),
+            op::SETITEMS => self.marks.pop().and_then(|from| self.extend(from, Value::Dict)),
 
             op::GLOBAL => {
                 self.push(text(input.line()?));
@@ -201,6 +203,7 @@ impl<'a> Machine<'a> {
             }
             op::STACK_GLOBAL => self.global(),
             op::REDUCE | op::NEWOBJ => self.call(),
+            op::NEWOBJ_EX => self.stack.pop().and_then(|_keywords| self.call()),
             op::BUILD => self.build(),
             op::BINPERSID => self.stack.pop().and_then(|key| self.push(Value::Persistent(key))),
             _ => None,
@@ -239,15 +242,16 @@ impl<'a> Machine<'a> {
         self.push(container(items))
     }
 
-    /// Moves what is on the stack above the height `from` into the container just below it.
+    /// Moves what is on the stack above the height `from` into the container just below it. An object that is
+    /// filled in this way is of a subclass of `plain`, and is read as that.
     #[inline(always)]
-    fn extend(&mut self, from: usize) -> Option<()> {
+    fn extend(&mut self, from: usize, plain: impl Fn(Items) -> Value<'a>) -> Option<()> {
         let (container, more) = self.stack.get(from.checked_sub(1)?..)?.split_first()?;
-        let (Value::List(items) | Value::Set(items) | Value::Dict(items)) =
-            &mut self.pickle.values[container.0 as usize]
-        else {
-            return None;
-        };
+        let container = &mut self.pickle.values[container.0 as usize];
+        if let Value::Call { .. } = container {
+            *container = plain(Items::default());
+        }
+        let (Value::List(items) | Value::Set(items) | Value::Dict(items)) = container else { return None };
         append(&mut self.pickle.items, items, more);
         self.stack.truncate(from);
         Some(())

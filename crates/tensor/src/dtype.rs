@@ -57,12 +57,27 @@ dtypes! {
     Float128 "float128" 16 "f16" "F128" "x86's 80-bit `long double` in 16 bytes. It is measured as an `f64`.";
     Complex64 "complex64" 8 "c8" "C64" "A pair of `f32`.";
     Complex128 "complex128" 16 "c16" "C128" "A pair of `f64`.";
+    Float8E4M3Fnuz "float8_e4m3fnuz" 1 "V1" "F8_E4M3FNUZ" "AMD's E4M3, with a NaN in the place of -0.";
+    Float8E5M2Fnuz "float8_e5m2fnuz" 1 "V1" "F8_E5M2FNUZ" "AMD's E5M2, with a NaN in the place of -0.";
+    Float8E8M0 "float8_e8m0fnu" 1 "V1" "F8_E8M0" "The scale of an MX block: a power of two, or NaN.";
+    Float6E2M3 "float6_e2m3fn" 1 "V1" "F6_E2M3" "An MX element, in the low six bits of a byte.";
+    Float6E3M2 "float6_e3m2fn" 1 "V1" "F6_E3M2" "An MX element, in the low six bits of a byte.";
+    Float4E2M1 "float4_e2m1fn" 1 "V1" "F4" "An MX element, in the low four bits of a byte.";
 }
 
 impl Dtype {
     /// Whether it is bool or an integer type.
     pub fn is_integer(self) -> bool {
         self.descr().starts_with(['b', 'i', 'u'])
+    }
+
+    /// The bits of an element in a file that packs those of less than a byte.
+    pub(crate) fn bits(self) -> u64 {
+        match self {
+            Self::Float4E2M1 => 4,
+            Self::Float6E2M3 | Self::Float6E3M2 => 6,
+            _ => 8 * self.size() as u64,
+        }
     }
 
     pub(crate) fn is_complex(self) -> bool {

@@ -80,7 +80,9 @@ impl Cause {
 
     /// Blames an empty result at `path` on the gravest problem with a tensor, or else on this.
     pub(crate) fn unless_unread(self, problems: &[Problem], path: &Path) -> Error {
-        let unread = problems.iter().filter(|problem| problem.kind <= ProblemKind::NotNumeric);
+        let unread = problems.iter().filter(|problem| {
+            problem.kind <= ProblemKind::NotNumeric || problem.kind == ProblemKind::Unmeasured
+        });
         let own_prefix = format!("{}: ", path.display());
         let cause = |Problem { text, .. }: &Problem| {
             Self::NothingRead(text.strip_prefix(&own_prefix).unwrap_or(text).into())
@@ -117,8 +119,10 @@ pub enum ProblemKind {
     NotNumeric,
     /// An order list, graph or stack file that could not be used.
     Metadata,
-    /// A rank or iteration that only one run has.
+    /// A rank or iteration, or the end of one, that a run lacks.
     UnmatchedStep,
+    /// Tensors of which a dump has too little to judge them, such as only a checksum.
+    Unmeasured,
 }
 
 impl ProblemKind {
@@ -129,16 +133,23 @@ impl ProblemKind {
             Self::NotNumeric => "not_numeric",
             Self::Metadata => "unusable_metadata",
             Self::UnmatchedStep => "unmatched_step",
+            Self::Unmeasured => "unmeasured_tensor",
         }
     }
 
-    /// Whether numbers are lost, so that a verdict on the run may be wrong.
+    /// Whether numbers were not examined, so that a fault may have been missed.
     pub fn is_grave(self) -> bool {
-        self == Self::Unreadable
+        matches!(self, Self::Unreadable | Self::UnmatchedStep | Self::Unmeasured)
     }
 }
 
 impl Problem {
+    /// `first` is the first of `count` tensors that `lack` something.
+    pub(crate) fn unmeasured(path: &Path, count: usize, first: &crate::Place, lack: &str) -> Self {
+        let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        Self { kind: ProblemKind::Unmeasured, text: format!("{}: {first}{others}: {lack}", path.display()) }
+    }
+
     pub(crate) fn metadata(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self { kind: ProblemKind::Metadata, text: format!("{}: {cause}", path.display()) }
     }

@@ -1,6 +1,7 @@
 //! The first bad tensor of a run, and whether its operator is to blame.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::SourceLine;
@@ -47,6 +48,9 @@ pub struct Finding {
     pub from: Option<Producer>,
     /// What feeds the same input in the base run, if that is a different operator.
     pub base_from: Option<Producer>,
+    /// The row in which the fault shows, where that is a later one. For an Inf it is the first NaN, if the Inf
+    /// leads to it. For a difference made by an operator that the base lacks, it is the first with a partner.
+    pub leads_to: Option<usize>,
 }
 
 /// How a fault came to be in a tensor.
@@ -126,13 +130,21 @@ impl Search<'_> {
         // Ranks run side by side, and one can catch a fault from another at any position.
         candidates.into_iter().min_by_key(|finding| {
             let Position { step, operator, feed } = self.positions[finding.row];
-            let is_caught =
-                feed.is_none() && self.steps[step].operators[operator].class == Class::Communication;
+            let maker = if let Some(Feed::Operator(producer)) = feed { producer } else { operator };
+            let is_caught = matches!(feed, None | Some(Feed::Operator(_)))
+                && self.steps[step].operators[maker].class == Class::Communication;
             (is_caught, operator)
         })
     }
 
-    fn explain(&self, row: usize, is_bad: &dyn Fn(usize) -> Option<bool>) -> Finding {
+    /// The rows of an operator.
+    pub(crate) fn rows(&self, step: usize, operator: usize) -> Range<usize> {
+        let start_of =
+            |operator| self.positions.partition_point(|it| (it.step, it.operator) < (step, operator));
+        start_of(operator)..start_of(operator + 1)
+    }
+
+    pub(crate) fn explain(&self, row: usize, is_bad: &dyn Fn(usize) -> Option<bool>) -> Finding {
         let Position { step, operator, feed } = self.positions[row];
         let operators = &self.steps[step].operators;
         let (origin, from) = match (feed, operators[operator].class) {
@@ -148,6 +160,7 @@ impl Search<'_> {
             origin,
             from: from.map(|at| (&operators[at]).into()),
             base_from: None,
+            leads_to: None,
         }
     }
 
@@ -159,15 +172,7 @@ impl Search<'_> {
         is_bad: &dyn Fn(usize) -> Option<bool>,
     ) -> (Origin, Option<usize>) {
         let verdicts = |operator: usize, wants_inputs: bool| -> Vec<Option<bool>> {
-            let start = self
-                .positions
-                .partition_point(|position| (position.step, position.operator) < (step, operator));
-            let rows = self
-                .positions
-                .iter()
-                .zip(0..)
-                .skip(start)
-                .take_while(|(position, _)| (position.step, position.operator) == (step, operator));
+            let rows = self.rows(step, operator).map(|row| (self.positions[row], row));
             let wanted = rows.filter(|(position, _)| position.feed.is_some() == wants_inputs);
             // An argument that only one run dumps says nothing either way.
             let verdicts = wanted.map(|(position, row)| (position.feed, is_bad(row)));

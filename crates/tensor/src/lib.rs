@@ -22,7 +22,7 @@
 //! }
 //! ```
 //!
-//! [`Run`] reads MindSpore and msprobe dumps, and folders or archives of named tensors. [`Tensor`] reads
+//! [`Run`] reads MindSpore's and msprobe's dumps, recordings of PyTorch, and folders or archives of named tensors. [`Tensor`] reads
 //! one file, and [`dump_to_file`] writes one. No file can make the reader execute anything.
 
 mod diff;
@@ -31,13 +31,14 @@ mod dump;
 mod error;
 mod finding;
 mod kernel;
+mod overflow;
 mod read;
 mod run;
 mod survey;
 mod tensor;
 mod tolerance;
 
-pub use diff::{Diff, Row, Side, Unmatched, Verdict};
+pub use diff::{Diff, Prefixes, Row, Side, Unmatched, Verdict};
 pub use dtype::{Dtype, UnknownDtype};
 pub use dump::{Config, DumpError, Dumper, OperatorId, SavedData, Scalar, TensorView, dump_to_file};
 pub use error::{Cause, Error, Problem, ProblemKind};

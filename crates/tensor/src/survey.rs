@@ -25,6 +25,15 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether it is known if the tensor has an Inf or a NaN. A checksum does not tell.
+    pub fn shows_non_finite(&self) -> bool {
+        let Stats { count, nan, min, max, l2, .. } = self.stats;
+        count == 0
+            || self.dtype.is_some_and(Dtype::is_integer)
+            || nan.is_some()
+            || min.or(max).or(l2).is_some()
+    }
+
     pub(crate) fn of(tensor: &Tensor, stats: Stats) -> Self {
         Self { dtype: Some(tensor.dtype), shape: tensor.shape.clone(), stats, ..Self::default() }
     }
@@ -46,7 +55,7 @@ pub struct Measured {
 pub struct Survey {
     /// By iteration, then rank, then execution order.
     pub tensors: Vec<Measured>,
-    /// The first tensor with an infinity.
+    /// The infinity that leads to the first NaN, or else the first of all.
     pub first_inf: Option<Finding>,
     /// The first tensor with a NaN.
     pub first_nan: Option<Finding>,
@@ -77,9 +86,16 @@ impl Run {
         if tensors.is_empty() {
             return Err(Cause::NoTensors.unless_unread(&problems, &self.path));
         }
+        let mut blind = tensors.iter().filter(|tensor| !tensor.summary.shows_non_finite());
+        if let Some(first) = blind.next() {
+            let lack = "no statistics were recorded, so an Inf or a NaN would not show";
+            problems.push(Problem::unmeasured(&self.path, 1 + blind.count(), &first.place, lack));
+        }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &tensors[row].place };
-        let first = |is_bad: fn(&Stats) -> bool| {
-            let mut finding = search.first(&|row| Some(is_bad(&tensors[row].summary.stats)))?;
+        let has = |row: usize, is_bad: fn(&Stats) -> bool| {
+            Some(&tensors[row].summary).filter(|it| it.shows_non_finite()).map(|it| is_bad(&it.stats))
+        };
+        let explain = |mut finding: Finding, is_bad: fn(&Stats) -> bool| {
             // Scalars have no rows here, but one may have been asked for, as in `masked_fill(mask, -inf)`.
             let Position { step, operator, .. } = positions[finding.row];
             let is_bad_argument = |slot: &Slot| match (&slot.value, slot.feed) {
@@ -91,9 +107,15 @@ impl Run {
             {
                 finding.origin = Origin::Argument;
             }
-            Some(finding)
+            finding
         };
-        let (first_inf, first_nan) = (first(Stats::has_inf), first(Stats::has_nan));
+        let first_nan = search.first(&|row| has(row, Stats::has_nan)).map(|nan| explain(nan, Stats::has_nan));
+        let first_inf = search.inf(
+            first_nan.as_ref(),
+            &|row| has(row, Stats::has_inf),
+            &|row| Some(&tensors[row].summary).filter(|summary| summary.stats.has_inf()),
+            &|inf| explain(inf, Stats::has_inf),
+        );
         Ok(Survey { tensors, first_inf, first_nan, problems })
     }
 

@@ -31,6 +31,17 @@ pub(crate) enum Storage {
     Memory(Arc<Vec<u8>>),
     /// A member of the zip archive at the tensor's path.
     Zip(ZipMember),
+    /// Elements of less than a byte with no gaps, from the lowest bit up, in this vector of bytes.
+    Bits(Arc<Tensor>),
+    /// Blocks that make up the whole, as a distributed checkpoint has.
+    Shards(Arc<[Shard]>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Shard {
+    /// Where its first element is in the whole tensor.
+    pub(crate) corner: Vec<u64>,
+    pub(crate) tensor: Tensor,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +50,8 @@ pub(crate) struct ZipMember {
     pub(crate) stored_size: u64,
     pub(crate) size: u64,
     pub(crate) is_deflated: bool,
-    pub(crate) crc: u32,
+    /// `None` if the writer computed none.
+    pub(crate) crc: Option<u32>,
 }
 
 impl Tensor {
@@ -94,6 +106,12 @@ impl Tensor {
     ) -> Self {
         let (path, member) = (Arc::clone(path), member.into());
         Self { path, member, dtype, shape, is_big_endian: false, strides: None, storage, offset }
+    }
+
+    /// The elements that these bytes pack.
+    pub(crate) fn unpacked(self, dtype: Dtype, shape: Vec<u64>) -> Self {
+        let (path, member) = (Arc::clone(&self.path), self.member.clone());
+        Self::packed(&path, &member, dtype, shape, Storage::Bits(self.into()), 0)
     }
 
     pub(crate) fn count(&self) -> u64 {
@@ -156,4 +174,9 @@ pub(crate) fn unravel(mut index: u64, shape: &[u64]) -> Vec<u64> {
 /// The strides of elements of `size` bytes, with the last axis fastest.
 pub(crate) fn c_strides(shape: &[u64], size: u64) -> Vec<u64> {
     (0..shape.len()).map(|axis| shape[axis + 1..].iter().product::<u64>() * size).collect()
+}
+
+/// The same with the first axis fastest.
+pub(crate) fn fortran_strides(shape: &[u64], size: u64) -> Vec<u64> {
+    (0..shape.len()).map(|axis| shape[..axis].iter().product::<u64>() * size).collect()
 }

@@ -7,6 +7,15 @@ use crate::Dtype;
 /// This is 1e4 as a bfloat16.
 pub(crate) const MASK: f64 = 9984.0;
 
+/// No activation is this far below zero.
+const SURE_MASK: f64 = 1e9;
+
+/// Whether two values are the masks of two types, each of which may use its own lowest number.
+pub(crate) fn are_masks(base: f64, new: f64) -> bool {
+    [base, new].iter().all(|&value| value <= -MASK)
+        && [base, new].iter().any(|it| (f64::MIN..=-SURE_MASK).contains(it))
+}
+
 /// An element differs if `|new - base| > atol + rtol * |base|`.
 ///
 /// By default `rtol` follows the coarser of the two element types, and `atol` is `rtol` times the root
@@ -44,8 +53,12 @@ fn noise(dtypes: [Dtype; 2]) -> (f64, f64) {
     // Sums are kept in float32 whatever the type, so narrow types gather only a few roundings of their
     // own, while wide ones gather one for each term.
     let [base, new] = dtypes.map(|dtype| match dtype {
-        Dtype::Float8E5M2 => (0.25, 1.6e-5),
-        Dtype::Float8E4M3 => (0.125, 2e-3),
+        Dtype::Float8E8M0 => (0.25, 0.0),
+        Dtype::Float4E2M1 => (0.25, 0.25),
+        Dtype::Float6E3M2 => (0.25, 0.0625),
+        Dtype::Float6E2M3 => (0.125, 0.125),
+        Dtype::Float8E5M2 | Dtype::Float8E5M2Fnuz => (0.25, 1.6e-5),
+        Dtype::Float8E4M3 | Dtype::Float8E4M3Fnuz => (0.125, 2e-3),
         Dtype::BFloat16 => (1.6e-2, 1e-40),
         Dtype::Float16 => (4e-3, 6e-8),
         Dtype::Float32 | Dtype::Complex64 => (3e-5, 1.5e-45),

@@ -49,12 +49,12 @@ fn a_checkpoint_gives_its_tensors_and_passes_over_its_settings() {
     let tensors = result["tensors"].as_array().unwrap();
     let found: Vec<_> = tensors.iter().map(|tensor| json!(fields.map(|field| &tensor[field]))).collect();
     let expected = [
-        json!(["expanded", "uint16", [2, 5], 7.0, 7.0]),
-        json!(["model.mask", "bool", [3, 4], 0.0, 1.0]),
-        json!(["model.tagged", "float32", [2], 4.0, 6.0]),
         json!(["model.weight", "bfloat16", [4, 3], 0.0, 11.0]),
+        json!(["model.tagged", "float32", [2], 4.0, 6.0]),
+        json!(["model.mask", "bool", [3, 4], 0.0, 1.0]),
         json!(["state.0.0", "float8_e4m3fn", [4], 8.0, 11.0]),
         json!(["state.0.1", "complex64", [], 5.0, 5.0]),
+        json!(["expanded", "uint16", [2, 5], 7.0, 7.0]),
     ];
     assert_eq!((&found[..], &result["problems"]), (&expected[..], &json!([])));
 }
@@ -137,4 +137,21 @@ fn dumps_are_told_from_traces() {
             .all(|path| is_dump(data(path)))
     );
     assert!(!["otf2", "dumps/expected.json", "missing"].into_iter().any(|path| is_dump(data(path))));
+}
+
+#[test]
+fn a_fortran_array_of_several_tiles_equals_its_twin_in_c_order() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [rows, columns, depth] = [331u32, 7, 1009];
+    let value = |row: u32, column: u32, layer: u32| ((row * columns + column) * depth + layer).to_le_bytes();
+    let all = || 0..rows * columns * depth;
+    let by_columns = all().flat_map(|at| value(at % rows, at / rows % columns, at / rows / columns));
+    let open = |order, values: Vec<u8>| {
+        let header =
+            format!("{{'descr': '<u4', 'fortran_order': {order}, 'shape': ({rows}, {columns}, {depth})}}");
+        super::write(scratch.path(), &format!("{order}.npy"), super::npy(&header, &values))
+    };
+    let [c, fortran] =
+        [open("False", all().flat_map(u32::to_le_bytes).collect()), open("True", by_columns.collect())];
+    assert_eq!(diff(0, &c, &fortran)["tensors"][0]["verdict"], "equal");
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proftool_tests::{data, edit, named, proftool, scratch_copy};
+use proftool_tests::{assert_contains, data, edit, named, proftool, scratch_copy};
 use serde_json::{Value, json};
 
 use super::answers::assert_has;
@@ -68,4 +68,17 @@ fn its_text_reads_the_same_as_windows_and_editors_save_it() {
         }
         assert_eq!(stats(copy.path()), expected, "{line_end:?}");
     }
+}
+
+/// The lines are those of `write_recording.py`, whose gradient divides by a distance of zero.
+#[test]
+fn a_recording_of_version_1_opens_whole() {
+    let folder = data("dumps/recording-1");
+    let rows_and_files = stats(&folder);
+    assert_eq!(rows_and_files["problems"], json!([]));
+    let text = proftool!("tensor", "check", &folder).stdout;
+    assert_contains(
+        &text,
+        &["Inf behind NaN    write_recording.py:14", "First NaN         write_recording.py:13"],
+    );
 }

@@ -2,6 +2,7 @@
 
 #[path = "../../cli/tensor/answers.rs"]
 mod answers;
+mod cases;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -29,6 +29,8 @@ pub struct Check {
     path: PathBuf,
     pub(crate) layout: Layout,
     pub(crate) survey: Survey,
+    /// The tensors in which an Inf or a NaN would show.
+    pub(crate) checked: usize,
     pub(crate) with_inf: usize,
     pub(crate) with_nan: usize,
     top: Top,
@@ -43,6 +45,7 @@ pub fn check(path: impl AsRef<Path>, options: &Options) -> Result<Check, Error> 
     Ok(Check {
         path: path.as_ref().into(),
         layout: run.layout(),
+        checked: survey.tensors.iter().filter(|tensor| tensor.summary.shows_non_finite()).count(),
         survey,
         with_inf,
         with_nan,
@@ -55,22 +58,28 @@ impl Check {
         [(Fault::Inf, self.survey.first_inf.as_ref()), (Fault::Nan, self.survey.first_nan.as_ref())]
     }
 
-    /// How much of a tensor has the fault.
-    pub(crate) fn details(&self, row: usize, fault: Fault) -> Vec<String> {
-        vec![words::non_finite(&self.survey.tensors[row].summary, fault)]
+    /// How much of a tensor has the fault, and what comes of it.
+    pub(crate) fn details(&self, finding: &Finding, fault: Fault) -> Vec<String> {
+        let sequel =
+            words::inf_and_nan(finding, self.survey.first_nan.as_ref()).filter(|_| fault == Fault::Inf);
+        [words::non_finite(&self.survey.tensors[finding.row].summary, fault)]
+            .into_iter()
+            .chain(sequel)
+            .collect()
     }
 }
 
 impl Serialize for Check {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { layout, ref survey, with_inf, with_nan, .. } = *self;
+        let Self { layout, ref survey, checked, with_inf, with_nan, .. } = *self;
         let [first_inf, first_nan] = self.findings().map(|(fault, finding)| {
             finding.map(|finding| {
-                FindingJson::new(finding, TensorJson::new(&survey.tensors[finding.row]), fault)
+                FindingJson::new(finding, TensorJson::new(&survey.tensors[finding.row]), fault, |row| {
+                    &survey.tensors[row].place
+                })
             })
         });
-        let (layout, checked, problems) =
-            (layout.name(), survey.tensors.len(), json::problems(&survey.problems));
+        let (layout, problems) = (layout.name(), json::problems(&survey.problems));
         Json { layout, checked, with_inf, with_nan, first_inf, first_nan, problems }.serialize(serializer)
     }
 }
@@ -79,9 +88,18 @@ impl Answer for Check {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         words::write_run(out, "Run", &self.path, self.layout)?;
         let [with_inf, with_nan] = [self.with_inf, self.with_nan].map(|count| units::count(count as u64));
-        let checked = units::counted(self.survey.tensors.len() as u64, "tensor");
-        words::write_line(out, "Checked", &format!("{checked}: {with_inf} with Inf, {with_nan} with NaN"))?;
-        words::write_findings(out, &self.findings(), |row, fault| self.details(row, fault))
+        let checked = units::counted(self.checked as u64, "tensor");
+        let others = match self.survey.tensors.len() - self.checked {
+            0 => String::new(),
+            blind => format!("; {} more without statistics", units::count(blind as u64)),
+        };
+        words::write_line(
+            out,
+            "Checked",
+            &format!("{checked}: {with_inf} with Inf, {with_nan} with NaN{others}"),
+        )?;
+        let none = words::none(super::is_partial(&self.survey.problems));
+        words::write_findings(out, &self.findings(), |finding, fault| self.details(finding, fault), |_| none)
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -26,6 +26,8 @@ struct Json<'a> {
     first_missing_op: Option<&'a str>,
     only_in_base: Vec<PlaceJson<'a>>,
     only_in_new: Vec<PlaceJson<'a>>,
+    base_prefix: Option<&'a str>,
+    new_prefix: Option<&'a str>,
     tensors: Vec<RowJson<'a>>,
     #[serde(flatten)]
     problems: ProblemsAndNotes<'a>,
@@ -58,7 +60,11 @@ impl Serialize for Diff {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let diff = &self.diff;
         let [first_difference, first_inf, first_nan] = self.findings().map(|(fault, finding)| {
-            finding.map(|finding| FindingJson::new(finding, RowJson::new(&diff.rows[finding.row]), fault))
+            finding.map(|finding| {
+                FindingJson::new(finding, RowJson::new(&diff.rows[finding.row]), fault, |row| {
+                    &diff.rows[row].place
+                })
+            })
         });
         let only_in = |side| diff.unmatched.iter().filter(move |it| it.side == side).map(|it| &it.place);
         let json = Json {
@@ -70,6 +76,8 @@ impl Serialize for Diff {
             first_missing_op: only_in(Side::Base).next().map(|place| &*place.op),
             only_in_base: only_in(Side::Base).map(PlaceJson::new).collect(),
             only_in_new: only_in(Side::New).map(PlaceJson::new).collect(),
+            base_prefix: diff.prefixes.as_ref().map(|prefixes| &*prefixes.base),
+            new_prefix: diff.prefixes.as_ref().map(|prefixes| &*prefixes.new),
             tensors: diff.rows.iter().map(RowJson::new).collect(),
             problems: json::problems(&diff.problems),
         };
@@ -83,11 +91,21 @@ impl Answer for Diff {
         words::write_run(out, "Base", &self.paths[0], self.layouts[0])?;
         words::write_run(out, "New", &self.paths[1], self.layouts[1])?;
         words::write_line(out, "Compared", &self.tally())?;
-        words::write_findings(out, &self.findings(), |row, fault| {
-            let note = hints::rounding_note(&diff.rows[..=row], self.top.names_flags)
+        self.pairing().map_or(Ok(()), |pairing| words::write_line(out, "Paired", &pairing))?;
+        let details = |finding: &Finding, fault| {
+            let note = hints::rounding_note(&diff.rows[..=finding.row], self.top.names_flags)
                 .filter(|_| fault == Fault::Difference);
-            self.details(row, fault).into_iter().chain(note).collect()
-        })?;
+            self.details(finding, fault).into_iter().chain(note).collect()
+        };
+        let hides_non_finite =
+            |row: &Row| row.verdict != Verdict::Equal && row.new.iter().any(|new| !new.shows_non_finite());
+        let none = |fault| {
+            words::none(
+                super::is_partial(&diff.problems)
+                    || fault != Fault::Difference && diff.rows.iter().any(hides_non_finite),
+            )
+        };
+        words::write_findings(out, &self.findings(), details, none)?;
 
         // An operator is listed once, however many steps it is in.
         let mut seen = HashSet::new();
@@ -130,14 +148,32 @@ impl Diff {
         ]
     }
 
-    /// How a row differs.
-    pub(crate) fn details(&self, row: usize, fault: Fault) -> Vec<String> {
-        hints::details(&self.diff.rows[row], fault)
+    /// How a tensor differs, and what comes of it.
+    pub(crate) fn details(&self, finding: &Finding, fault: Fault) -> Vec<String> {
+        let details = |row: usize| hints::details(&self.diff.rows[row], fault).into_iter();
+        match (fault, finding.leads_to) {
+            (Fault::Difference, Some(row)) => [format!("It shows in {}.", self.diff.rows[row].place)]
+                .into_iter()
+                .chain(details(row))
+                .collect(),
+            (Fault::Inf, _) => details(finding.row)
+                .chain(words::inf_and_nan(finding, self.diff.first_nan.as_ref()))
+                .collect(),
+            _ => details(finding.row).collect(),
+        }
+    }
+
+    /// `NAME in the base with module.NAME`, where names were paired across prefixes.
+    pub(crate) fn pairing(&self) -> Option<String> {
+        self.diff
+            .prefixes
+            .as_ref()
+            .map(|prefixes| format!("{}NAME in the base with {}NAME", prefixes.base, prefixes.new))
     }
 
     /// The tensors that only one run has.
     pub(crate) fn unpaired(&self) -> usize {
-        self.diff.rows.len() - self.compared
+        self.diff.rows.iter().filter(|row| row.base.is_none() || row.new.is_none()).count()
     }
 
     /// `9 tensors: 2 different, 1 within tolerance, 6 equal`.

@@ -65,6 +65,8 @@ pub(super) fn details(row: &Row, fault: Fault) -> Vec<String> {
         lines.push(against("The shape is", &|side| words::shape(&side.shape)));
     } else if new.text.is_some() || base.text.is_some() {
         lines.push(against("It is", &|side| side.text.clone().unwrap_or("a number".into())));
+    } else if new.stats.min.or(new.stats.max).is_none() && new.stats.nan.is_none() {
+        lines.push("The checksums differ. With no statistics, the dump does not show by how much.".into());
     } else {
         let measures = |Summary { stats, .. }: &Summary| {
             [stats.min, stats.max, stats.mean, stats.l2].map(|measure| measure.map_or("-".into(), number))

@@ -217,6 +217,7 @@ pub(super) struct FindingJson<'a, T> {
     origin: &'static str,
     from: Option<ProducerJson<'a>>,
     base_from: Option<ProducerJson<'a>>,
+    leads_to: Option<PlaceJson<'a>>,
     text: String,
 }
 
@@ -228,7 +229,12 @@ struct ProducerJson<'a> {
 }
 
 impl<'a, T> FindingJson<'a, T> {
-    pub(super) fn new(finding: &'a Finding, tensor: T, fault: words::Fault) -> Self {
+    pub(super) fn new(
+        finding: &'a Finding,
+        tensor: T,
+        fault: words::Fault,
+        place: impl Fn(usize) -> &'a Place,
+    ) -> Self {
         let producer = |producer: &'a Producer| ProducerJson {
             op: &producer.op,
             source: SourceJson::new(producer.source.as_deref()),
@@ -241,6 +247,7 @@ impl<'a, T> FindingJson<'a, T> {
             origin: finding.origin.name(),
             from: finding.from.as_ref().map(producer),
             base_from: finding.base_from.as_ref().map(producer),
+            leads_to: finding.leads_to.map(|row| PlaceJson::new(place(row))),
             text: words::origin(finding, fault),
         }
     }

@@ -10,7 +10,7 @@ pub(crate) mod words;
 
 use std::path::Path;
 
-use proftool_tensor::{Problem, Progress, Run};
+use proftool_tensor::{Problem, ProblemKind, Progress, Run};
 
 pub use check::{Check, check};
 pub use diff::{Diff, diff};
@@ -27,7 +27,7 @@ fn open(path: &Path, Options { selection, dump, .. }: &Options) -> Result<Run, E
     }
     let mut dump = dump.clone();
     dump.ranks.extend(selection.ranks.iter().map(|it| u64::from(*it.start())..=u64::from(*it.end())));
-    dump.iterations.extend(selection.step.map(|step| step..=step));
+    dump.iterations.extend(selection.step.map(|step| step..=selection.last_step.unwrap_or(step)));
     Ok(Run::open(path, &dump)?)
 }
 
@@ -58,10 +58,16 @@ fn warnings(problems: &[Problem], top: Top) -> Vec<String> {
         .collect()
 }
 
-/// A run is not called clean while some of its numbers are unread.
+/// A run is not called clean while some of its numbers are not examined.
 fn passes(has_fault: bool, problems: &[Problem]) -> Result<bool, Error> {
-    match problems.iter().filter(|problem| problem.kind.is_grave()).count() as u64 {
-        count @ 1.. if !has_fault => Err(Error::Unread { count }),
-        _ => Ok(!has_fault),
+    match problems.iter().filter(|problem| problem.kind == ProblemKind::Unreadable).count() as u64 {
+        _ if has_fault => Ok(false),
+        count @ 1.. => Err(Error::Unread { count }),
+        _ if is_partial(problems) => Err(Error::Unexamined),
+        _ => Ok(true),
     }
+}
+
+fn is_partial(problems: &[Problem]) -> bool {
+    problems.iter().any(|problem| problem.kind.is_grave())
 }

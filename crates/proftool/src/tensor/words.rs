@@ -39,29 +39,55 @@ pub(super) fn write_run(out: &mut dyn Write, label: &str, path: &Path, kind: Lay
     write_line(out, label, &format!("{} ({})", path.display(), layout(kind)))
 }
 
-/// Writes where each fault first shows, who is to blame, and the `details` of that row.
+/// Writes where each fault first shows, who is to blame, and its `details`. `none` is said of one not found.
 pub(super) fn write_findings(
     out: &mut dyn Write,
     findings: &[(Fault, Option<&Finding>)],
-    details: impl Fn(usize, Fault) -> Vec<String>,
+    details: impl Fn(&Finding, Fault) -> Vec<String>,
+    none: impl Fn(Fault) -> &'static str,
 ) -> io::Result<()> {
     let mut needs_gap = true;
     for &(fault, finding) in findings {
         if std::mem::replace(&mut needs_gap, finding.is_some()) || finding.is_some() {
             writeln!(out)?;
         }
-        write_finding(out, fault, finding.map(|finding| (finding, details(finding.row, fault))))?;
+        match finding {
+            Some(finding) => write_finding(out, fault, finding, details(finding, fault))?,
+            None => write_line(out, &format!("First {}", fault.noun()), none(fault))?,
+        }
     }
     Ok(())
+}
+
+/// What to say of a fault that was not found.
+pub(super) fn none(is_partial: bool) -> &'static str {
+    if is_partial { "none in what could be examined" } else { "none" }
+}
+
+/// The first Inf that matters need not be the first of all.
+pub(crate) fn title(fault: Fault, finding: &Finding) -> String {
+    match (fault, finding.leads_to) {
+        (Fault::Inf, Some(_)) => "Inf behind NaN".into(),
+        _ => format!("First {}", fault.noun()),
+    }
+}
+
+/// Whether an Inf leads to the first NaN, in a run that has both. Named tensors have no inputs to tell by.
+pub(super) fn inf_and_nan(inf: &Finding, nan: Option<&Finding>) -> Option<String> {
+    match inf.leads_to {
+        Some(_) => Some("It reaches the operator that makes the first NaN.".into()),
+        None => (nan?.origin == Origin::Made)
+            .then(|| "No Inf is among the inputs that make the first NaN.".into()),
+    }
 }
 
 fn write_finding(
     out: &mut dyn Write,
     fault: Fault,
-    found: Option<(&Finding, Vec<String>)>,
+    finding: &Finding,
+    details: Vec<String>,
 ) -> io::Result<()> {
-    let label = format!("First {}", fault.noun());
-    let Some((finding, details)) = found else { return write_line(out, &label, "none") };
+    let label = title(fault, finding);
     let place = &finding.place;
     let source =
         place.source.as_deref().map(|source| format!("{}  {}", line(source), source.code).trim_end().into());
@@ -97,10 +123,21 @@ pub(crate) fn when(place: &Place) -> Option<String> {
 
 /// Whether the operator made the fault or inherited it. Empty for a tensor without an operator.
 pub(crate) fn origin(finding: &Finding, fault: Fault) -> String {
+    let short = |op: &str| op.rsplit('/').next().unwrap_or(op).to_owned();
+    let both = finding.from.as_ref().zip(finding.base_from.as_ref());
+    let are_alike = both.is_some_and(|(from, base_from)| short(&from.op) == short(&base_from.op));
     let producer = |Producer { op, source, .. }: &Producer| {
-        let name = op.rsplit('/').next().unwrap_or(op);
-        source.as_deref().map_or(name.into(), |source| format!("{name} ({})", line(source)))
+        let name = if are_alike { op.to_string() } else { short(op) };
+        source.as_deref().map_or(name.clone(), |source| format!("{name} ({})", line(source)))
     };
+    if fault == Fault::Difference && finding.leads_to.is_some() {
+        let instead =
+            finding.base_from.as_ref().map(|it| format!(" It takes the result of {} instead.", producer(it)));
+        return format!(
+            "Made here: the base has no such operator, and no such value.{}",
+            instead.unwrap_or_default()
+        );
+    }
     let is_output = !["input", "parameters"].iter().any(|role| finding.place.tensor.starts_with(role));
     let mut text = match (finding.origin, &finding.from) {
         (Origin::Made, _) if fault == Fault::Difference => "Made here: the operator's inputs agree.".into(),
@@ -141,6 +178,7 @@ pub(crate) fn layout(layout: Layout) -> &'static str {
     match layout {
         Layout::MindSpore => "MindSpore dump",
         Layout::Msprobe => "msprobe dump",
+        Layout::Recording => "PyTorch recording",
         _ => "named tensors",
     }
 }

@@ -43,6 +43,9 @@ pub(super) fn steps(base: &[Step], new: &[Step]) -> Vec<Option<usize>> {
 
 /// For each new operator, its partner in the base.
 pub(super) fn operators(base: &[Operator], new: &[Operator]) -> Vec<Option<usize>> {
+    if base.iter().chain(new).all(|operator| operator.values.is_some()) {
+        return super::sequence::partners(base, new);
+    }
     let scoped = pair_up(base, new, true);
     let has_scopes = [base, new].iter().any(|side| side.iter().any(|operator| !operator.scope.is_empty()));
     let paired = |partners: &[Option<usize>]| {

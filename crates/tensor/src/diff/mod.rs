@@ -1,13 +1,18 @@
 //! Where two runs part.
 
 mod align;
+mod precision;
+mod prefixes;
+mod rewritten;
 mod row;
+mod sequence;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use prefixes::Prefixes;
 pub use row::{Row, Verdict};
 
 use crate::finding::{Position, Search};
@@ -22,12 +27,14 @@ pub struct Diff {
     pub rows: Vec<Row>,
     /// The first tensor that differs from its partner by more than the tolerance.
     pub first_difference: Option<Finding>,
-    /// The first tensor with an infinity that its partner lacks.
+    /// Of the infinities that their partners lack, the one that leads to the first NaN, or else the first.
     pub first_inf: Option<Finding>,
     /// The first tensor with a NaN that its partner lacks.
     pub first_nan: Option<Finding>,
     /// The operators or named tensors that only one run has, step by step and in each run's order.
     pub unmatched: Vec<Unmatched>,
+    /// The prefixes across which named tensors were paired, if any were.
+    pub prefixes: Option<Prefixes>,
     /// What was left out.
     pub problems: Vec<Problem>,
     lacks_named_tensors: bool,
@@ -65,6 +72,7 @@ impl Diff {
 struct Pairing<'a> {
     base: &'a Step,
     partners: Vec<Option<usize>>,
+    prefixes: Option<Prefixes>,
 }
 
 /// The slots that make a row.
@@ -84,37 +92,62 @@ impl Run {
         if jobs.iter().all(|job| job.sides.iter().any(Option::is_none)) {
             jobs.clear();
         }
-        let (positions, rows) =
+        let (positions, mut rows) =
             self.in_parallel(&jobs, progress, &mut problems, |job| self.compare(base, job, tolerance))?;
+        let tolerance = self.allow_for_precision(base, &jobs, &positions, &mut rows, tolerance)?;
+        let mut blind = rows.iter().filter(|row| row.verdict == Verdict::Unknown);
+        if let Some(first) = blind.next() {
+            let lack = "the runs recorded nothing that can be compared";
+            problems.push(Problem::unmeasured(&self.path, 1 + blind.count(), &first.place, lack));
+        }
         if rows.iter().all(|row| row.verdict.differs().is_none()) {
             return Err(Cause::NothingInCommon(base.path.clone()).unless_unread(&problems, &self.path));
         }
         let search = Search { steps: &self.steps, positions: &positions, place: &|row| &rows[row].place };
-        let first = |is_bad: &dyn Fn(usize) -> Option<bool>| {
-            let mut finding = search.first(is_bad)?;
+        let explain = |finding: Finding| {
             let position = positions[finding.row];
             let pairing = pairings[position.step].as_ref().filter(|_| finding.origin == Origin::Inherited);
-            finding.base_from = pairing
-                .and_then(|pairing| pairing.other_producer(position, &finding.place.tensor))
-                .map(Into::into);
-            Some(finding)
+            let base_from = pairing.and_then(|pairing| {
+                Some(
+                    (&pairing.base.operators[pairing.other_producer(position, &finding.place.tensor)?])
+                        .into(),
+                )
+            });
+            Finding { base_from, ..finding }
         };
-        let first_new = |is_new: fn(&Row) -> bool, has: fn(&Stats) -> bool| {
+        let is_new = |is_new: fn(&Row) -> bool, has: fn(&Stats) -> bool| {
             // Where the base has such values too, as masks are, one in a tensor without a partner proves nothing.
             let is_usual = rows.iter().flat_map(|row| &row.base).any(|base| has(&base.stats));
-            let is_judged = |row: &&Row| row.new.is_some() && (row.base.is_some() || !is_usual);
-            first(&|row| Some(&rows[row]).filter(is_judged).map(is_new))
+            let rows = &rows;
+            move |row: usize| {
+                Some(&rows[row]).filter(|it| it.new.is_some() && (it.base.is_some() || !is_usual)).map(is_new)
+            }
         };
-        let first_difference = first(&|row| rows[row].verdict.differs());
-        let (first_inf, first_nan) =
-            (first_new(Row::has_new_inf, Stats::has_inf), first_new(Row::has_new_nan, Stats::has_nan));
+        let first_difference = search.first(&|row| rows[row].verdict.differs()).map(explain).map(|finding| {
+            let pairing = pairings[positions[finding.row].step].as_ref();
+            pairing.and_then(|pairing| pairing.move_to_maker(&finding, &search, tolerance)).unwrap_or(finding)
+        });
+        let first_nan = search.first(&is_new(Row::has_new_nan, Stats::has_nan)).map(explain);
+        let infinite = |row: usize| rows[row].new.as_ref().filter(|_| rows[row].has_new_inf());
+        let first_inf =
+            search.inf(first_nan.as_ref(), &is_new(Row::has_new_inf, Stats::has_inf), &infinite, &explain);
         let (unmatched, lacks_named_tensors) = unmatched(&self.steps, &pairings);
-        Ok(Diff { rows, first_difference, first_inf, first_nan, unmatched, problems, lacks_named_tensors })
+        let prefixes = pairings.into_iter().flatten().find_map(|pairing| pairing.prefixes);
+        Ok(Diff {
+            rows,
+            first_difference,
+            first_inf,
+            first_nan,
+            unmatched,
+            prefixes,
+            problems,
+            lacks_named_tensors,
+        })
     }
 
     fn pair_with<'a>(&self, base: &'a Self, problems: &mut Vec<Problem>) -> Vec<Option<Pairing<'a>>> {
         if base.only_tensor().and(self.only_tensor()).is_some() {
-            return vec![Some(Pairing { base: &base.steps[0], partners: vec![Some(0)] })];
+            return vec![Some(Pairing { base: &base.steps[0], partners: vec![Some(0)], prefixes: None })];
         }
         let partners = align::steps(&base.steps, &self.steps);
         let paired: FxHashSet<_> = partners.iter().flatten().collect();
@@ -131,19 +164,29 @@ impl Run {
             .filter(|(_, partner)| partner.is_none())
             .map(|(step, _)| (self, step));
         for (run, step) in base_only.chain(new_only).filter(|(_, step)| !step.is_constants) {
-            let rank = step.rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default();
-            let what = step.iteration.map_or("tensors".into(), |iteration| format!("iteration {iteration}"));
-            let text = format!(
-                "{}: the other run has no partner for the {what}{rank}",
-                run.path.join(&*step.folder).display()
-            );
+            let path = run.path.join(&*step.folder);
+            let text = format!("{}: the other run has no partner for the {}", path.display(), describe(step));
             problems.push(Problem { kind: ProblemKind::UnmatchedStep, text });
         }
         let pairing = |(step, partner): (&Step, Option<usize>)| {
             let base = &base.steps[partner?];
-            Some(Pairing { base, partners: align::operators(&base.operators, &step.operators) })
+            let mut partners = align::operators(&base.operators, &step.operators);
+            let prefixes = prefixes::pair(&base.operators, &step.operators, &mut partners);
+            Some(Pairing { base, partners, prefixes })
         };
-        self.steps.par_iter().zip(partners).map(pairing).collect()
+        let pairings: Vec<_> = self.steps.par_iter().zip(partners).map(pairing).collect();
+        for (step, pairing) in self.steps.iter().zip(&pairings) {
+            // One call more or less at the end is an edit like any other.
+            if let Some(lacked @ 2..) = pairing.as_ref().and_then(Pairing::calls_after_the_end) {
+                let (path, step) = (self.path.join(&*step.folder), describe(step));
+                let text = format!(
+                    "{}: the base goes on for {lacked} operators after the {step} ends",
+                    path.display()
+                );
+                problems.push(Problem { kind: ProblemKind::UnmatchedStep, text });
+            }
+        }
+        pairings
     }
 
     fn compare(
@@ -182,15 +225,41 @@ impl<'a> Pairing<'a> {
     }
 
     /// What feeds an input in the base, unless that is the partner of what feeds it in the new run.
-    fn other_producer(&self, position: Position, tensor: &str) -> Option<&'a Operator> {
+    fn other_producer(&self, position: Position, tensor: &str) -> Option<usize> {
         let slot = self.partner(position.operator)?.slots.iter().find(|slot| *slot.name == *tensor)?;
         let Feed::Operator(producer) = slot.feed? else { return None };
         let is_same = match position.feed? {
             Feed::Operator(new) => self.partners[new] == Some(producer),
             _ => self.partners.contains(&Some(producer)),
         };
-        (!is_same).then(|| &self.base.operators[producer])
+        (!is_same).then_some(producer)
     }
+
+    /// The finding at the operator that made a difference, if that is one without a partner.
+    fn move_to_maker(&self, finding: &Finding, search: &Search<'_>, tolerance: Tolerance) -> Option<Finding> {
+        let position = search.positions[finding.row];
+        let Feed::Operator(producer) = position.feed? else { return None };
+        let base_producer = self.other_producer(position, &finding.place.tensor);
+        let maker =
+            self.first_new_value(&search.steps[position.step].operators, producer, base_producer, tolerance)?;
+        let row = search.rows(position.step, maker).find(|&row| search.positions[row].feed.is_none())?;
+        let (place, leads_to) = ((search.place)(row).clone(), Some(finding.row));
+        Some(Finding { row, place, origin: Origin::Made, from: None, leads_to, ..finding.clone() })
+    }
+
+    /// How many calls of the base are left when the new step ends, if that has only calls of the base.
+    fn calls_after_the_end(&self) -> Option<usize> {
+        let is_call = |operator: &&Operator| matches!(operator.class, Class::Call | Class::Communication);
+        let partners: Vec<usize> = self.partners.iter().copied().collect::<Option<_>>()?;
+        let last = partners.into_iter().filter(|&at| is_call(&&self.base.operators[at])).max()?;
+        Some(self.base.operators[last + 1..].iter().filter(is_call).count())
+    }
+}
+
+/// `iteration 3 of rank 1`.
+fn describe(step: &Step) -> String {
+    let rank = step.rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default();
+    step.iteration.map_or("tensors".into(), |iteration| format!("iteration {iteration}")) + &rank
 }
 
 fn jobs<'a>(steps: &'a [Step], pairings: &[Option<Pairing<'a>>]) -> Vec<Job<'a>> {
@@ -220,7 +289,7 @@ fn jobs<'a>(steps: &'a [Step], pairings: &[Option<Pairing<'a>>]) -> Vec<Job<'a>>
 /// Also tells whether any of them is a named tensor.
 fn unmatched(steps: &[Step], pairings: &[Option<Pairing<'_>>]) -> (Vec<Unmatched>, bool) {
     let (mut unmatched, mut has_named) = (Vec::new(), false);
-    for (new, Pairing { base, partners }) in
+    for (new, Pairing { base, partners, .. }) in
         steps.iter().zip(pairings).filter_map(|(step, pairing)| Some((step, pairing.as_ref()?)))
     {
         let mut base_is_paired = vec![false; base.operators.len()];

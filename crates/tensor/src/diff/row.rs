@@ -40,6 +40,8 @@ pub enum Verdict {
     OnlyBase,
     /// Only the new run has it.
     OnlyNew,
+    /// Both have it, but recorded nothing that can be compared.
+    Unknown,
 }
 
 impl Verdict {
@@ -52,15 +54,16 @@ impl Verdict {
             Self::Shape => "shape",
             Self::OnlyBase => "only_base",
             Self::OnlyNew => "only_new",
+            Self::Unknown => "unknown",
         }
     }
 
-    /// Whether the tensor differs from its partner, or `None` if it has none.
+    /// Whether the tensor differs from its partner, or `None` if it has none or that is unknown.
     pub fn differs(self) -> Option<bool> {
         match self {
             Self::Equal | Self::Close => Some(false),
             Self::Different | Self::Shape => Some(true),
-            Self::OnlyBase | Self::OnlyNew => None,
+            Self::OnlyBase | Self::OnlyNew | Self::Unknown => None,
         }
     }
 }
@@ -75,9 +78,12 @@ impl Row {
 
     /// Whether the new tensor has an infinity that the base has not.
     pub fn has_new_inf(&self) -> bool {
-        self.metrics
-            .as_ref()
-            .map_or_else(|| self.gains(Stats::has_inf, Stats::inf), |metrics| metrics.new_inf > 0)
+        // A mask can be infinite in one type and finite in another.
+        self.verdict != Verdict::Close
+            && self
+                .metrics
+                .as_ref()
+                .map_or_else(|| self.gains(Stats::has_inf, Stats::inf), |metrics| metrics.new_inf > 0)
     }
 
     fn gains(&self, has: fn(&Stats) -> bool, count: fn(&Stats) -> Option<u64>) -> bool {
@@ -128,7 +134,11 @@ fn judge(differs: bool, is_equal: bool) -> Verdict {
 }
 
 /// Allows each statistic what the tolerance of the elements would move it by.
-fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Verdict, Option<f64>) {
+pub(super) fn compare_summaries(
+    base: &Summary,
+    new: &Summary,
+    tolerance: Tolerance,
+) -> (Verdict, Option<f64>) {
     if base.text.is_some() || new.text.is_some() {
         return (judge(base.text != new.text, true), None);
     }
@@ -139,6 +149,13 @@ fn compare_summaries(base: &Summary, new: &Summary, tolerance: Tolerance) -> (Ve
     let (base, new) = (&base.stats, &new.stats);
     if is_other_shape {
         return (Verdict::Shape, None);
+    }
+    let is_blank = |stats: &Stats| {
+        stats.count > 0 && stats.nan.is_none() && stats.min.or(stats.max).or(stats.l2).is_none()
+    };
+    if is_blank(base) || is_blank(new) {
+        // Nothing then shows that other bits are mere rounding.
+        return (checksums.map_or(Verdict::Unknown, |_| judge(has_other_bits, true)), None);
     }
     let disagree =
         |count: fn(&Stats) -> Option<u64>| count(base).zip(count(new)).is_some_and(|(base, new)| base != new);

@@ -1,41 +1,24 @@
 //! Turns aligned bytes into floats.
 
-use std::sync::LazyLock;
-
 use bytemuck::{Pod, cast_slice};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use multiversion::multiversion;
 
-use super::Scratch;
+use super::{Scratch, small_floats};
 use crate::Dtype;
-
-static E4M3: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|byte| {
-        let (exponent, mantissa) = ((byte >> 3 & 15) as i32, (byte & 7) as f32);
-        let magnitude = match exponent {
-            _ if byte & 0x7f == 0x7f => f32::NAN,
-            0 => mantissa / 512.0,
-            _ => (8.0 + mantissa) * 2f32.powi(exponent - 10),
-        };
-        if byte < 0x80 { magnitude } else { -magnitude }
-    })
-});
-
-static E5M2: LazyLock<[f32; 256]> =
-    LazyLock::new(|| std::array::from_fn(|byte| f16::from_bits((byte as u16) << 8).to_f32()));
 
 /// The values of a narrow type.
 pub(super) fn narrow<'a>(dtype: Dtype, bytes: &'a [u8], out: &'a mut Vec<f32>) -> &'a [f32] {
-    let look_up = |table: &'static [f32; 256]| |byte: u8| table[usize::from(byte)];
+    if let Some(table) = small_floats::table(dtype) {
+        return convert(bytes, out, |byte: u8| table[usize::from(byte)]);
+    }
     match dtype {
         Dtype::Bool => convert(bytes, out, |byte: u8| f32::from(byte.min(1))),
         Dtype::Int8 => convert::<i8, _>(bytes, out, f32::from),
         Dtype::UInt8 => convert::<u8, _>(bytes, out, f32::from),
         Dtype::Int16 => convert::<i16, _>(bytes, out, f32::from),
         Dtype::UInt16 => convert::<u16, _>(bytes, out, f32::from),
-        Dtype::Float8E4M3 => convert(bytes, out, look_up(&E4M3)),
-        Dtype::Float8E5M2 => convert(bytes, out, look_up(&E5M2)),
         Dtype::BFloat16 => convert(bytes, out, |bits: u16| f32::from_bits(u32::from(bits) << 16)),
         Dtype::Float16 => {
             out.resize(bytes.len() / 2, 0.0);

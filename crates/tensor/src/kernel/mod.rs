@@ -10,6 +10,8 @@ mod histogram;
 mod lanes;
 mod metrics;
 mod scaled;
+mod small_floats;
+mod spread;
 mod stats;
 
 use std::cell::RefCell;
@@ -19,6 +21,7 @@ pub(crate) use compare::{Comparison, compare};
 pub use histogram::Histogram;
 pub(crate) use histogram::histogram;
 pub use metrics::{Element, Metrics};
+pub(crate) use spread::spread;
 pub use stats::Stats;
 pub(crate) use stats::{stats, stats_of_bytes};
 

@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Mutex, PoisonError};
 
-use memmap2::Mmap;
-
 use super::archive::MemberReader;
+use super::reorder;
 use crate::tensor::{Storage, unravel};
 use crate::{Error, Tensor};
 
-/// Strided elements that span more bytes than this are copied to a temporary file instead of to memory.
-const MAX_COPY_IN_MEMORY: u64 = 1 << 20;
+/// Strided elements that span more bytes than this are put in order in a temporary file.
+pub(super) const MAX_COPY_IN_MEMORY: u64 = 1 << 20;
 
 pub(crate) struct Elements<'a> {
     tensor: &'a Tensor,
@@ -22,42 +21,59 @@ enum Bytes<'a> {
     Memory(&'a [u8]),
     File(File),
     /// A copy from the first strided element to the last, which are too scattered to read with a call each.
-    Copied(Box<dyn AsRef<[u8]> + Sync>),
+    Copied(Vec<u8>),
+    /// A temporary file with nothing but the elements, in C order.
+    Ordered(File),
     /// A zip member, and how much of it has been read.
     Stream(Box<Mutex<(MemberReader<File>, u64)>>),
+    /// The bytes that pack the elements.
+    Bits(Box<Elements<'a>>),
 }
 
 impl<'a> Elements<'a> {
     pub(crate) fn open(tensor: &'a Tensor) -> Result<Self, Error> {
+        Self::try_open(tensor).map_err(|error| tensor.read_error(error))
+    }
+
+    pub(super) fn try_open(tensor: &'a Tensor) -> io::Result<Self> {
         let file = || File::open(&tensor.path);
-        let open = || -> io::Result<_> {
-            Ok(match (&tensor.storage, &tensor.strides) {
-                (Storage::Memory(bytes), _) => Bytes::Memory(bytes),
-                (Storage::File, None) => Bytes::File(file()?),
-                (Storage::File, Some(_)) => {
-                    let mut file = file()?;
-                    file.seek(SeekFrom::Start(tensor.offset))?;
-                    copy(&mut file, tensor.span())?
-                }
-                (Storage::Zip(member), None) => {
-                    Bytes::Stream(Box::new(Mutex::new((member.reader(file()?)?, 0))))
-                }
-                (Storage::Zip(member), Some(_)) => {
-                    let mut reader = member.reader(file()?)?;
-                    skip(&mut reader, tensor.offset)?;
-                    let bytes = copy(&mut reader, tensor.span())?;
-                    // The checksum is tested at the end.
-                    skip(&mut reader, u64::MAX)?;
-                    bytes
-                }
-            })
+        let bytes = match (&tensor.storage, &tensor.strides) {
+            (Storage::Bits(packed), _) => Bytes::Bits(Self::try_open(packed)?.into()),
+            (Storage::Shards(shards), _) if tensor.span() <= MAX_COPY_IN_MEMORY => {
+                let mut bytes = io::Cursor::new(Vec::new());
+                shards.iter().try_for_each(|shard| reorder::place(&mut bytes, tensor, shard))?;
+                Bytes::Copied(bytes.into_inner())
+            }
+            (Storage::Shards(shards), _) => Bytes::Ordered(reorder::assembled(tensor, shards)?),
+            (Storage::Memory(bytes), _) => Bytes::Memory(bytes),
+            (Storage::File, None) => Bytes::File(file()?),
+            (Storage::File, Some(_)) if tensor.span() > MAX_COPY_IN_MEMORY => {
+                Bytes::Ordered(reorder::in_c_order(tensor, &file()?, tensor.offset)?)
+            }
+            (Storage::File, Some(_)) => {
+                let mut file = file()?;
+                file.seek(SeekFrom::Start(tensor.offset))?;
+                copy(&mut file, tensor)?
+            }
+            (Storage::Zip(member), None) => Bytes::Stream(Box::new(Mutex::new((member.reader(file()?)?, 0)))),
+            (Storage::Zip(member), Some(_)) => {
+                let mut reader = member.reader(file()?)?;
+                skip(&mut reader, tensor.offset)?;
+                let bytes = copy(&mut reader, tensor)?;
+                // The checksum is tested at the end.
+                skip(&mut reader, u64::MAX)?;
+                bytes
+            }
         };
-        Ok(Self { tensor, bytes: open().map_err(|error| tensor.read_error(error))? })
+        Ok(Self { tensor, bytes })
     }
 
     /// Whether reads must go forward, one at a time.
     pub(crate) fn is_sequential(&self) -> bool {
-        matches!(self.bytes, Bytes::Stream(_))
+        match &self.bytes {
+            Bytes::Bits(packed) => packed.is_sequential(),
+            other => matches!(other, Bytes::Stream(_)),
+        }
     }
 
     /// The bytes of `count` elements from `first` on, aligned for their type.
@@ -70,7 +86,12 @@ impl<'a> Elements<'a> {
         self.try_read(first, count, buffer).map_err(|error| self.tensor.read_error(error))
     }
 
-    fn try_read<'b>(&'b self, first: u64, count: usize, buffer: &'b mut Vec<u64>) -> io::Result<&'b [u8]> {
+    pub(super) fn try_read<'b>(
+        &'b self,
+        first: u64,
+        count: usize,
+        buffer: &'b mut Vec<u64>,
+    ) -> io::Result<&'b [u8]> {
         let Tensor { dtype, offset, is_big_endian, .. } = *self.tensor;
         let (start, length) = (offset + first * dtype.size() as u64, count * dtype.size());
         let needs_swap = is_big_endian != cfg!(target_endian = "big");
@@ -86,11 +107,13 @@ impl<'a> Elements<'a> {
         let bytes = &mut bytemuck::cast_slice_mut(buffer)[..length];
         match &self.bytes {
             Bytes::Memory(all) => self.gather(all, offset, first, bytes)?,
-            Bytes::Copied(all) => self.gather((**all).as_ref(), 0, first, bytes)?,
+            Bytes::Copied(all) => self.gather(all, 0, first, bytes)?,
+            Bytes::Ordered(file) => read_at(file, start - offset, bytes)?,
             Bytes::File(file) => read_at(file, start, bytes)?,
+            Bytes::Bits(packed) => packed.unpack(dtype.bits(), first, bytes)?,
             Bytes::Stream(stream) => {
                 let (reader, position) = &mut *stream.lock().unwrap_or_else(PoisonError::into_inner);
-                skip(reader, start - *position)?;
+                skip(reader, start.checked_sub(*position).ok_or(io::ErrorKind::NotSeekable)?)?;
                 reader.read_exact(bytes)?;
                 *position = start + length as u64;
             }
@@ -104,6 +127,19 @@ impl<'a> Elements<'a> {
             }
         }
         Ok(bytes)
+    }
+
+    /// Gives each of the elements of so many `bits` from `first` on a byte of its own.
+    fn unpack(&self, bits: u64, first: u64, elements: &mut [u8]) -> io::Result<()> {
+        let (start, end) = (first * bits / 8, ((first + elements.len() as u64) * bits).div_ceil(8));
+        let mut buffer = Vec::new();
+        let packed = self.try_read(start, (end - start) as usize, &mut buffer)?;
+        for (element, index) in elements.iter_mut().zip(first..) {
+            let bit = (index * bits - start * 8) as usize;
+            let pair = u16::from_le_bytes([packed[bit / 8], packed.get(bit / 8 + 1).copied().unwrap_or(0)]);
+            *element = (pair >> (bit % 8)) as u8 % (1 << bits);
+        }
+        Ok(())
     }
 
     /// The tensor's first element is at `offset` in `all`.
@@ -144,36 +180,23 @@ fn skip(reader: &mut impl Read, count: u64) -> io::Result<u64> {
     io::copy(&mut reader.take(count), &mut io::sink())
 }
 
-/// The input is not mapped itself: if it shrank meanwhile, the process would be killed.
-#[allow(unsafe_code)]
-fn copy(input: &mut impl Read, length: u64) -> io::Result<Bytes<'static>> {
-    if length <= MAX_COPY_IN_MEMORY {
-        let mut bytes = vec![0; length as usize];
-        input.read_exact(&mut bytes)?;
-        return Ok(Bytes::Copied(Box::new(bytes)));
+/// Takes the bytes from a strided tensor's first element to its last.
+fn copy(input: &mut impl Read, tensor: &Tensor) -> io::Result<Bytes<'static>> {
+    if tensor.span() > MAX_COPY_IN_MEMORY {
+        let stored = reorder::temporary(|file| io::copy(&mut input.take(tensor.span()), file).map(drop))?;
+        return reorder::in_c_order(tensor, &stored, 0).map(Bytes::Ordered);
     }
-    let mut to_file = || {
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut input.take(length), &mut copy).map(|_| copy)
-    };
-    let copy = to_file().map_err(|error| {
-        let folder = std::env::temp_dir();
-        io::Error::other(format!(
-            "cannot copy its strided elements to {} (TMPDIR): {error}",
-            folder.display()
-        ))
-    })?;
-    // SAFETY: the file has no name and its only handle is dropped here, so nothing can change it.
-    Ok(Bytes::Copied(Box::new(unsafe { Mmap::map(&copy) }?)))
+    let mut bytes = vec![0; tensor.span() as usize];
+    input.read_exact(&mut bytes).map(|()| Bytes::Copied(bytes))
 }
 
 #[cfg(unix)]
-fn read_at(file: &File, start: u64, bytes: &mut [u8]) -> io::Result<()> {
+pub(super) fn read_at(file: &File, start: u64, bytes: &mut [u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, bytes, start)
 }
 
 #[cfg(windows)]
-fn read_at(file: &File, start: u64, bytes: &mut [u8]) -> io::Result<()> {
+pub(super) fn read_at(file: &File, start: u64, bytes: &mut [u8]) -> io::Result<()> {
     let mut done = 0;
     while done < bytes.len() {
         match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[done..], start + done as u64)? {

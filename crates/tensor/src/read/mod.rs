@@ -1,8 +1,10 @@
 //! The file formats. Each turns a header into [`Tensor`]s and leaves the elements where they are.
 
 mod archive;
+pub(crate) mod distributed;
 mod elements;
 mod npy;
+mod reorder;
 mod safetensors;
 mod torch;
 
@@ -51,20 +53,37 @@ fn format(start: &[u8]) -> Option<Format> {
 
 /// Whether a name ends as tensor files do.
 pub(crate) fn has_tensor_extension(name: &str) -> bool {
-    let is_known = |ending: &str| {
-        ["npy", "npz", "safetensors", "pt", "pth"].iter().any(|known| known.eq_ignore_ascii_case(ending))
-    };
-    name.rsplit_once('.').is_some_and(|(_, ending)| is_known(ending))
+    ends_in(name, &["npy", "npz", "safetensors", "pt", "pth"])
+}
+
+/// Whether `torch.save` wrote a file that has an ending of many uses, as `pytorch_model.bin` has.
+pub(crate) fn is_checkpoint(folder: &Path, name: &str) -> bool {
+    /// How PyTorch's format from before 1.6 starts. It is taken, to be refused with the reason.
+    const OLD_FORMAT: &[u8] = b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46";
+    ends_in(name, &["bin", "ckpt", "tar"]) && {
+        let start = signature(&folder.join(name));
+        matches!(format(&start), Some(Format::Zip)) || start.starts_with(OLD_FORMAT)
+    }
+}
+
+fn ends_in(name: &str, endings: &[&str]) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, ending)| endings.iter().any(|known| known.eq_ignore_ascii_case(ending)))
+}
+
+/// The start of a file, or as much as can be read.
+fn signature(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    _ = proftool_input::file(path).and_then(|file| file.take(SIGNATURE).read_to_end(&mut start));
+    start
 }
 
 /// Whether a file starts as a tensor file does. Any zip archive would, so those need their ending too.
 pub(crate) fn is_tensor_file(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let is_read =
-        proftool_input::file(path).and_then(|file| file.take(SIGNATURE).read_to_end(&mut start)).is_ok();
-    match format(&start) {
-        Some(Format::Zip) => has_tensor_extension(&path.to_string_lossy()),
-        other => is_read && other.is_some(),
+    let name = path.to_string_lossy();
+    match format(&signature(path)) {
+        Some(Format::Zip) => has_tensor_extension(&name) || is_checkpoint(Path::new(""), &name),
+        other => other.is_some(),
     }
 }
 
@@ -107,7 +126,7 @@ fn list(path: &Arc<Path>, mut file: File, length: u64, hints: &[Dtype]) -> Resul
         Some(Format::Npy) => {
             npy::Header::read(start.chain(file), length)?.tensors(path, "", &Storage::File, length, hints)
         }
-        Some(Format::Zip) => archive::open(path, file, length, hints),
+        Some(Format::Zip) => archive::open(path, file, 0..length, hints),
         Some(Format::Safetensors) => {
             file.rewind()?;
             safetensors::open(path, file, length)

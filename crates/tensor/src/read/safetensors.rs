@@ -1,11 +1,11 @@
 //! safetensors: a length, a JSON index, then the elements.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -36,20 +36,24 @@ pub(super) fn open(path: &Arc<Path>, mut file: File, length: u64) -> Result<Memb
     let mut text = vec![0; size as usize];
     file.read_exact(&mut text)?;
     let invalid = |error| Cause::malformed(format!("invalid safetensors header: {error}"));
-    let mut entries: BTreeMap<String, Value> = serde_json::from_slice(&text).map_err(invalid)?;
-    entries.remove("__metadata__");
+    let mut entries: IndexMap<String, Value> = serde_json::from_slice(&text).map_err(invalid)?;
+    entries.shift_remove("__metadata__");
     let tensor = |name: &str, entry| {
         let Entry { dtype, shape, data_offsets: (start, end) } =
             Entry::deserialize(entry).map_err(invalid)?;
         let dtype: Dtype = dtype.parse().map_err(Cause::malformed)?;
-        let bytes = checked_count(&shape, dtype.size() as u64)? * dtype.size() as u64;
+        let bytes = (checked_count(&shape, dtype.bits())? * dtype.bits()).div_ceil(8);
         if end.checked_sub(start) != Some(bytes) {
             return Err(Cause::malformed(format!(
                 "the shape {shape:?} needs {bytes} bytes, but its offsets are {start} and {end}"
             )));
         }
         require(length, 8 + size, end)?;
-        Ok(Tensor::packed(path, name, dtype, shape, Storage::File, 8 + size + start))
+        let stored = |dtype, shape| Tensor::packed(path, name, dtype, shape, Storage::File, 8 + size + start);
+        Ok(match dtype.bits() {
+            ..8 => stored(Dtype::UInt8, vec![bytes]).unpacked(dtype, shape),
+            _ => stored(dtype, shape),
+        })
     };
     Ok(entries
         .iter()

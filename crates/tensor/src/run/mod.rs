@@ -4,6 +4,7 @@ mod mindspore;
 mod model;
 mod msprobe;
 mod plain;
+mod recording;
 mod source;
 mod text;
 mod walk;
@@ -12,11 +13,14 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 pub(crate) use mindspore::{FINAL_NAMES, MAPPING_FILE, STATISTIC_FILE, file_name_of, ir_path, order_path};
-pub(crate) use model::{Class, Feed, Opened, Operator, Slot, Step, Value};
+pub(crate) use model::{Class, Feed, Opened, Operator, Slot, Step, Value, Values};
 pub use source::SourceLine;
 pub use walk::is_dump;
 
 use crate::{Cause, Dtype, Error, Problem, Tensor};
+
+/// The files that describe one step, in each layout that has one.
+const INDEX_FILES: [&str; 3] = [msprobe::INDEX_FILE, STATISTIC_FILE, recording::INDEX_FILE];
 
 /// How to read tensors, and which.
 #[derive(Clone, Debug, Default)]
@@ -47,8 +51,10 @@ pub enum Layout {
     MindSpore,
     /// msprobe, with the task `tensor` or `statistics`.
     Msprobe,
-    /// A file, an archive or a folder of named tensors. They are taken in the order of their names.
+    /// A file, an archive or a folder of named tensors. Files are taken in the order of their names.
     Plain,
+    /// The Python package's `proftool.torch.record`.
+    Recording,
 }
 
 impl Layout {
@@ -58,6 +64,7 @@ impl Layout {
             Self::MindSpore => "mindspore",
             Self::Msprobe => "msprobe",
             Self::Plain => "plain",
+            Self::Recording => "recording",
         }
     }
 }
@@ -91,7 +98,7 @@ impl Run {
         if !is_folder && !about.is_file() {
             return Err(Cause::NotAFile.at(path));
         }
-        let is_index = [msprobe::INDEX_FILE, STATISTIC_FILE].iter().any(|name| path.ends_with(name));
+        let is_index = INDEX_FILES.iter().any(|name| path.ends_with(name));
         let mut found = Found::default();
         let layout = if is_folder || is_index {
             let root = if is_folder {
@@ -100,18 +107,23 @@ impl Run {
                 path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
             };
             let tree = walk::Tree::read(root, &mut found.problems)?;
+            let (recorded, others): (Vec<_>, Vec<_>) =
+                tree.folders.iter().partition(|folder| folder.has(recording::INDEX_FILE));
             let (probed, others): (Vec<_>, Vec<_>) =
-                tree.folders.iter().partition(|folder| folder.has(msprobe::INDEX_FILE));
+                others.into_iter().partition(|folder| folder.has(msprobe::INDEX_FILE));
+            recording::read(&recorded, options, &mut found);
+            let recorded_steps = found.steps.len();
             msprobe::read(&tree, &probed, options, &mut found);
             let probed_steps = found.steps.len();
             let loose = mindspore::read(&tree, &others, options, &mut found);
             let layout = match found.steps.len() {
                 0 => Layout::Plain,
                 steps if steps > probed_steps => Layout::MindSpore,
-                _ => Layout::Msprobe,
+                steps if steps > recorded_steps => Layout::Msprobe,
+                _ => Layout::Recording,
             };
             found.steps.sort_by(|left, right| left.order().cmp(&right.order()));
-            plain::read_folder(loose, options, &mut found);
+            plain::read_folder(loose, &others, options, &mut found);
             layout
         } else {
             plain::read_file(path, options, &mut found)?;

@@ -16,6 +16,8 @@ pub(crate) struct Step {
     pub(crate) iteration: Option<u64>,
     /// Constants are numbered anew in each run, so they have no partners.
     pub(crate) is_constants: bool,
+    /// Whether its tensors are a collection, as in a checkpoint, and not computed one from another.
+    pub(crate) is_unordered: bool,
     pub(crate) operators: Vec<Operator>,
 }
 
@@ -31,6 +33,19 @@ pub(crate) struct Operator {
     pub(crate) feeds: Vec<Feed>,
     /// Inputs, then outputs.
     pub(crate) slots: Vec<Slot>,
+    /// Only a recording has them.
+    pub(crate) values: Option<Box<Values>>,
+}
+
+/// What an operator took and gave. By these it can be recognised after a model has been edited.
+#[derive(Debug, Default)]
+pub(crate) struct Values {
+    /// A hash of the statistics of its inputs.
+    pub(crate) inputs: u64,
+    /// The same for those that are parameters, if any are.
+    pub(crate) weights: Option<u64>,
+    /// Its first output.
+    pub(crate) output: Option<Summary>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -99,6 +114,13 @@ impl Step {
     }
 }
 
+impl Operator {
+    /// Whether it is a whole module, which msprobe lists after the calls inside it.
+    pub(crate) fn is_module(&self) -> bool {
+        super::msprobe::is_module(&self.name)
+    }
+}
+
 impl Class {
     /// The class of a call to an operator of this type.
     pub(super) fn of_call(kind: &str) -> Self {
@@ -119,6 +141,20 @@ impl Class {
 }
 
 impl Value {
+    /// A number, a truth value or a text that a call was given.
+    pub(super) fn of_argument(json: &serde_json::Value, number: Option<f64>) -> Self {
+        let (dtype, bytes) = match (json.as_bool(), json.as_i64(), number) {
+            (Some(flag), ..) => (Dtype::Bool, vec![flag.into()]),
+            (_, Some(whole), _) => (Dtype::Int64, whole.to_le_bytes().into()),
+            (.., Some(number)) => (Dtype::Float64, number.to_le_bytes().into()),
+            _ => {
+                let text = json.as_str().map_or_else(|| json.to_string(), Into::into);
+                return Self::Recorded(Summary { text: Some(text), ..Summary::default() }.into());
+            }
+        };
+        Self::Scalar(Tensor::in_memory(dtype, Vec::new(), bytes).into())
+    }
+
     /// What it holds, by the names inside its file. That is one unnamed tensor, except in a structured array.
     pub(crate) fn open(&self, hints: &[Dtype]) -> Vec<(String, Result<Opened<'_>, Error>)> {
         let only = match self {

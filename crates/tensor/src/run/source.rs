@@ -3,7 +3,7 @@
 use proftool_stack::{Frame, UserRule};
 
 /// The line of the user's code that called an operator.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct SourceLine {
     /// The file, as the run knew it.

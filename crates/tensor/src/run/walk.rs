@@ -9,13 +9,18 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::{STATISTIC_FILE, msprobe};
-use crate::read::{has_tensor_extension, is_tensor_file};
+use super::{INDEX_FILES, msprobe, recording};
+use crate::read::distributed::is_shards_file;
+use crate::read::{has_tensor_extension, is_checkpoint, is_tensor_file};
 use crate::{Cause, Error, Problem};
 
 /// [`is_dump`] must answer at once for any folder, and a dump shows what it is within these.
 const PROBED_FOLDERS: usize = 64;
 const PROBED_NAMES: usize = 256;
+
+/// Beside each of these files, a folder of that name is read through it and need not be listed.
+const INDEXED_FOLDERS: [(&str, &str); 2] =
+    [(msprobe::INDEX_FILE, msprobe::DATA_FOLDER), (recording::INDEX_FILE, recording::DATA_FOLDER)];
 
 pub(super) struct Tree {
     /// The root without links, for what lies above it.
@@ -57,9 +62,12 @@ impl Tree {
             }
             match list(&path, usize::MAX) {
                 Ok(Listing { files, folders: mut inner }) => {
-                    let is_probed = files.iter().any(|name| name == msprobe::INDEX_FILE);
                     inner.sort();
-                    inner.retain(|folder| !is_probed || folder.name != msprobe::DATA_FOLDER);
+                    for (index, data) in INDEXED_FOLDERS {
+                        if files.iter().any(|name| name == index) {
+                            inner.retain(|folder| folder.name != data);
+                        }
+                    }
                     for Subfolder { name, is_link } in inner {
                         if is_link {
                             links.push_back(relative.join(name))
@@ -116,7 +124,7 @@ fn list(folder: &Path, limit: usize) -> io::Result<Listing> {
 /// It reads the first bytes of a file, or the first 256 names in each of at most 64 folders.
 pub fn is_dump(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
-    let is_index = |name: &str| [msprobe::INDEX_FILE, STATISTIC_FILE].contains(&name);
+    let is_index = |name: &str| INDEX_FILES.contains(&name);
     if path.is_file() {
         return path.file_name().is_some_and(|name| is_index(&name.to_string_lossy()))
             || is_tensor_file(path);
@@ -127,7 +135,9 @@ pub fn is_dump(path: impl AsRef<Path>) -> bool {
         let Some(folder) = pending.pop() else { break };
         let Listing { files, folders } = list(&folder, PROBED_NAMES).unwrap_or_default();
         let mut names = files.iter().map(|name| name.to_string_lossy());
-        if names.any(|name| is_index(&name) || has_tensor_extension(&name)) {
+        let holds_tensors =
+            |name: &str| has_tensor_extension(name) || is_shards_file(name) || is_checkpoint(&folder, name);
+        if names.any(|name| is_index(&name) || holds_tensors(&name)) {
             return true;
         }
         pending.extend(folders.into_iter().map(|inner| folder.join(inner.name)));

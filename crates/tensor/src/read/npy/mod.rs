@@ -11,8 +11,20 @@ use npyz::{DType, Order};
 pub(super) use header::{Header, MAGIC};
 
 use super::{Members, checked_count, dotted, require};
-use crate::tensor::{Storage, c_strides};
+use crate::tensor::{Storage, c_strides, fortran_strides};
 use crate::{Cause, Dtype, Tensor};
+
+/// What ml_dtypes saves as one raw byte.
+const BYTE_FLOATS: [Dtype; 8] = [
+    Dtype::Float8E4M3,
+    Dtype::Float8E5M2,
+    Dtype::Float8E4M3Fnuz,
+    Dtype::Float8E5M2Fnuz,
+    Dtype::Float8E8M0,
+    Dtype::Float6E2M3,
+    Dtype::Float6E3M2,
+    Dtype::Float4E2M1,
+];
 
 impl Header {
     /// The tensor, or one for each field of a structured array.
@@ -31,9 +43,7 @@ impl Header {
         require(length, self.data_offset, checked_count(&self.shape, size)? * size)?;
         let strides = match self.order {
             Order::C => c_strides(&self.shape, size),
-            Order::Fortran => {
-                (0..self.shape.len()).map(|axis| self.shape[..axis].iter().product::<u64>() * size).collect()
-            }
+            Order::Fortran => fortran_strides(&self.shape, size),
         };
         let whole =
             Part { name: member.into(), shape: self.shape.clone(), strides, offset: self.data_offset };
@@ -52,9 +62,12 @@ impl Header {
     fn element_type(&self, descr: &str, hints: &[Dtype]) -> Result<Dtype, Cause> {
         let is_stand_in = |&&(_, stand_in): &&(&str, &str)| stand_in == descr;
         let descr = self.foreign.iter().find(is_stand_in).map_or(descr, |(foreign, _)| foreign);
+        if let Some(&named) = Dtype::ALL.iter().find(|dtype| dtype.name() == descr) {
+            return Ok(named);
+        }
         let (candidates, types): (_, &[_]) = match &descr[1..] {
             "V2" => ("bfloat16", &[Dtype::BFloat16, Dtype::Float16]),
-            "V1" => ("float8_e4m3fn or float8_e5m2", &[Dtype::Float8E4M3, Dtype::Float8E5M2]),
+            "V1" => ("float8_e4m3fn or float8_e5m2", &BYTE_FLOATS),
             "f1" => ("float8_e5m2", &[Dtype::Float8E5M2, Dtype::Float8E4M3]),
             code => {
                 let known = Dtype::ALL.iter().copied().find(|dtype| dtype.descr() == code);

@@ -3,8 +3,8 @@
 //! npyz takes any Python literal. It recurses without a limit, reads the inside of each bracket twice, and
 //! multiplies shapes out unchecked. So it is given only what numpy writes, within bounds.
 
-use crate::Cause;
 use crate::read::{MAX_AXES, MAX_NAME, checked_count};
+use crate::{Cause, Dtype};
 
 const MAX_NESTING: usize = 10;
 /// Bytes, counting each twice for every bracket around it. The longest flat list of fields fits.
@@ -27,7 +27,16 @@ pub(super) fn screen(header: &str) -> Result<Screened, Cause> {
     let (mut screened, mut rest, mut work) = (Screened::default(), header, 0);
     // The numbers in each open bracket.
     let mut open: Vec<Vec<u64>> = Vec::new();
+    let mut previous = "";
     while !rest.is_empty() {
+        if previous == "("
+            && let Some((name, after)) = titled_name(rest)
+        {
+            work += rest.len() - after.len();
+            (previous, rest) = (name, after);
+            screened.text += name;
+            continue;
+        }
         let token = first_token(rest).ok_or_else(|| invalid("a string is not closed".into()))?;
         let is_first = rest.len() == header.len();
         rest = &rest[token.len()..];
@@ -57,7 +66,8 @@ pub(super) fn screen(header: &str) -> Result<Screened, Cause> {
             }
             _ if token.starts_with(['\'', '"']) => {
                 let content = &token[1..token.len() - 1];
-                if let Some(&known) = STAND_INS.iter().find(|(foreign, _)| *foreign == content) {
+                let coded = STAND_INS.into_iter().find(|(foreign, _)| *foreign == content);
+                if let Some(known) = coded.or_else(|| named(content).filter(|_| previous == ":")) {
                     screened.text.extend(["'", known.1, "'"]);
                     screened.foreign.push(known);
                     shown = "";
@@ -66,12 +76,30 @@ pub(super) fn screen(header: &str) -> Result<Screened, Cause> {
             _ => return Err(invalid(format!("{token:?} is unexpected"))),
         }
         screened.text += shown;
+        previous = if shown == " " { previous } else { token };
         work += token.len() << open.len();
         if work > MAX_WORK {
             return Err(invalid("it is too long for how deeply its brackets nest".into()));
         }
     }
     Ok(screened)
+}
+
+/// A type that numpy knows only from a plug-in, and that the header gives by its name.
+fn named(descr: &str) -> Option<StandIn> {
+    let dtype = Dtype::ALL.iter().find(|dtype| dtype.name() == descr)?;
+    Some((dtype.name(), *["|V1", "|V2"].get(dtype.size() - 1)?))
+}
+
+/// The name in the `('title', 'name')` with which `text` starts, and what follows that.
+fn titled_name(text: &str) -> Option<(&str, &str)> {
+    fn string(text: &str) -> Option<(&str, &str)> {
+        let text = Some(text.trim_ascii_start()).filter(|text| text.starts_with(['\'', '"']))?;
+        Some(text.split_at(first_token(text).filter(|token| token.len() <= MAX_NAME)?.len()))
+    }
+    let (_title, rest) = string(text.strip_prefix('(')?)?;
+    let (name, rest) = string(rest.strip_prefix(',')?)?;
+    Some((name, rest.strip_prefix(')')?))
 }
 
 /// A string with its quotes, a run of digits, letters or white space, or one character.

@@ -154,6 +154,6 @@ impl Call<'_> {
             feed: (!is_output).then(|| feeds.get(slot).copied().unwrap_or(Feed::Unknown)),
             value,
         });
-        Operator { name, scope, kind, class, source: None, slots: slots.collect(), feeds }
+        Operator { name, scope, kind, class, source: None, slots: slots.collect(), feeds, values: None }
     }
 }

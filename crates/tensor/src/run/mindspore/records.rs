@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MAPPING_FILE, STATISTIC_FILE, file_name_of, statistics};
 use crate::Problem;
-use crate::read::has_tensor_extension;
+use crate::read::{has_tensor_extension, is_checkpoint};
 use crate::run::Value;
 use crate::run::plain::Loose;
 use crate::run::text::{lines, read_text};
@@ -39,7 +39,7 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
         let path = || folder.path.join(file).into();
         match from_file_name(name, || Value::File(path())) {
             Some(record) => records.push(record),
-            None if has_tensor_extension(name) => {
+            None if has_tensor_extension(name) || is_checkpoint(&folder.path, name) => {
                 loose.push((folder.relative.join(name).to_string_lossy().into(), path()))
             }
             None => {}

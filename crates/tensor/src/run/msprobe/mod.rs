@@ -1,5 +1,6 @@
 //! msprobe's dumps: `step<n>/<rank<n> or proc<pid>>/dump.json`, with stacks and modules beside it.
 
+mod buffers;
 mod json;
 mod values;
 
@@ -107,8 +108,8 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
             }
             slots.push(slot);
         }
-        if is_uninitialized(&kind) {
-            slots.retain(|slot| slot.feed.is_some());
+        if !is_module(&kind) {
+            slots.retain(|slot| !buffers::may_hold_anything(&kind, slot));
         }
         let forward = name.replace(".backward", ".forward").replace(".parameters_grad", ".forward");
         let parent = parents.get(&name).and_then(|parent| parent.as_str().or_else(|| parent[0].as_str()));
@@ -120,6 +121,7 @@ fn operators(folder: &Folder, problems: &mut Vec<Problem>) -> Result<Vec<Operato
             name: name.into(),
             feeds: Vec::new(),
             slots,
+            values: None,
         });
     }
     if lacks_data {
@@ -149,14 +151,8 @@ fn fingerprint(Summary { shape, stats, .. }: &Summary) -> Option<(Vec<u64>, [u64
         .then(|| (shape.clone(), measures.map(f64::to_bits)))
 }
 
-fn is_module(name: &str) -> bool {
+pub(super) fn is_module(name: &str) -> bool {
     name.starts_with("Module.") || name.starts_with("Cell.")
-}
-
-/// Whether a call returns memory that nothing has written, and that may hold anything.
-fn is_uninitialized(kind: &str) -> bool {
-    let function = kind.split('.').nth(1).unwrap_or_default();
-    !is_module(kind) && (function.starts_with("empty") || function.starts_with("new_empty"))
 }
 
 /// `Torch.sqrt.3.forward` or `Module.fc.Linear.forward.3` without the 3, which counts calls.

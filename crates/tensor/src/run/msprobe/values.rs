@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json};
 use crate::dtype::element_count;
 use crate::read::MAX_NAME;
 use crate::run::{Feed, Slot, Value};
-use crate::{Dtype, Stats, Summary, Tensor};
+use crate::{Stats, Summary};
 
 /// A slot, and for a tensor what was recorded of it.
 pub(super) type Described = (Slot, Option<Summary>);
@@ -103,16 +103,9 @@ fn summary(fields: &Map<String, Json>) -> Option<Summary> {
 
 /// Devices, types and process groups are left out: they differ between runs that agree.
 fn scalar(fields: &Map<String, Json>) -> Option<Value> {
-    let text = |text| Value::Recorded(Summary { text: Some(text), ..Summary::default() }.into());
-    let (dtype, bytes) = match (fields.get("type")?.as_str()?, fields.get("value")?) {
-        ("str", Json::String(name)) if ["cpu", "cuda", "npu"].contains(&name.split(':').next()?) => {
-            return None;
-        }
-        ("str", Json::String(value)) => return Some(text(value.clone())),
-        ("slice" | "torch.Size", value) => return Some(text(value.to_string())),
-        (_, &Json::Bool(value)) => (Dtype::Bool, vec![value.into()]),
-        (_, value) if value.is_i64() => (Dtype::Int64, value.as_i64()?.to_le_bytes().into()),
-        (_, value) => (Dtype::Float64, number(value)?.to_le_bytes().into()),
-    };
-    Some(Value::Scalar(Tensor::in_memory(dtype, Vec::new(), bytes).into()))
+    match (fields.get("type")?.as_str()?, fields.get("value")?) {
+        ("str", Json::String(name)) if ["cpu", "cuda", "npu"].contains(&name.split(':').next()?) => None,
+        ("str" | "slice" | "torch.Size", text) => Some(Value::of_argument(text, None)),
+        (_, value) => Some(Value::of_argument(value, Some(number(value)?))),
+    }
 }

@@ -1,4 +1,7 @@
-//! `.pt` files: a tensor, or dicts and lists of them, as `torch.save` writes them.
+//! `.pt` files: the tensors in whatever `torch.save` was given.
+
+mod arrays;
+mod content;
 
 use std::fs::File;
 use std::io::Read;
@@ -6,8 +9,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use proftool_pickle::{Fault, Id, Pickle, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::content::{Content, content};
 use super::{MAX_AXES, MAX_NAME, Members, checked_count, dotted, require};
 use crate::tensor::{Storage, ZipMember};
 use crate::{Cause, Dtype, Tensor};
@@ -15,38 +19,13 @@ use crate::{Cause, Dtype, Tensor};
 /// The pickle only describes the tensors, each in about 100 bytes and 30 opcodes.
 const MAX_PICKLE: u64 = 16 << 20;
 const MAX_OPCODES: u32 = 4 << 20;
-/// Checkpoints nest a few levels deep. A container that holds itself has no end.
-const MAX_NESTING: usize = 32;
+/// A whole model takes three levels for each of its own. A container that holds itself has no end.
+const MAX_NESTING: usize = 128;
 /// What the names of all tensors and containers may take, with [`ENTRY_BYTES`] more for each.
 const MAX_NAMES_BYTES: usize = 64 << 20;
 const ENTRY_BYTES: usize = 256;
-
-/// Calls that make settings, which checkpoints keep beside their tensors.
-const SETTINGS: [&str; 8] = [
-    "__builtin__.complex",
-    "__builtin__.set",
-    "_codecs.encode",
-    "builtins.complex",
-    "builtins.set",
-    "collections.Counter",
-    "torch.Size",
-    "torch.device",
-];
-
-/// What an object is to a search for tensors.
-enum Content<'a> {
-    Nothing,
-    /// Objects, and their keys unless they go by position.
-    Items {
-        values: &'a [Id],
-        has_keys: bool,
-    },
-    /// The tensor of a parameter or subclass.
-    Wrapped(Id),
-    /// The arguments that describe a tensor.
-    Tensor(&'a [Id]),
-    Refused(String),
-}
+/// The attributes of an `nn.Module` that the names in its `state_dict` leave out.
+const MODULE_PARTS: [&str; 3] = ["_modules", "_parameters", "_buffers"];
 
 /// A tensor as a view of a storage. `first` and `strides` count elements.
 struct Description {
@@ -75,8 +54,10 @@ pub(super) fn open(
     let inside = members
         .iter()
         .filter_map(|(name, member)| Some((name.strip_prefix(stem)?.strip_prefix('/')?, *member)));
-    let members: FxHashMap<_, _> = inside.collect();
-    let content = |name: &str| -> Result<Vec<u8>, Cause> {
+    // PyTorch can be told to compute no checksums, and then writes zeros.
+    let checked = |member: ZipMember| ZipMember { crc: member.crc.filter(|&crc| crc != 0), ..member };
+    let members: FxHashMap<_, _> = inside.map(|(name, member)| (name, checked(member))).collect();
+    let read = |name: &str| -> Result<Vec<u8>, Cause> {
         let mut bytes = Vec::new();
         match members.get(name) {
             Some(member) if member.size > MAX_PICKLE => {
@@ -90,9 +71,9 @@ pub(super) fn open(
         };
         Ok(bytes)
     };
-    let bytes = content("data.pkl")?;
+    let bytes = read("data.pkl")?;
     let pickle = Pickle::parse(&bytes, MAX_OPCODES).map_err(unreadable)?;
-    let is_big_endian = content("byteorder")? == b"big";
+    let is_big_endian = read("byteorder")? == b"big";
     Reader { path, pickle, members, is_big_endian }.tensors(bytes.len())
 }
 
@@ -116,25 +97,37 @@ impl Reader<'_> {
             || Cause::malformed("data.pkl holds itself, or its containers are too many or too deep");
         let (mut tensors, mut room) = (Vec::new(), MAX_NAMES_BYTES);
         let mut pending = vec![(self.pickle.root(), String::new(), 0)];
+        // Settings often refer back to their parents.
+        let mut seen_objects = FxHashSet::default();
         while let Some((id, name, depth)) = pending.pop() {
             if depth > MAX_NESTING || name.len() > MAX_NAME {
                 return Err(too_much());
             }
             let in_member = |cause: Cause| cause.in_member(self.path, &name);
-            match self.content(id) {
+            match content(&self.pickle, id) {
                 Content::Nothing => {}
                 Content::Tensor(arguments) => tensors.push(self.tensor(&name, arguments).map_err(in_member)),
-                Content::Refused(function) => tensors.push(Err(in_member(Cause::malformed(format!(
-                    "the pickle calls {function}, which is refused: only dense tensors are read"
-                ))))),
+                Content::Array(parts) => {
+                    let array = arrays::read(&self.pickle, parts, self.path, &name);
+                    let bytes = array.as_ref().map_or(0, |array| array.span() as usize);
+                    room = room.checked_sub(bytes).ok_or_else(too_much)?;
+                    tensors.push(array.map_err(in_member));
+                }
+                Content::Refused(reason) => tensors.push(Err(in_member(Cause::Malformed(reason)))),
                 Content::Wrapped(inner) => pending.push((inner, name, depth + 1)),
+                Content::Object { .. } if !seen_objects.insert(id) => {}
+                Content::Object { arguments, state } => {
+                    pending.extend(
+                        state.into_iter().chain([arguments]).map(|part| (part, name.clone(), depth + 1)),
+                    );
+                }
                 Content::Items { values, has_keys } => {
                     budget = budget.checked_sub(values.len()).ok_or_else(too_much)?;
                     for (index, item) in values.chunks_exact(1 + usize::from(has_keys)).enumerate().rev() {
                         let value = item[item.len() - 1];
-                        if !matches!(self.content(value), Content::Nothing) {
+                        if !matches!(content(&self.pickle, value), Content::Nothing) {
                             let key = if has_keys { self.key(item[0]) } else { index.to_string() };
-                            let name = dotted(&name, &key);
+                            let name = dotted(&name, if MODULE_PARTS.contains(&&*key) { "" } else { &key });
                             room = room.checked_sub(ENTRY_BYTES + name.len()).ok_or_else(too_much)?;
                             pending.push((value, name, depth + 1));
                         }
@@ -143,31 +136,6 @@ impl Reader<'_> {
             }
         }
         Ok(tensors)
-    }
-
-    fn content(&self, id: Id) -> Content<'_> {
-        let pickle = &self.pickle;
-        let (mut function, mut arguments) = match pickle[id] {
-            Value::Tuple(items) | Value::List(items) => {
-                return Content::Items { values: pickle.items(items), has_keys: false };
-            }
-            Value::Dict(items) => return Content::Items { values: pickle.items(items), has_keys: true },
-            Value::Call { function, arguments, .. } => (pickle.global(function), pickle.sequence(arguments)),
-            _ => return Content::Nothing,
-        };
-        // A subclass, or a tensor with attributes, is the plain call and what to make of its result.
-        if function.as_deref() == Some("torch._tensor._rebuild_from_type_v2")
-            && let Some(&[plain, _, plain_arguments, ..]) = arguments
-        {
-            (function, arguments) = (pickle.global(plain), pickle.sequence(plain_arguments));
-        }
-        let function = function.unwrap_or_else(|| "a function".into());
-        match (function.strip_prefix("torch._utils._rebuild_"), arguments) {
-            (Some("tensor_v2" | "tensor_v3"), Some(arguments)) => Content::Tensor(arguments),
-            (Some("parameter" | "parameter_with_state"), Some(&[tensor, ..])) => Content::Wrapped(tensor),
-            _ if SETTINGS.contains(&&*function) => Content::Nothing,
-            _ => Content::Refused(function),
-        }
     }
 
     fn describe(&self, arguments: &[Id]) -> Option<Description> {
@@ -196,7 +164,8 @@ impl Reader<'_> {
         if arguments.iter().skip(6).take(2).any(is_flags) {
             return Err(Cause::malformed("a lazy view; save it after resolve_conj() and resolve_neg()"));
         }
-        let dtype = element_type(&dtype)?;
+        let is_in_pairs = dtype == "torch.float4_e2m1fn_x2";
+        let dtype = if is_in_pairs { Dtype::UInt8 } else { element_type(&dtype)? };
         let size = dtype.size() as u64;
         let member = self
             .members
@@ -213,7 +182,15 @@ impl Reader<'_> {
             if member.is_deflated { (Storage::Zip(*member), 0) } else { (Storage::File, member.start) };
         let packed = Tensor::packed(self.path, name, dtype, shape, storage, start + first.min(span) * size);
         let strides = strides.iter().map(|stride| stride.saturating_mul(size)).collect();
-        Ok(Tensor { is_big_endian: self.is_big_endian, ..packed }.with_strides(strides))
+        let tensor = Tensor { is_big_endian: self.is_big_endian, ..packed }.with_strides(strides);
+        if !is_in_pairs {
+            return Ok(tensor);
+        }
+        let mut shape = tensor.shape.clone();
+        let last_axis = shape.pop().unwrap_or(1);
+        shape.push(2 * last_axis);
+        checked_count(&shape, Dtype::Float4E2M1.bits())?;
+        Ok(tensor.unpacked(Dtype::Float4E2M1, shape))
     }
 
     fn key(&self, id: Id) -> String {
