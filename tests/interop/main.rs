@@ -3,6 +3,7 @@
 mod export;
 mod hangs;
 mod otf2;
+mod python;
 mod report;
 mod stack;
 mod tensor;

@@ -45,8 +45,19 @@ enum Task {
 }
 
 /// The binaries of `xtask/bench`.
-const BENCHMARKS: &[&str] =
-    &["otf2", "ascend", "stack", "tensor", "chrome", "profilers", "hangs", "export", "report"];
+const BENCHMARKS: &[&str] = &[
+    "otf2",
+    "ascend",
+    "stack",
+    "tensor",
+    "record",
+    "chrome",
+    "profilers",
+    "hangs",
+    "export",
+    "report",
+    "growth",
+];
 
 fn main() -> Result<()> {
     match Task::parse() {
@@ -79,9 +90,9 @@ fn lint() -> Result<()> {
     run(&mut cargo("clippy --workspace --locked --all-targets --test corpus --test interop -- -D warnings"))?;
     run(cargo("doc --workspace --locked --no-deps --lib").env("RUSTDOCFLAGS", "-D warnings"))?;
     run(&mut command("npm", "run --silent --prefix crates/report lint"))?;
-    run(&mut command("ruff", "check tests xtask"))?;
-    run(&mut command("ruff", "format --check tests xtask"))?;
-    run(&mut command("mypy", "--strict --ignore-missing-imports --cache-dir target/mypy tests xtask"))
+    run(&mut command("ruff", "check tests xtask crates/python"))?;
+    run(&mut command("ruff", "format --check tests xtask crates/python"))?;
+    run(Command::new("mypy").current_dir(root()))
 }
 
 fn corpus(dir: &Path) -> Result<()> {
@@ -119,6 +130,7 @@ fn require_otf2_peers() -> Result<()> {
 
 fn require_browser() -> Result<()> {
     require("chromium", &["--version"], "apt-get install chromium")?;
+    require("firefox-esr", &["--version"], "apt-get install firefox-esr")?;
     require("python3", &["-c", "import playwright"], "pip install playwright")
 }
 

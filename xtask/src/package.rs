@@ -32,6 +32,7 @@ pub(crate) fn check() -> Result<()> {
     let url = format!("file://{}", scratch.clone.display());
     scratch.install("a path", &["--locked", "--path", "clone/crates/proftool"])?;
     scratch.install("a git URL", &["--locked", "--git", &url, "proftool"])?;
+    scratch.install_with_pip(&url)?;
     scratch.unpack_packages()?;
     scratch.install("its packages", &["--path", &format!("packages/proftool-{VERSION}")])?;
     FORMAT_CRATES.iter().try_for_each(|&(name, may_have)| scratch.use_alone(name, may_have))
@@ -54,9 +55,48 @@ impl Scratch {
         Ok(())
     }
 
+    /// From the folder, a git URL, a wheel and a source package, each into the same new environment.
+    fn install_with_pip(&self, url: &str) -> Result<()> {
+        run(Command::new("python3").args(["-m", "venv", "venv"]).current_dir(&self.folder))?;
+        let tool = |name: &str, arguments: &str| {
+            let mut command = Command::new(self.folder.join("venv/bin").join(name));
+            command.args(arguments.split(' ')).current_dir(&self.folder);
+            command.env("CARGO_TARGET_DIR", root().join("target/package-check"));
+            command.env("MATURIN_PEP517_ARGS", "--profile dev");
+            command
+        };
+        run(&mut tool("pip", "install --quiet maturin"))?;
+        let manifest = "--manifest-path clone/crates/python/Cargo.toml";
+        run(&mut tool("maturin", &format!("build --quiet --profile dev --out wheel {manifest}")))?;
+        run(&mut tool("maturin", &format!("sdist --out sdist {manifest}")))?;
+        let only_file = |folder: &str| -> Result<String> {
+            let entry = fs::read_dir(self.folder.join(folder))?.next().context("maturin wrote nothing")??;
+            Ok(entry.path().display().to_string())
+        };
+        let wheel = only_file("wheel")?;
+        ensure!(wheel.contains("-abi3-"), "{wheel} is tied to one version of Python");
+        let git = format!("git+{url}#subdirectory=crates/python");
+        for source in [&wheel, "./clone/crates/python", &git, &only_file("sdist")?] {
+            run(tool("pip", "install --quiet --no-cache-dir").arg(source))?;
+            let sample = "clone/tests/data/otf2/planted-imbalance";
+            let by_module = output(
+                tool("python", "-c").arg(format!("import proftool; print(proftool.summary('{sample}'))")),
+            )?;
+            let by_command = output(tool("proftool", "summary").arg(sample))?;
+            ensure!(
+                by_module == by_command && by_module.contains("Rank 2 holds up"),
+                "from {source}, it misses the late rank"
+            );
+            run(&mut tool("pip", "uninstall --quiet --yes proftool"))?;
+            println!("installed from {source}, the module and the command name the late rank");
+        }
+        Ok(())
+    }
+
     /// Puts the packages in the place of a registry's, for all builds in the scratch folder.
     fn unpack_packages(&self) -> Result<()> {
-        let unpublished = "--exclude xtask --exclude proftool-bench --exclude proftool-tests";
+        let unpublished =
+            "--exclude xtask --exclude proftool-bench --exclude proftool-tests --exclude proftool-python";
         run(&mut self
             .cargo(&format!("package --quiet --workspace --locked --no-verify {unpublished}"), &self.clone))?;
         let packages = self.folder.join("packages");

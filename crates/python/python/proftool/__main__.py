@@ -1,0 +1,13 @@
+"""The `proftool` command."""
+
+import sys
+
+from . import _native
+
+
+def main() -> None:
+    sys.exit(_native.run_command(["proftool", *sys.argv[1:]]))
+
+
+if __name__ == "__main__":
+    main()
