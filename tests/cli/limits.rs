@@ -207,3 +207,14 @@ fn a_full_temporary_folder_is_blamed_and_not_the_database() {
         assert!(!error.contains(".db.gz"), "{error}");
     }
 }
+
+#[test]
+fn tables_that_do_not_fit_a_given_budget_are_refused_with_one_that_does() {
+    let span = |at| format!(r#"{{"ph": "X", "name": "n{at}", "pid": 1, "tid": 1, "ts": {at}, "dur": 1}}"#);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace.json");
+    fs::write(&path, format!("[{}]", Vec::from_iter((0..80_000).map(span)).join(","))).unwrap();
+    let error = capped(&["critical-path", "--memory=8M"], &path).error();
+    assert_contains(&error, &["trace.json", "80000 names", "over the limit", "allow at least"]);
+    assert_eq!(capped(&["critical-path", "--memory=128M"], &path).json()["problems"], serde_json::json!([]));
+}

@@ -70,3 +70,25 @@ fn damage_is_a_warning_in_a_listing_and_fails_a_silent_check() {
     assert_eq!(listing.success().lines().count(), 5 + 440 - 103);
     assert_contains(&proftool!("otf2", "print", "--silent", copy.path()).error(), &["2.evt", "1 fault"]);
 }
+
+#[test]
+fn a_callee_that_is_written_before_its_caller_is_put_right_wherever_a_batch_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut archive = proftool_otf2::WriteOptions::new().create(folder.path().join("traces.otf2")).unwrap();
+    let [callee, caller, other] = ["callee", "caller", "other"].map(|name| archive.region(name).unwrap());
+    let process = archive.process("rank").unwrap();
+    let mut thread = archive.thread("main", process).unwrap();
+    // With six events to a round, batches end at different places in it.
+    for start in (0..2_000).map(|round| 10 * round) {
+        [callee, caller].into_iter().for_each(|region| thread.enter(start, region).unwrap());
+        [(2, callee), (5, caller)]
+            .into_iter()
+            .for_each(|(at, region)| thread.leave(start + at, region).unwrap());
+        thread.enter(start + 6, other).and_then(|()| thread.leave(start + 7, other)).unwrap();
+    }
+    drop(thread);
+    archive.finish().unwrap();
+    let profile = proftool_tests::ask("profile", folder.path());
+    assert_eq!(proftool_tests::named(&profile["regions"], "caller")["exclusive_ns"], 3 * 2_000);
+    assert_eq!(proftool_tests::problem_kinds(&profile), [""; 0]);
+}

@@ -8,7 +8,7 @@ use bytemuck::{CheckedBitPattern, NoUninit};
 use proftool_trace::{Block, Error, Spill};
 
 /// A block is then a few KiB, which is about the least that a disk reads.
-const ROWS_PER_BLOCK: usize = 256;
+pub(crate) const ROWS_PER_BLOCK: usize = 256;
 /// About 12 MiB for each thread. The analyses move through time, so they need a block or two of each location.
 const CACHED_BLOCKS: usize = 2048;
 
@@ -35,6 +35,10 @@ pub(crate) struct Shelf<'a> {
 impl<'a> Shelf<'a> {
     pub(crate) fn new(spill: &'a Spill) -> Self {
         Self { spill, failure: Mutex::new(None) }
+    }
+
+    pub(crate) fn budget(&self) -> usize {
+        self.spill.budget().try_into().unwrap_or(usize::MAX)
     }
 
     /// Call this after each stage. Rows that were lost read as their default.

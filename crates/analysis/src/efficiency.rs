@@ -65,8 +65,7 @@ pub(crate) fn with_transfer(
     windows: &Windows,
     workload: &Workload,
 ) -> Result<Option<Efficiency>, Error> {
-    let is_matched =
-        graph.plan.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
+    let is_matched = graph.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
     let Some(whole) = efficiency.filter(|_| is_matched && windows.is_everything) else {
         return Ok(efficiency);
     };

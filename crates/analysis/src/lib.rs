@@ -21,6 +21,7 @@ mod communication;
 mod comparison;
 mod counters;
 mod critical_path;
+mod curve;
 mod dependencies;
 mod devices;
 mod difference;

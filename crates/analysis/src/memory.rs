@@ -13,6 +13,7 @@ use proftool_trace::{
 use rustc_hash::FxHashMap;
 
 use crate::Caller;
+use crate::curve::Curve;
 use crate::profile::{Numbering, user_frames};
 use crate::tape::{MergedTapes, Tape, TapeWriter};
 
@@ -44,6 +45,8 @@ pub struct DeviceMemory {
     pub earlier_bytes: u64,
     /// The steps in which anything was allocated or released, in order.
     pub steps: Vec<StepMemory>,
+    /// Times with what was allocated then: the low and the high of each of at most 512 stretches.
+    pub curve: Vec<(i64, u64)>,
 }
 
 /// The live blocks of one operator, called from one place.
@@ -183,6 +186,7 @@ struct Gauge {
     heap: Heap,
     /// The records up to the peak.
     records_to_peak: u64,
+    curve: Curve,
 }
 
 impl Gauge {
@@ -194,9 +198,11 @@ impl Gauge {
         if self.heap.records == 0 {
             (memory.has_totals, memory.reserved_at_peak_bytes) = (total_allocated.is_some(), total_reserved);
             (memory.peak_bytes, memory.peak_time, memory.peak_step) = (before, record.time, step);
+            self.curve.add(record.time, before);
         }
         self.heap.apply(record);
         let after = total_allocated.unwrap_or(self.heap.bytes);
+        self.curve.add(record.time, after);
         memory.peak_reserved_bytes = memory.peak_reserved_bytes.max(total_reserved);
         if after > memory.peak_bytes {
             (memory.peak_bytes, memory.peak_time, memory.peak_step) = (after, record.time, step);
@@ -243,9 +249,16 @@ impl AllocationPass<'_> {
                 gauge.heap.apply(record);
             }
         }
-        let finish = |(device, Gauge { memory, heap, .. })| {
+        let finish = |(device, Gauge { memory, heap, curve, .. })| {
             let earlier_bytes = memory.peak_bytes.saturating_sub(heap.bytes);
-            DeviceMemory { rank, device, owners: self.owners(&heap), earlier_bytes, ..memory }
+            DeviceMemory {
+                rank,
+                device,
+                owners: self.owners(&heap),
+                earlier_bytes,
+                curve: curve.points(),
+                ..memory
+            }
         };
         Ok(gauges.into_iter().map(finish).collect())
     }

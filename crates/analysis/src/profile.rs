@@ -226,7 +226,9 @@ impl Profile {
         locations.sort_by_key(|rows| rows.first().map(|row| row.rank));
         let mut ranks = Vec::from_iter(locations.iter().filter_map(|rows| rows.first()?.rank));
         ranks.dedup();
-        let mut by_region = vec![Vec::new(); definitions.regions().len()];
+        let mut counts = vec![0; definitions.regions().len()];
+        locations.iter().flatten().for_each(|row| counts[row.region.index()] += 1);
+        let mut by_region = Vec::from_iter(counts.into_iter().map(Vec::with_capacity));
         locations.into_iter().flatten().for_each(|row| by_region[row.region.index()].push(row));
         let counters = Vec::from_iter(BTreeSet::from_iter(sums.keys().map(|&(.., counter)| counter)));
         let mut profile = Self { ranks, counters, ..Self::default() };
@@ -250,7 +252,8 @@ impl Profile {
             let (times, counters) = self.add_up(rows, sums);
             RankProfile { rank: rows[0].rank, times, locations: rows.len(), counters }
         });
-        let ranks: Vec<_> = by_rank.collect();
+        let mut ranks = Vec::with_capacity(rows.chunk_by(|a, b| a.rank == b.rank).count());
+        ranks.extend(by_rank);
         let partial_with_it = ranks.iter().filter(|row| row.rank.is_some_and(|rank| partial.contains(&rank)));
         let rank_count = self.ranks.len() - partial.len() + partial_with_it.count();
         RegionProfile {

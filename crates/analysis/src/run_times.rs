@@ -54,6 +54,8 @@ pub struct RunTimes {
     pub worker_count: usize,
     /// The steps of the rank whose median is longest, if the run marks any.
     pub step: Option<Typical>,
+    /// The length of each of those.
+    pub step_lengths_ns: Vec<u64>,
     pub(crate) run_ns: u64,
     pub(crate) paths: Vec<TimedPath>,
     pub(crate) ranks: Vec<TimedRank>,
@@ -310,10 +312,12 @@ impl RunTimes {
         };
         let lengths =
             |steps: &Vec<Range<i64>>| steps.iter().map(|span| span.end.abs_diff(span.start)).collect();
+        let (step, step_lengths_ns) = longest(steps.iter().map(lengths));
         let times = Self {
             rank_count: ranks.len(),
             worker_count: ranks.iter().map(team_size).sum(),
-            step: longest(steps.iter().map(lengths)),
+            step,
+            step_lengths_ns,
             run_ns: summary.run_ns,
             paths,
             ranks: sampled.into_iter().map(|(rank, _)| rank).collect(),
@@ -334,7 +338,8 @@ impl RunTimes {
     pub(crate) fn of_tables(summary: &Summary) -> Self {
         let rows = &summary.breakdown.ranks;
         let rank_count = summary.profile.ranks.len().max(rows.len());
-        let step = longest(rows.iter().map(|row| row.steps.values().map(|step| step.span_ns).collect()));
+        let (step, step_lengths_ns) =
+            longest(rows.iter().map(|row| row.steps.values().map(|step| step.span_ns).collect()));
         let samples = |run_ns: u64| Samples {
             run_ns,
             step_ns: Vec::from_iter(step.map(|step| run_ns / step.count as u64)),
@@ -354,6 +359,7 @@ impl RunTimes {
             rank_count,
             worker_count: rank_count,
             step,
+            step_lengths_ns,
             run_ns: summary.run_ns,
             paths: summary.profile.regions.iter().map(path).collect(),
             ranks: rows.iter().map(rank).collect(),
@@ -373,8 +379,11 @@ impl Basis {
     }
 }
 
-fn longest(ranks: impl Iterator<Item = Vec<u64>>) -> Option<Typical> {
-    ranks.map(Typical::of).filter(|step| step.ns > 0).max_by_key(|step| step.ns)
+/// The median step of the rank where that is longest, and all steps of that rank.
+fn longest(ranks: impl Iterator<Item = Vec<u64>>) -> (Option<Typical>, Vec<u64>) {
+    let medians = ranks.map(|lengths| (Typical::of(lengths.clone()), lengths));
+    let longest = medians.filter(|(step, _)| step.ns > 0).max_by_key(|(step, _)| step.ns);
+    longest.map(|(step, lengths)| (Some(step), lengths)).unwrap_or_default()
 }
 
 /// The call paths of a profile with no events.

@@ -8,6 +8,11 @@ use crate::column::Shelf;
 use crate::dependencies::{Graph, RecordPass};
 use crate::window::Windows;
 
+/// What the tables of the hungriest question, the report, were measured to take.
+const BYTES_PER_NAME: u64 = 1400;
+const BYTES_PER_LOCATION: u64 = 5000;
+const BYTES_PER_PATH: u64 = 350;
+
 /// The dependencies of a whole trace, and the part of it that is asked about.
 pub(crate) struct Study<'a> {
     pub(crate) graph: &'a Graph<'a>,
@@ -54,10 +59,14 @@ pub(crate) fn study<P: Pass, T>(
     let (recorder, mut matching_problems) =
         (RecordPass::new(source.definitions(), &shelf), Problems::default());
     selection.resolve(source.definitions())?;
+    spill.count_table(source.definitions().regions().len(), "names", BYTES_PER_NAME)?;
+    spill.count_table(source.definitions().locations().len(), "locations", BYTES_PER_LOCATION)?;
     let is_everything = *selection == everything;
     let (first_pass, second_pass) = if is_everything { (Some(pass), None) } else { (None, Some(pass)) };
     let mut outcome = run(source, &everything, &(first_pass, &recorder), progress)?;
     let (mut output, recordings) = std::mem::take(&mut outcome.output);
+    let paths = recordings.iter().map(|recording| recording.path_count).sum();
+    spill.count_table(paths, "call paths of all locations", BYTES_PER_PATH)?;
     let graph = Graph::new(source, &shelf, recorder.take_paths(), recordings, &mut matching_problems)?;
 
     let mut selection = selection.clone();

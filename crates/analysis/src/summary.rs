@@ -63,6 +63,10 @@ pub struct Timeline {
     pub waits: Vec<Wait>,
     /// From the start of the run to its end.
     pub critical_path: Vec<Segment>,
+    /// For each rank, the longest stretch in which its whole device waits for a launch.
+    pub longest_gaps: Vec<Wait>,
+    /// The end of start-up and the beginning of shut-down, with clocks in line.
+    pub run: [i64; 2],
 }
 
 /// Summarises a trace, in one read if the selection is everything.
@@ -187,9 +191,13 @@ fn summarise(
         summary.findings = hangs.into_iter().chain(found?).collect();
         summary.breakdown.efficiency = split?;
         if purpose == Purpose::Page {
+            let waits = graph.tracks.iter().map(|track| track.waits.len()).sum();
+            spill.count_table(waits, "waits", size_of::<Wait>() as u64)?;
             summary.timeline = Timeline {
                 waits: critical_path::list_waits(&study),
                 critical_path: critical_path::walk(&study).0,
+                longest_gaps: devices.iter().filter_map(|device| device.longest_gap).collect(),
+                run: [windows.run.start, windows.run.end],
             };
         }
         Ok(summary)

@@ -90,8 +90,7 @@ pub(crate) fn unmeasured(
         let (region, _) = by_region.into_iter().min_by_key(|&(_, ns)| Reverse(ns))?;
         (time_ns > 0 && time_ns as f64 >= least_ns).then_some((region, time_ns))
     };
-    let is_matched =
-        graph.plan.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
+    let is_matched = graph.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
     let communicates = loads()
         .any(|(_, load)| load.time_ns(graph, |path| path.is_communication && !path.in_start_up) > 0)
         || definitions.reported_times.iter().any(|row| row.communication_ns > 0);

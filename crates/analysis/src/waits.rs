@@ -299,7 +299,7 @@ impl Waits {
             causes: list_causes(graph, windows, blame),
             idle_causes: list_idle_causes(graph, devices),
             unmeasured: unmeasured(graph, windows, workload, devices),
-            matched_messages: graph.plan.matched_messages(),
+            matched_messages: graph.matched_messages(),
             matched_collectives: graph.meetings.count(graph, |_| true),
         }
     }

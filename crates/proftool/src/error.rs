@@ -24,6 +24,10 @@ pub enum Error {
     #[error("no fault in what was read, but {} could not be read", counted(*count, "tensor"))]
     Unread { count: u64 },
 
+    /// Nor is it while part of it is missing, or was recorded without numbers.
+    #[error("no fault in what was examined, but that is not the whole run")]
+    Unexamined,
+
     /// A stretch of time was selected in a tensor dump.
     #[error("{}: a tensor dump has no times; select a step instead", path.display())]
     DumpHasNoTimes { path: PathBuf },

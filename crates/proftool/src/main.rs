@@ -1,5 +1,5 @@
 //! The `proftool` command.
 
 fn main() -> std::process::ExitCode {
-    proftool::cli::main()
+    proftool::cli::run(std::env::args_os()).into()
 }

@@ -1,11 +1,12 @@
 //! How a question is asked.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use proftool_trace::{Context, Selection};
 
-use crate::Error;
 use crate::output::{Table, units};
+use crate::{Error, ProblemSize};
 
 /// With its heading and legend, a table of so many rows fits a small terminal.
 pub(crate) const DEFAULT_TOP: usize = 20;
@@ -47,6 +48,10 @@ pub struct Options {
     pub atol: Option<f64>,
     /// The bins in the histogram of a single tensor, or 0 for none. By default 16 count a sample of a large one.
     pub bins: Option<u16>,
+    /// Runs of other sizes, for a [`report`](crate::report) to show how the program scales.
+    pub scaling_runs: Vec<PathBuf>,
+    /// How their problem changes with the size.
+    pub problem_size: ProblemSize,
     /// Set by the command alone: the text then says which flag shows more.
     pub(crate) names_flags: bool,
 }

@@ -14,10 +14,11 @@ pub(crate) fn style() -> String {
 /// imports are dropped and their top-level names must differ. Each comes after those that it imports.
 pub(crate) fn script() -> String {
     let modules = files!("scripts":
-        "dom.js", "units.js", "theme.js", "tooltip.js", "canvas.js", "zoom.js", "table.js",
-        "lanes.js", "lane-painter.js", "lane-probe.js", "time-axis.js", "gutter.js",
-        "timeline-search.js", "timeline-notes.js", "timeline.js",
-        "breakdown.js", "flame.js", "profile.js", "traffic.js", "comparison.js",
+        "dom.js", "units.js", "address.js", "theme.js", "tooltip.js", "canvas.js", "zoom.js", "table.js",
+        "lanes.js", "lane-painter.js", "lane-probe.js", "time-axis.js", "gutter.js", "spotlight.js",
+        "timeline-search.js", "timeline-notes.js", "timeline-keys.js", "timeline.js",
+        "heat-map.js", "breakdown.js", "flame.js", "profile.js", "traffic.js",
+        "sheet.js", "plot.js", "wait-graph.js", "panels.js",
         "tensor-chart.js", "tensors.js", "main.js",
     );
     modules.map(without_imports).concat()

@@ -4,13 +4,14 @@
 //! The `proftool` library puts the findings into words. This crate draws the evidence, and bounds its size.
 
 mod assets;
-mod comparison;
 mod page;
+mod panel;
 mod statement;
 mod tensors;
 mod text;
 mod trace;
 
 pub use page::Page;
-pub use statement::Statement;
+pub use panel::{Block, ColumnStyle, Entry, Line, Panel, Plot, RankNode, Series, Sheet, Unit};
+pub use statement::{Statement, Tone, View};
 pub use trace::Evidence;

@@ -1,16 +1,16 @@
 //! Gathers the parts of a page, and renders it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use askama::Template;
-use proftool_analysis::{Comparison, Finding};
 use proftool_tensor::{Diff, Survey};
 use serde::Serialize;
 
-use crate::comparison::Changes;
 use crate::statement::{Card, Focus, View};
 use crate::tensors::{Source, Tensors};
-use crate::text::bounded;
+use crate::text::{self, bounded};
 use crate::trace::Views;
-use crate::{Evidence, Statement, assets};
+use crate::{Evidence, Panel, Statement, assets};
 
 const PLACES_SHOWN: usize = 20;
 /// The findings after these are folded away.
@@ -21,10 +21,18 @@ pub struct Page<'a> {
     title: String,
     facts: Vec<(String, String)>,
     cards: Vec<Card>,
-    trace: Option<(&'a Views, String)>,
-    comparison: Option<Changes>,
+    trace: Option<(&'a Views, Convert)>,
+    panels: BTreeMap<View, Vec<Panel>>,
     tensors: Option<Source<'a>>,
     problems: Vec<Problem>,
+}
+
+/// The start of the command that writes a part of the trace.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Convert {
+    command: String,
+    has_all_ranks: bool,
 }
 
 struct Problem {
@@ -40,8 +48,9 @@ struct Problem {
 struct Data<'a> {
     focuses: Vec<&'a Focus>,
     trace: Option<&'a Views>,
-    paths: Option<&'a str>,
-    comparison: Option<&'a Changes>,
+    convert: Option<&'a Convert>,
+    /// By the id of the view.
+    panels: BTreeMap<&'static str, &'a [Panel]>,
     tensors: Option<Tensors>,
 }
 
@@ -49,7 +58,7 @@ struct Data<'a> {
 #[template(path = "page.html")]
 struct Html<'a> {
     page: &'a Page<'a>,
-    views: Vec<View>,
+    views: BTreeSet<View>,
     data: Data<'a>,
 }
 
@@ -61,7 +70,7 @@ impl<'a> Page<'a> {
             facts: Vec::new(),
             cards: Vec::new(),
             trace: None,
-            comparison: None,
+            panels: BTreeMap::new(),
             tensors: None,
             problems: Vec::new(),
         }
@@ -72,26 +81,25 @@ impl<'a> Page<'a> {
         self.facts.push((label.into(), bounded(&value.into())));
     }
 
-    /// Adds a statement that points to no view, as that all is well.
-    pub fn add_remark(&mut self, statement: Statement) {
-        self.cards.push(Card { statement, views: &[], focus: Focus::default() });
+    /// Adds a statement, with a link to a view if there is one to see.
+    pub fn add_remark(&mut self, statement: Statement, view: Option<View>) {
+        self.cards.push(Card { statement, views: Vec::from_iter(view), focus: Focus::default() });
     }
 
-    /// Shows the views of a trace. `paths` is the trace as a shell would take it, for the commands offered.
-    pub fn show_trace(&mut self, evidence: &'a Evidence<'_>, paths: impl Into<String>) {
-        self.trace = Some((&evidence.views, paths.into()));
+    /// Shows the views of a trace. `command` converts it, and lacks only the ranks, the times and the output.
+    pub fn show_trace(&mut self, evidence: &'a Evidence<'_>, command: String, has_all_ranks: bool) {
+        self.trace = Some((&evidence.views, Convert { command, has_all_ranks }));
     }
 
-    /// Adds a finding of the trace, with links to its places in the views.
-    pub fn add_trace_finding(&mut self, evidence: &Evidence<'_>, finding: &Finding, statement: Statement) {
-        let (views, focus) = evidence.locate(finding);
-        self.cards.push(Card { statement, views, focus });
+    /// Adds the summary's finding at this position, with links to its places in the views.
+    pub fn add_trace_finding(&mut self, evidence: &Evidence<'_>, position: usize, statement: Statement) {
+        let (views, focus) = evidence.locate(position);
+        self.cards.push(Card { statement, views: views.into(), focus });
     }
 
-    /// Shows what changed between two runs, and adds a statement that links to that.
-    pub fn show_comparison(&mut self, comparison: &Comparison, statement: Statement) {
-        self.comparison = Some(Changes::new(comparison));
-        self.cards.push(Card { statement, views: &[View::Comparison], focus: Focus::default() });
+    /// Shows one of the views that are made of panels, unless there are none.
+    pub fn show_panels(&mut self, view: View, panels: Vec<Panel>) {
+        self.panels.extend((!panels.is_empty()).then_some((view, panels)));
     }
 
     /// Shows the error of each tensor along execution order.
@@ -108,7 +116,7 @@ impl<'a> Page<'a> {
     pub fn add_tensor_finding(&mut self, finding: &proftool_tensor::Finding, statement: Statement) {
         let (tensor, label) = (Some(finding.row), Some(statement.label.clone()));
         let focus = Focus { tensor, label, ..Focus::default() };
-        self.cards.push(Card { statement, views: &[View::Tensors], focus });
+        self.cards.push(Card { statement, views: vec![View::Tensors], focus });
     }
 
     /// Lists what was wrong with the input.
@@ -133,17 +141,14 @@ impl<'a> Page<'a> {
         let data = Data {
             focuses: self.cards.iter().map(|card| &card.focus).collect(),
             trace: self.trace.as_ref().map(|(views, _)| *views),
-            paths: self.trace.as_ref().map(|(_, paths)| paths.as_str()),
-            comparison: self.comparison.as_ref(),
+            convert: self.trace.as_ref().map(|(_, convert)| convert),
+            panels: self.panels.iter().map(|(view, panels)| (view.names().0, &panels[..])).collect(),
             tensors: self.tensors.map(|source| Tensors::new(source, &marked)),
         };
-        let others = [
-            (View::Comparison, data.comparison.is_some()),
-            (View::Tensors, data.tensors.is_some()),
-            (View::Problems, !self.problems.is_empty()),
-        ];
+        let others = [(View::Tensors, data.tensors.is_some()), (View::Problems, !self.problems.is_empty())];
         let views = data.trace.into_iter().flat_map(Views::present).chain(others);
-        let views = views.filter_map(|(view, is_present)| is_present.then_some(view)).collect();
+        let views = views.filter_map(|(view, is_present)| is_present.then_some(view));
+        let views = views.chain(self.panels.keys().copied()).collect();
         Html { page: self, views, data }.to_string()
     }
 }

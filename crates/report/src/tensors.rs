@@ -2,13 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use proftool_tensor::{Diff, Measured, Place, Row, Summary, Survey, Verdict};
+use proftool_tensor::{Diff, Measured, Place, Row, Side, SourceLine, Summary, Survey, Unmatched, Verdict};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::text::bounded;
+use crate::text::{bounded, embedded_size};
+use crate::{ColumnStyle, Entry, Line, Sheet};
 
-/// Beyond this many tensors, the worst of each run of neighbours stands for it.
+/// Beyond this many tensors, the worst of each run of neighbours stands for those with no fault.
 const MAX_POINTS: usize = 6_000;
+/// Further tensors with a fault are kept until the view takes this much of the page.
+const MAX_BYTES: usize = 7_000_000;
+/// A point without its texts.
+const POINT_BYTES: usize = 80;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
@@ -16,54 +22,47 @@ pub(crate) enum Source<'a> {
     Survey(&'a Survey),
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Tensors {
     has_base: bool,
     count: usize,
-    /// How many neighbours each point was chosen from.
+    /// How many neighbours each point with no fault was chosen from.
     stride: usize,
     points: Vec<Point>,
-    /// The operators and named tensors that only the base has, and only the new run.
-    unmatched: [Unmatched; 2],
+    faults_left_out: usize,
+    /// The operators and named tensors that only one run has.
+    unmatched: Option<Sheet>,
+    /// Names and lines repeat in every step and rank, so points refer to them by position.
+    texts: Vec<String>,
+    #[serde(skip)]
+    positions: FxHashMap<String, usize>,
+    #[serde(skip)]
+    bytes: usize,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Point {
-    order: usize,
-    status: Status,
-    /// The error or, without a base, the largest finite magnitude.
-    value: Option<f64>,
-    name: String,
-    rank: Option<u32>,
-    iteration: Option<u64>,
-    line: Option<String>,
-    code: Option<String>,
-    layout: Option<String>,
-    cosine: Option<f64>,
-    max_error: Option<f64>,
-}
+/// The order, the status, the name with its line, code and layout, the rank, the iteration, the largest error
+/// with the cosine, and the value.
+type Point = (usize, Status, [Option<usize>; 4], Option<u32>, Option<u64>, [Option<f32>; 2], Option<f64>);
 
 /// From the best to the worst.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "camelCase")]
 enum Status {
-    Unpaired,
     Finite,
     Equal,
     Close,
+    Unknown,
+    OnlyBase,
+    OnlyNew,
     Different,
     Shape,
     Inf,
     Nan,
 }
 
-#[derive(Default, Serialize)]
-struct Unmatched {
-    count: usize,
-    names: Vec<String>,
-}
+/// With the error or, without a base, the largest finite magnitude.
+type Grade = (Status, Option<f64>);
 
 impl Tensors {
     /// The tensors at the positions in `marked` are always kept.
@@ -78,51 +77,86 @@ impl Tensors {
                 .fold(first, |worst, at| if grades[at] > grades[worst] { at } else { worst })
         };
         let marked = marked.iter().copied().filter(|&order| order < count);
-        let kept: BTreeSet<_> = (0..count).step_by(stride).map(worst).chain(marked).collect();
-        let point = |order: usize| match source {
+        let outline: BTreeSet<_> = (0..count).step_by(stride).map(worst).chain(marked).collect();
+        let mut tensors =
+            Self { has_base: matches!(source, Source::Diff(_)), count, stride, ..Self::default() };
+        outline.iter().for_each(|&order| tensors.add(source, order, grades[order]));
+        for order in (0..count).filter(|order| grades[*order].0 > Status::Close && !outline.contains(order)) {
+            match tensors.bytes < MAX_BYTES {
+                true => tensors.add(source, order, grades[order]),
+                false => tensors.faults_left_out += 1,
+            }
+        }
+        if let Source::Diff(diff) = source {
+            tensors.unmatched = unmatched(diff);
+        }
+        tensors.points.sort_unstable_by_key(|point| point.0);
+        tensors
+    }
+
+    fn add(&mut self, source: Source<'_>, order: usize, (status, value): Grade) {
+        let (place, summaries, metrics): (&Place, _, _) = match source {
             Source::Diff(diff) => {
                 let Row { place, new, base, metrics, .. } = &diff.rows[order];
-                let metrics = metrics.as_ref().filter(|metrics| metrics.non_finite_mismatches == 0);
-                Point {
-                    cosine: metrics.and_then(|metrics| metrics.cosine),
-                    max_error: metrics.map(|metrics| metrics.max_abs_error),
-                    ..Point::new(order, grades[order], place, new.as_ref().or(base.as_ref()))
-                }
+                (
+                    place,
+                    [base.as_ref(), new.as_ref()],
+                    metrics.as_ref().filter(|it| it.non_finite_mismatches == 0),
+                )
             }
             Source::Survey(survey) => {
-                let Measured { place, summary, .. } = &survey.tensors[order];
-                Point::new(order, grades[order], place, Some(summary))
+                (&survey.tensors[order].place, [None, Some(&survey.tensors[order].summary)], None)
             }
         };
-        let (has_base, unmatched) = match source {
-            Source::Diff(diff) => (true, unmatched(diff)),
-            Source::Survey(_) => (false, Default::default()),
-        };
-        Self { has_base, count, stride, points: kept.into_iter().map(point).collect(), unmatched }
+        let mut layouts = Vec::from_iter(summaries.into_iter().flatten().filter_map(layout));
+        layouts.dedup();
+        let line = place.source.as_deref();
+        let texts = [
+            Some(place.to_string()),
+            line.map(file_and_line),
+            line.map(|line| line.code.clone()),
+            (!layouts.is_empty()).then(|| layouts.join(" → ")),
+        ];
+        let texts = texts.map(|text| Some(self.position(&text?)));
+        let errors = [metrics.map(|it| it.max_abs_error), metrics.and_then(|it| it.cosine)];
+        let errors = errors.map(|error| error.map(|error| error as f32));
+        self.points.push((order, status, texts, place.rank, place.iteration, errors, value));
+        self.bytes += POINT_BYTES;
+    }
+
+    fn position(&mut self, text: &str) -> usize {
+        *self.positions.entry(bounded(text)).or_insert_with_key(|text| {
+            self.bytes += embedded_size(text);
+            self.texts.push(text.clone());
+            self.texts.len() - 1
+        })
     }
 }
 
-type Grade = (Status, Option<f64>);
+fn file_and_line(source: &SourceLine) -> String {
+    format!("{}:{}", source.file(), source.line)
+}
 
-impl Point {
-    fn new(order: usize, (status, value): Grade, place: &Place, summary: Option<&Summary>) -> Self {
-        let source = place.source.as_deref();
-        let layout =
-            |summary: &Summary| Some(bounded(&format!("{}{:?}", summary.dtype?.name(), summary.shape)));
-        Self {
-            order,
-            status,
-            value,
-            name: bounded(&place.to_string()),
-            rank: place.rank,
-            iteration: place.iteration,
-            line: source.map(|source| bounded(&format!("{}:{}", source.file(), source.line))),
-            code: source.map(|source| bounded(&source.code)),
-            layout: summary.and_then(layout),
-            cosine: None,
-            max_error: None,
-        }
-    }
+/// An operator is listed once, however many steps it is in.
+fn unmatched(diff: &Diff) -> Option<Sheet> {
+    let mut seen = BTreeSet::new();
+    let rows =
+        Vec::from_iter(diff.unmatched.iter().filter(|it| seen.insert((it.side == Side::Base, &it.place.op))));
+    let line = |Unmatched { side, place, .. }: &Unmatched| {
+        let (side, source) = (if *side == Side::Base { "base" } else { "new" }, place.source.as_deref());
+        let [line, code] =
+            source.map(|source| [file_and_line(source), source.code.clone()]).unwrap_or_default();
+        let entries = [place.op.to_string(), side.into(), line, code].map(|text| Entry(text, None));
+        Line { entries: entries.into(), is_notable: false }
+    };
+    let (name, text) = (ColumnStyle::Name, ColumnStyle::Text);
+    let columns = [("Name", name), ("Only in", text), ("Line", text), ("Code", name)]
+        .map(|(title, style)| (title.into(), style));
+    (!rows.is_empty()).then(|| Sheet::new(columns.into(), rows.into_iter().map(line)))
+}
+
+fn layout(summary: &Summary) -> Option<String> {
+    Some(format!("{}{:?}", summary.dtype?.name(), summary.shape))
 }
 
 fn grade_row(row: &Row) -> Grade {
@@ -133,31 +167,21 @@ fn grade_row(row: &Row) -> Grade {
         _ if row.has_new_inf() => Status::Inf,
         Verdict::Different => Status::Different,
         Verdict::Shape => Status::Shape,
-        _ => Status::Unpaired,
+        Verdict::OnlyBase => Status::OnlyBase,
+        Verdict::OnlyNew => Status::OnlyNew,
+        _ => Status::Unknown,
     };
     (status, row.error.filter(|error| error.is_finite()))
 }
 
-fn grade_tensor(Measured { summary: Summary { stats, .. }, .. }: &Measured) -> Grade {
+fn grade_tensor(Measured { summary, .. }: &Measured) -> Grade {
+    let stats = &summary.stats;
     let status = match (stats.has_nan(), stats.has_inf()) {
         (true, _) => Status::Nan,
         (_, true) => Status::Inf,
-        _ => Status::Finite,
+        _ if summary.shows_non_finite() => Status::Finite,
+        _ => Status::Unknown,
     };
     let ends = [stats.min, stats.max].into_iter().flatten().filter(|end| end.is_finite());
     (status, ends.map(f64::abs).reduce(f64::max))
-}
-
-fn unmatched(diff: &Diff) -> [Unmatched; 2] {
-    const NAMES_SHOWN: usize = 20;
-    [proftool_tensor::Side::Base, proftool_tensor::Side::New].map(|side| {
-        // An operator is listed once, however many steps it is in.
-        let mut seen = BTreeSet::new();
-        let of_side = diff.unmatched.iter().filter(|entry| entry.side == side);
-        let names: Vec<_> = of_side.map(|entry| &entry.place.op).filter(|&name| seen.insert(name)).collect();
-        Unmatched {
-            count: names.len(),
-            names: names.iter().take(NAMES_SHOWN).map(|name| bounded(name)).collect(),
-        }
-    })
 }

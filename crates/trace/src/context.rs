@@ -8,6 +8,8 @@ use crate::{Cursor, Definitions, Error, LocationId, Source, Spill};
 
 /// An analysis keeps one part in so many of the budget in memory. A parser that sorts needs the rest.
 const PARTS_OF_BUDGET: u64 = 2;
+/// The tables of an analysis may take as much again, and this much more.
+const TABLE_SLACK: u64 = 96 << 20;
 
 type Listener = dyn Fn(&'static str, u64, u64) + Send + Sync;
 
@@ -17,6 +19,8 @@ type Listener = dyn Fn(&'static str, u64, u64) + Send + Sync;
 pub struct Context {
     /// The bytes for sorting events and matching messages, 1 GiB by default. The rest goes to `TMPDIR`.
     pub memory_budget: u64,
+    /// Whether to refuse a trace whose tables, which cannot go to disk, are far too large for that budget.
+    pub is_memory_strict: bool,
     /// Keep a clone of it to stop the call from another thread.
     pub cancellation: Cancellation,
     listener: Arc<Listener>,
@@ -26,6 +30,7 @@ impl Default for Context {
     fn default() -> Self {
         Self {
             memory_budget: 1 << 30,
+            is_memory_strict: false,
             cancellation: Cancellation::default(),
             listener: Arc::new(|_, _, _| {}),
         }
@@ -51,7 +56,16 @@ impl Context {
 
     /// Where an analysis keeps what it collects.
     pub fn spill(&self) -> Spill {
-        Spill::new(self.memory_budget / PARTS_OF_BUDGET)
+        let mut spill = Spill::new(self.memory_budget / PARTS_OF_BUDGET);
+        if self.is_memory_strict {
+            spill.table_limit = spill.budget() + TABLE_SLACK;
+        }
+        spill
+    }
+
+    /// The whole budget that gives a spill this many bytes.
+    pub(crate) fn budget_for(spill_bytes: u64) -> u64 {
+        spill_bytes * PARTS_OF_BUDGET
     }
 
     /// Makes all work on `source` fail with [`Error::Cancelled`] once this context is cancelled.

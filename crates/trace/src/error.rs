@@ -16,6 +16,19 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// The trace needs more than a [strict](crate::Context::is_memory_strict) budget allows.
+    #[error(
+        "its {count} {rows} cannot go to disk, and are over the limit of memory; allow at least {} MiB, or set no limit",
+        budget.div_ceil(1 << 20)
+    )]
+    TablesTooLarge {
+        /// How many rows the table has.
+        count: usize,
+        /// What they stand for.
+        rows: &'static str,
+        /// The budget that would admit the tables so far.
+        budget: u64,
+    },
     /// The source failed.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),

@@ -14,6 +14,7 @@ use crate::{
 const BATCH_SIZE: usize = 1024;
 /// Bounds the search for a leave's enter, which a trace of nothing but strays would make quadratic.
 const MAX_SKIPPED_ENTERS: usize = 1024;
+const MAX_HELD_ENTERS: usize = 64;
 
 const ENTER_WITHOUT_LEAVE: ProblemKind = ProblemKind::minor(
     "enter_without_leave",
@@ -346,7 +347,17 @@ impl<'a> Sink<'a> {
     pub(crate) fn drain(&mut self, consume: impl FnOnce(&Batch)) {
         match self.phase {
             Phase::Before => {}
-            Phase::Within => consume(&self.batch),
+            Phase::Within => {
+                // The latest enters may yet turn out to be in the wrong order, so they go with the next batch.
+                let is_latest =
+                    |event: &&Event| event.time == self.now && matches!(event.kind, EventKind::Enter(_));
+                let count =
+                    self.batch.events.iter().rev().take(MAX_HELD_ENTERS).take_while(is_latest).count();
+                let held = self.batch.events.split_off(self.batch.events.len() - count);
+                consume(&self.batch);
+                self.batch.clear();
+                return self.batch.events.extend(held);
+            }
             Phase::Past { events, .. } => {
                 self.batch.truncate(events);
                 consume(&self.batch);

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use crate::Error;
+use crate::{Context, Error};
 
 /// A budget of memory, and the file that takes what does not fit.
 ///
@@ -14,6 +14,10 @@ use crate::Error;
 /// the process ends. A block that is dropped gives its memory back, and the last one on disk frees the file.
 #[derive(Debug)]
 pub struct Spill {
+    budget: u64,
+    /// What has been counted for tables, and the most that they may take.
+    table_bytes: AtomicU64,
+    pub(crate) table_limit: u64,
     room: Arc<AtomicU64>,
     file: Mutex<Weak<Mutex<File>>>,
 }
@@ -50,7 +54,29 @@ impl Drop for Block {
 impl Spill {
     /// Keeps up to `budget` bytes in memory at a time.
     pub fn new(budget: u64) -> Self {
-        Self { room: Arc::new(budget.into()), file: Mutex::default() }
+        let (room, file) = (Arc::new(budget.into()), Mutex::default());
+        Self { budget, table_bytes: 0.into(), table_limit: u64::MAX, room, file }
+    }
+
+    /// The bytes that it keeps in memory at most.
+    pub fn budget(&self) -> u64 {
+        self.budget
+    }
+
+    /// Counts a table that cannot move to disk. It fails past the limit of a [strict](crate::Context::is_memory_strict)
+    /// budget. `rows` is a noun in the plural.
+    pub fn count_table(&self, count: usize, rows: &'static str, bytes_each: u64) -> Result<(), Error> {
+        let bytes = count as u64 * bytes_each;
+        let missing_bytes =
+            (self.table_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes).saturating_sub(self.table_limit);
+        match missing_bytes {
+            0 => Ok(()),
+            _ => Err(Error::TablesTooLarge {
+                count,
+                rows,
+                budget: Context::budget_for(self.budget + missing_bytes),
+            }),
+        }
     }
 
     /// Keeps a copy of `bytes`.

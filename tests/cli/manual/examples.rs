@@ -20,6 +20,8 @@ pub(super) fn make() -> TempDir {
             "tests/data/otf2/planted-imbalance run scorep-run before after last-week",
         ),
         (data("flight_recorder/stuck"), "tests/data/flight_recorder/stuck"),
+        (data("chrome"), "tests/data/chrome"),
+        (data("dumps/recording-1"), "tests/data/dumps/recording-1"),
         (data("nsight/planted-mpi-one-file.sqlite"), "report.sqlite"),
         (data("xplane/planted-jax-cpu.xplane.pb"), "logs/plugins/profile/today/node0.xplane.pb"),
         (kineto.clone(), "ranks traces"),

@@ -80,3 +80,15 @@ fn every_link_leads_to_a_file_and_its_heading() {
     }
     assert_eq!(broken, [""; 0]);
 }
+
+#[test]
+fn every_kind_of_finding_has_a_row_on_its_page() {
+    let [source, page] = ["crates/analysis/src/findings/mod.rs", "docs/findings.md"]
+        .map(|file| fs::read_to_string(root().join(file)).unwrap());
+    let names = Vec::from_iter(source.split("=> \"").skip(1).filter_map(|rest| rest.split('"').next()));
+    assert!(names.contains(&"late_rank") && names.contains(&"small_launches"));
+    assert_eq!(
+        Vec::from_iter(names.into_iter().filter(|name| !page.contains(&format!("\n| `{name}` |")))),
+        [""; 0]
+    );
+}

@@ -1,6 +1,7 @@
 //! Runs with more than a page can hold.
 
 use super::{Page, list, number, runs};
+use crate::diagnosis::script::mpi_trace;
 
 #[test]
 fn too_many_calls_are_summarised_with_no_time_lost_at_any_thread_count() {
@@ -35,4 +36,13 @@ fn many_ranks_share_the_cells_of_the_heat_map() {
     let cells = list(&traffic["cells"]);
     assert_eq!(cells.len(), 150);
     assert!(cells.iter().all(|cell| cell[2] == if cell[0] == cell[1] { 24 } else { 8 }));
+}
+
+#[test]
+fn among_more_ranks_than_fit_the_late_one_and_its_waiter_are_kept() {
+    let script =
+        |rank| format!("work@0-{0} MPI_Allreduce@{0}-3010/all", if rank == 4_500 { 3000 } else { 1000 });
+    let page = Page::of(mpi_trace(&Vec::from_iter((0..5_000).map(script)), &[]).path(), &[]);
+    assert!(list(&page.data["trace"]["breakdown"]["ranks"]).iter().any(|row| row["rank"] == 4_500));
+    assert_eq!(page.lanes()[number(&page.data["focuses"][0]["wait"]["other"]) as usize]["rank"], 4_500);
 }

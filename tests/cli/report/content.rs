@@ -25,7 +25,10 @@ fn the_planted_imbalance_is_the_first_finding_and_points_at_its_evidence() {
     assert_contains(&page.html, &["Rank 2 holds up the other 3 ranks", "<code>MPI_Allreduce</code>"]);
     let focus = &page.data["focuses"][0];
     assert_eq!((&focus["rank"], page.region_name(&focus["region"])), (&2.into(), "compute"));
-    assert_eq!(((number(&focus["range"][1]) - number(&focus["range"][0])) as f64 / 1e6).round(), 100.0);
+    let wait = &focus["wait"];
+    assert_eq!(((number(&wait["end"]) - number(&wait["start"])) as f64 / 1e6).round(), 100.0);
+    assert_eq!(page.lanes()[number(&wait["other"]) as usize]["rank"], 2);
+    assert_contains(&page.html, &["Predicted gain", "<b>Try</b>", "<code>compute</code> on rank 2"]);
     assert_eq!(page.data["trace"]["traffic"]["cells"], json!([[0, 1, 5120, 5, 0], [2, 3, 320, 5, 0]]));
 
     let own = list(&page.data["trace"]["flames"]).iter().find(|flame| flame["rank"] == 2).unwrap();
@@ -67,10 +70,10 @@ fn ranks_whose_clocks_disagree_leave_a_collective_together() {
 fn a_kineto_run_has_steps_and_no_heat_map_and_its_names_stay_text() {
     let folder = tempfile::tempdir().unwrap();
     let page = Page::of(&runs::kineto(folder.path()), &[]);
-    assert_eq!(page.sections(), ["findings", "timeline", "breakdown", "flame", "profile"]);
+    assert_eq!(page.sections(), ["findings", "timeline", "breakdown", "flame", "profile", "operators"]);
     let late = list(&page.data["focuses"]).iter().find(|focus| focus["rank"] == 1).unwrap();
     assert_eq!(page.region_name(&late["region"]), HOSTILE);
-    let [compute, _, exposed, .., waiting] = list(&page.data["trace"]["breakdown"]["ranks"][0]["steps"][1])
+    let [_, compute, exposed, .., waiting] = list(&page.data["trace"]["breakdown"]["ranks"][0]["steps"][1])
     else {
         panic!("the times of a step")
     };
@@ -94,12 +97,14 @@ fn an_ascend_run_has_the_links_of_its_tables() {
 fn a_base_adds_what_changed() {
     let [base, new] = ["solve@0-100 io@100-200", "solve@0-200 io@200-300"].map(|it| mpi_trace(&[it], &[]));
     let page = Page::of(new.path(), &[&"--base", &base.path()]);
-    assert!(page.sections().ends_with(&["profile", "comparison"]));
+    assert!(page.sections().starts_with(&["findings", "comparison"]));
     assert_contains(
         &page.html,
         &["Slower than the base", "+50.0%", "largest change is in <code>solve</code>"],
     );
-    assert_eq!(page.data["comparison"]["regions"][0]["time"], json!([100_000, 200_000]));
+    let solve = &page.blocks("comparison", "sheet")[0]["rows"][0];
+    assert_eq!([1, 2].map(|at| &solve["entries"][at][1]), [100_000.0, 200_000.0]);
+    assert_eq!(solve["isNotable"], true);
 }
 
 #[test]
@@ -107,15 +112,15 @@ fn dumps_show_the_first_difference_inf_and_nan_with_their_lines() {
     let folder = tempfile::tempdir().unwrap();
     let [good, bad] = runs::dumps(folder.path());
     let statuses = |page: &Page| -> Value {
-        list(&page.data["tensors"]["points"]).iter().map(|point| point["status"].clone()).collect()
+        list(&page.data["tensors"]["points"]).iter().map(|point| point[1].clone()).collect()
     };
     let page = Page::of(&bad, &[&"--base", &good]);
     assert_eq!(page.sections(), ["findings", "tensors"]);
     assert_eq!(statuses(&page), json!(["equal", "close", "different", "inf", "nan"]));
-    assert_eq!(page.data["tensors"]["points"][0]["value"], 0.0);
+    assert_eq!(page.data["tensors"]["points"][0][6], 0.0);
     assert_eq!(Vec::from_iter(list(&page.data["focuses"]).iter().map(|it| number(&it["tensor"]))), [2, 3, 4]);
     assert_contains(&page.html, &["First difference", "First Inf", "First NaN", "<pre>runs.rs:"]);
-    assert!(page.data["tensors"]["points"][2]["code"].as_str().unwrap().starts_with(HOSTILE));
+    assert!(page.tensor_texts(2)[2].starts_with(HOSTILE));
     assert!(!page.html.contains("<img"));
 
     let lenient = Page::of(&bad, &[&"--base", &good, &"--rtol", &"0.9"]);
@@ -129,7 +134,7 @@ fn the_name_of_a_tensor_stays_text() {
     let folder = tempfile::tempdir().unwrap();
     let [good, bad] = runs::archives(folder.path());
     let page = Page::of(&bad, &[&"--base", &good]);
-    assert_contains(page.data["tensors"]["points"][0]["name"].as_str().unwrap(), &[HOSTILE]);
+    assert_contains(page.tensor_texts(0)[0], &[HOSTILE]);
     assert!(page.html.contains("First difference") && !page.html.contains("<img"));
 }
 

@@ -2,7 +2,9 @@
 
 mod bounds;
 mod content;
+mod figures;
 mod output;
+mod reservations;
 pub(crate) mod runs;
 
 use std::ffi::OsStr;
@@ -42,6 +44,29 @@ impl Page {
     fn region_name(&self, position: &Value) -> &str {
         let row = number(position) - UNNAMED_REGIONS;
         self.data["trace"]["regions"]["rows"][row as usize]["name"].as_str().unwrap()
+    }
+
+    /// The tone of each statement, in order.
+    fn tones(&self) -> Vec<&str> {
+        self.html
+            .split("<article class=\"finding ")
+            .skip(1)
+            .filter_map(|rest| rest.split('"').next())
+            .collect()
+    }
+
+    /// The blocks of one type in all panels of a view.
+    fn blocks(&self, view: &str, kind: &str) -> Vec<&Value> {
+        let blocks = list(&self.data["panels"][view]).iter().flat_map(|panel| list(&panel["blocks"]));
+        blocks.filter(|block| block["type"] == kind).map(|block| &block["content"]).collect()
+    }
+
+    /// A tensor's name, line, code and layout.
+    fn tensor_texts(&self, at: usize) -> Vec<&str> {
+        let tensors = &self.data["tensors"];
+        let text =
+            |at: &Value| at.as_u64().and_then(|at| tensors["texts"][at as usize].as_str()).unwrap_or("");
+        list(&tensors["points"][at][2]).iter().map(text).collect()
     }
 
     fn lanes(&self) -> &[Value] {

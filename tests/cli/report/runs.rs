@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use proftool_otf2::{CommRef, Event, WriteOptions};
 use proftool_tensor::{Config, Dumper, TensorView};
-use serde_json::json;
+use proftool_tests::copy_tree;
+use serde_json::{Value, json};
 
 /// It would run a script if it were taken for markup, in JSON, in a comment or in an attribute.
 pub(crate) const HOSTILE: &str = "</script><!--'\"><img src=x onerror=alert(1)>";
@@ -36,6 +37,49 @@ pub(crate) fn kineto(folder: &Path) -> PathBuf {
             add("kernel", "ncclDevKernel_AllReduce_Sum_f32_RING_LL", 100 + kernel_us, 700 - kernel_us, 2);
         }
         let trace = json!({"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events});
+        fs::write(run.join(format!("rank{rank}.json")), trace.to_string()).unwrap();
+    }
+    run
+}
+
+pub(crate) const TRAINING_STEPS: u32 = 6;
+
+/// A job with modules, frames, shapes and allocations. In each step a product takes 400 µs, and `extra_us` more on
+/// rank 1, before an all-reduce. 1 MiB is there at first, and each step keeps 1 MiB and borrows 8.
+pub(crate) fn training(folder: &Path, ranks: u32, extra_us: u32) -> PathBuf {
+    let (run, length) = (folder.join(format!("training-{ranks}-{extra_us}")), 600 + extra_us);
+    fs::create_dir(&run).unwrap();
+    for rank in 0..ranks {
+        let (mut events, kernel_us) = (Vec::new(), if rank == 1 { 400 + extra_us } else { 400 });
+        for step in 0..TRAINING_STEPS {
+            let start = 1_000_000 + step * length;
+            let mut add = |category: &str, name: &str, at: u32, length: u32, args: Value| {
+                let (pid, tid) = if category == "kernel" { (0, 7) } else { (100, 100) };
+                let phase = if name == "[memory]" { "i" } else { "X" };
+                events.push(json!({"ph": phase, "cat": category, "name": name, "pid": pid, "tid": tid, "ts": start + at, "dur": length, "args": args}));
+            };
+            let [product, sum] = [1, 2].map(|id| json!({"correlation": 10 * step + id}));
+            let shapes = json!({"Input Dims": [[64, 32], [32, 16]], "Input type": ["float", "float"]});
+            add("user_annotation", &format!("ProfilerStep#{step}"), 0, length, json!({}));
+            add("python_function", "train.py(12): forward", 2, 40, json!({}));
+            add("python_function", "nn.Module: Linear_0", 4, 36, json!({}));
+            add("cpu_op", "aten::mm", 6, 30, shapes);
+            for (at, mib, total, address) in [(8, 1, 2, 1000 + step), (9, 8, 10, 1), (70, -8, 2, 1)] {
+                let args = json!({"Device Type": 1, "Device Id": 0, "Addr": address, "Bytes": mib << 20, "Total Allocated": (step + total) << 20});
+                add("cpu_instant_event", "[memory]", at, 0, args);
+            }
+            add("cuda_runtime", "cudaLaunchKernel", 20, 10, product.clone());
+            add("cuda_runtime", "cudaLaunchKernel", 50, 10, sum.clone());
+            add("kernel", "sgemm", 30, kernel_us, product);
+            add(
+                "kernel",
+                "ncclDevKernel_AllReduce_Sum_f32_RING_LL",
+                30 + kernel_us,
+                length - 50 - kernel_us,
+                sum,
+            );
+        }
+        let trace = json!({"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": ranks}, "traceEvents": events});
         fs::write(run.join(format!("rank{rank}.json")), trace.to_string()).unwrap();
     }
     run
@@ -88,6 +132,14 @@ pub(crate) fn dumps(folder: &Path) -> [PathBuf; 2] {
         }
         folder.join(name)
     })
+}
+
+/// A copy of one of those dumps, with the other as its iteration 1.
+pub(crate) fn with_second_iteration(first: &Path, second: &Path) -> PathBuf {
+    let both = first.with_file_name("both");
+    copy_tree(first, &both);
+    copy_tree(&second.join("rank_0/Net/0/0"), &both.join("rank_0/Net/0/1"));
+    both
 }
 
 /// A base and a new safetensors file, whose one tensor has the hostile name and differs.

@@ -45,6 +45,9 @@ fn reference(anchor: &Path, measure: impl Fn(u64, &str) -> u64) -> BTreeMap<Stri
         if let Some(at) = stack.iter().rposition(|call| call.name == name)
             && stack[at..].iter().all(|call| call.entered == stack[at].entered)
         {
+            // What has ended since that tick lies inside the call that ends now.
+            let inside = stack[at..].iter_mut().map(|call| std::mem::take(&mut call.in_children)).sum();
+            stack[at].in_children = inside;
             stack[at..].rotate_left(1);
         }
         let depth = stack.iter().rposition(|call| call.name == name).unwrap_or(stack.len());

@@ -59,3 +59,14 @@ fn a_dump_has_the_line_of_its_planted_fault() {
     proftool!("report", nan, "--base", good, "-o", page).success();
     assert_contains(&fs::read_to_string(page).unwrap(), &["First NaN", "<pre>model.py:31  root = ops.sqrt("]);
 }
+
+#[test]
+fn a_starved_device_leads_to_its_longest_gap() {
+    let html = proftool!("report", corpus("chrome/cuda-sync"), "-o", "-").success();
+    let json = html.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data: Value = serde_json::from_str(json).unwrap();
+    let waits = data["focuses"].as_array().unwrap().iter().map(|focus| &focus["wait"]);
+    let lengths_ms =
+        waits.filter_map(|wait| Some((wait["end"].as_u64()? - wait["start"].as_u64()?).div_ceil(1_000_000)));
+    assert_eq!(lengths_ms.max(), Some(19));
+}

@@ -1,31 +1,41 @@
-"""Opens a report in the Chromium on PATH. As a program, prints the seconds until it is drawn."""
+"""Opens a report in a browser on PATH. As a program, prints the seconds until Chromium has drawn it."""
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
 # Chromium otherwise looks for updates as it starts.
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 DRAWN = "performance.getEntriesByName('drawn')[0]?.startTime"
 
 
+def launch(playwright: Playwright, program: str) -> Browser:
+    path = shutil.which(program)
+    if not path:
+        sys.exit(f"{program} is not on PATH; install it with `apt-get install {program}`")
+    if program == "chromium":
+        return playwright.chromium.launch(executable_path=path, args=[*OFFLINE, "--disable-gpu"])
+    return playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+
+
+def wait_until_drawn(page: Page, complaints: Sequence[str] = ()) -> None:
+    # `wait_for_function` would evaluate a string in the page, which its policy forbids.
+    while not (complaints or page.evaluate(DRAWN)):
+        page.wait_for_timeout(20)
+
+
 @contextmanager
-def opened(report: Path) -> Iterator[Page]:
+def opened(report: Path, program: str = "chromium") -> Iterator[Page]:
     """The report, drawn. Any console message, error, dialog or further request is a failure."""
-    chromium = shutil.which("chromium")
-    if not chromium:
-        sys.exit("chromium is not on PATH; install it with `apt-get install chromium`")
     address = report.resolve().as_uri()
     complaints: list[str] = []
     requests: list[str] = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=[*OFFLINE, "--disable-gpu"]
-        )
+        browser = launch(playwright, program)
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(f"{error.stack}"))
@@ -33,14 +43,12 @@ def opened(report: Path) -> Iterator[Page]:
         page.on("request", lambda request: requests.append(request.url))
         try:
             page.goto(address)
-            # `wait_for_function` would evaluate a string in the page, which its policy forbids.
-            while not (complaints or page.evaluate(DRAWN)):
-                page.wait_for_timeout(20)
+            wait_until_drawn(page, complaints)
             yield page
         finally:
             browser.close()
             assert not complaints, complaints
-    assert requests == [address], requests
+    assert {request.partition("#")[0] for request in requests} <= {address, "data:,"}, requests
 
 
 if __name__ == "__main__":

@@ -1,18 +1,23 @@
-"""Uses a report as a reader would. The arguments: a scenario, the page and the hostile name."""
+"""Uses a report as a reader would. The arguments: a browser, a scenario, the page and the hostile name."""
 
 import re
 import sys
 from pathlib import Path
 
-from browser import opened
+from browser import opened, wait_until_drawn
 from playwright.sync_api import Locator, Page, expect
 
-SCENARIO, REPORT, HOSTILE = sys.argv[1:]
+BROWSER, SCENARIO, REPORT, HOSTILE = sys.argv[1:]
 LANES = "#timeline .lanes canvas"
 # The colours of `theme.css`.
 COMPUTE, WAITING = [0x77, 0xAA, 0xDD], [0xEE, 0x88, 0x66]
+CULPRIT, WAITER = [0xB8, 0x43, 0x0F], [0x15, 0x60, 0xB0]
 COUNT_PIXELS = """(canvas, wanted) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  // Only what is in the window counts.
+  const height = Math.min(canvas.height, innerHeight - canvas.getBoundingClientRect().top);
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const { data } = copy.getImageData(0, 0, canvas.width, height);
   const isWanted = (at) => wanted.every((value, channel) => data[at + channel] === value);
   return data.filter((_, at) => at % 4 === 0 && isWanted(at)).length;
 }"""
@@ -37,7 +42,7 @@ def length_ms(page: Page) -> float:
 
 
 def follow(page: Page, words: str, view: str) -> None:
-    page.locator(".finding", has_text=words).get_by_role("link", name=view).click()
+    page.locator(".finding", has_text=words).get_by_role("link", name=view).first.click()
     expect(page.get_by_role("heading", name=view, exact=True)).to_be_in_viewport()
     settle(page)
 
@@ -61,10 +66,13 @@ def mpi(page: Page) -> None:
         page.locator("#profile"),
     )
     assert round(length_ms(page)) == 2016
+    lanes.scroll_into_view_if_needed()
     assert lanes.evaluate(COUNT_PIXELS, WAITING) > 10_000
     follow(page, "Rank 2 holds up", "Timeline")
     assert 100 < length_ms(page) < 300
-    print(page.inner_text("#timeline .command"))
+    expect(page.locator(".spotlight")).to_contain_text(
+        re.compile("waits 99.* for Rank 2.*mostly in compute")
+    )
     expect(profile.locator(".marked")).to_contain_text("compute")
     expect(page.locator("#breakdown .marked td").first).to_have_text("2")
     expect(page.locator("#flame .frames button").first).to_contain_text("Rank 2")
@@ -87,6 +95,9 @@ def mpi(page: Page) -> None:
     expect(page.locator("#timeline output")).to_contain_text("10 calls")
     page.keyboard.press("Enter")
     assert round(length_ms(page), -1) == 200
+    expect(page.locator("#timeline output")).to_contain_text(
+        re.compile("1 of 10: .* on rank ., prepare")
+    )
 
     expect(sort_by(profile, "Region")).to_contain_text("compute")
     expect(sort_by(profile, "Region")).to_contain_text("prepare")
@@ -100,7 +111,11 @@ def mpi(page: Page) -> None:
 def keyboard(page: Page) -> None:
     background = "getComputedStyle(document.body).backgroundColor"
     light = page.evaluate(background)
-    page.emulate_media(color_scheme="dark")
+    if BROWSER == "chromium":
+        page.emulate_media(color_scheme="dark")
+    else:
+        page.evaluate("location.hash = 'theme=dark'")
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     page.set_viewport_size({"width": 360, "height": 700})
     settle(page)
     assert page.evaluate(background) != light
@@ -122,6 +137,13 @@ def keyboard(page: Page) -> None:
     tab_to(LANES, "+", "ArrowDown", "ArrowDown", "ArrowDown")
     assert length_ms(page) < 0.6 * before < 300
     expect(page.locator("#tooltip")).to_contain_text(re.compile("compute.*Rank 2"))
+    for key in ["Enter", "ArrowDown"]:
+        page.keyboard.press(key)
+    expect(page.locator("#tooltip :first-child")).to_have_text("main")
+    for key in ["ArrowDown", "End"]:
+        page.keyboard.press(key)
+    expect(page.locator("#tooltip")).not_to_contain_text("compute")
+    assert round(range_ms(page)[1]) >= 2016
     tab_to("#flame .frames button", "ArrowDown", "ArrowDown", "Enter")
     expect(page.locator("#flame .frames button")).to_have_count(3)
     tab_to("#profile th button", "Enter", "Enter")
@@ -156,9 +178,9 @@ def ascend(page: Page) -> None:
 
 def comparison(page: Page) -> None:
     follow(page, "the base", "Changes")
-    regions = page.locator("#comparison .regions")
-    expect(sort_by(regions, "Growth")).to_contain_text(f"{HOSTILE}200.0 µs600.0 µs+400.0 µs+200.0%")
-    expect(sort_by(regions, "Growth")).to_contain_text(re.compile("nccl.*−80.0%"))
+    regions = page.locator("#comparison .sheet").last
+    expect(sort_by(regions, "Growth")).to_contain_text(f"{HOSTILE}200.0 µs600.0 µs+400.0 µs+200%")
+    expect(sort_by(regions, "Growth")).to_contain_text(re.compile("nccl.*-80%"))
     zoom_timeline(page)
     expect(page.locator("img")).to_have_count(0)
 
@@ -167,6 +189,7 @@ def tensors(page: Page) -> None:
     view, tooltip = page.locator("#tensors"), page.locator("#tooltip")
     chart = view.locator("canvas")
     heights = []
+    chart.evaluate("(chart) => chart.scrollIntoView()")
     for words in ["Equal, error 0", "Within tolerance", "Different, error 0.3333", "Inf", "NaN"]:
         chart.press("ArrowRight")
         expect(tooltip).to_contain_text(words)
@@ -192,15 +215,105 @@ def archives(page: Page) -> None:
 
 def crowded(page: Page) -> None:
     expect(page.locator("#timeline .detail")).to_contain_text("of 240,300 calls. The rest are summ")
+    page.locator(LANES).scroll_into_view_if_needed()
     assert page.locator(LANES).evaluate(COUNT_PIXELS, COMPUTE) > 10_000
     page.locator(LANES).hover(position={"x": 400, "y": 2})
     expect(page.locator("#tooltip")).to_contain_text(re.compile("summarised.*Compute 100%"))
     page.locator("#timeline .lanes").evaluate("(lanes) => lanes.scrollTo(0, 1e6)")
     expect(page.locator("#timeline .command")).to_contain_text(re.compile(r"--rank \d+-299 "))
+    page.locator(".by-rank").get_by_label("Go to rank").fill("250")
+    expect(page.locator(".by-rank .marked td").first).to_have_text("250")
     expect(page.locator("#problems")).to_contain_text("unmatched")
 
 
+def links(page: Page) -> None:
+    """On a small screen and after a search, each link shows its view, and the timeline its evidence."""
+    page.set_viewport_size({"width": 1366, "height": 650})
+    found = page.locator("a[data-finding]:visible").all()
+    assert found
+    for link in found:
+        view = link.inner_text()
+        if view == "Timeline":
+            page.fill("#timeline input", "nothing")
+        link.click()
+        expect(page.get_by_role("heading", name=view, exact=True)).to_be_in_viewport()
+        if view == "Timeline":
+            expect(page.locator("#timeline input")).to_have_value("")
+        if view == "Timeline" and page.locator(".spotlight").is_visible():
+            settle(page)
+            assert page.locator(LANES).evaluate(COUNT_PIXELS, CULPRIT) > 10
+            is_wait = " waits " in page.inner_text(".spotlight")
+            assert not is_wait or page.locator(LANES).evaluate(COUNT_PIXELS, WAITER) > 10
+            print(page.inner_text(".spotlight > span"))
+
+
+def address(page: Page) -> None:
+    whole = length_ms(page)
+    follow(page, "holds up", "Timeline")
+    zoom_timeline(page)
+    page.click("#theme")
+    expect(page).to_have_url(re.compile(r"#view=timeline&finding=0&zoom=\d+-\d+&theme=dark"))
+    chosen = length_ms(page)
+    page.reload()
+    wait_until_drawn(page)
+    assert abs(length_ms(page) - chosen) < 0.001
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    expect(page.locator(".spotlight")).to_be_in_viewport()
+    print(page.inner_text("#timeline .command"))
+    page.evaluate("history.back()")
+    expect(page.locator(".spotlight")).to_be_hidden()
+    assert length_ms(page) == whole
+    print(page.inner_text("#timeline .command"))
+
+
+def touch(page: Page) -> None:
+    follow(page, "holds up", "Timeline")
+    box, before = page.locator(LANES).bounding_box(), length_ms(page)
+    assert box
+    fingers = page.context.new_cdp_session(page)
+
+    def send(kind: str, *across: int) -> None:
+        points = [{"x": x, "y": box["y"] + 12, "id": at} for at, x in enumerate(across)]
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    send("touchStart", 700)
+    send("touchEnd")
+    expect(page.locator("#tooltip")).to_contain_text("MPI_Allreduce")
+    send("touchStart", 650, 750)
+    for spread in (75, 100, 150):
+        send("touchMove", 700 - spread, 700 + spread)
+    send("touchEnd")
+    assert 0.3 < length_ms(page) / before < 0.4
+
+
+def training(page: Page) -> None:
+    expect(page.locator("#comparison .worse").first).to_have_text(re.compile(r"\+\d+.* µs"))
+    page.locator("#comparison canvas").press("End")
+    expect(page.locator("#tooltip")).to_contain_text("Base: 600.0 µsNew: 900.0 µs")
+    page.locator("#breakdown canvas").press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#tooltip")).to_contain_text("Rank 1, step 0Compute: 700.0 µs")
+    for choice, words in [("By module", "Linear"), ("By class", "gemm"), ("By shape", "64x32")]:
+        page.locator("#operators select").select_option(choice)
+        expect(page.locator("#operators tbody")).to_contain_text(words)
+    expect(page.locator("#memory")).to_contain_text("every step grows")
+    page.locator("#scaling canvas").press("End")
+    expect(page.locator("#tooltip")).to_contain_text("Perfect: 20.00")
+
+
+def stuck(page: Page) -> None:
+    follow(page, "never reaches", "Stuck ranks")
+    expect(page.locator(".node.culprit")).to_contain_text("Rank 3, at fault")
+    expect(page.locator(".node").last).to_contain_text("for rank 3")
+    assert page.locator("#stuck canvas").evaluate(COUNT_PIXELS, CULPRIT) > 10
+
+
+def not_green(page: Page) -> None:
+    expect(page.locator(".finding.good")).to_have_count(0)
+    expect(page.locator("main")).not_to_contain_text("`")
+    print(page.inner_text("#findings"))
+
+
 expect.set_options(timeout=30_000)
-with opened(Path(REPORT)) as drawn:
-    scenarios = [mpi, keyboard, kineto, ascend, comparison, tensors, archives, crowded]
-    {scenario.__name__: scenario for scenario in scenarios}[SCENARIO](drawn)
+with opened(Path(REPORT), BROWSER) as drawn:
+    globals()[SCENARIO](drawn)

@@ -62,7 +62,8 @@ pub fn peak_mib(command: &Command) -> Result<f64> {
         .args(["--format", "%M", "--output"])
         .arg(report.path())
         .arg(command.get_program())
-        .args(command.get_args());
+        .args(command.get_args())
+        .current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
     wall_seconds(&mut timed)?;
     Ok(std::fs::read_to_string(report.path())?.trim().parse::<f64>()? / 1024.0)
 }

@@ -99,7 +99,7 @@ pub(super) fn add_ties(recordings: &[Recording<'_>], first_track: u32, ties: &mu
     let rank = Rank::new(recordings, first_track);
     for (track, recording) in (first_track..).zip(recordings) {
         rank.tie_track(track, recording, &mut |waiter, kind, cause| {
-            let tie = Tie { call: waiter.call, kind, target: cause.track, position: cause.call };
+            let tie = Tie { call: waiter.call, kind, target: cause.track, position: cause.call, time: 0 };
             ties[(waiter.track - first_track) as usize].push(tie);
         });
     }

@@ -1,20 +1,28 @@
-//! Numbers each rank's operations on each route in the order of posting, which is the order in which they match.
-//!
-//! The threads of a rank share that order. One rank's operations are in memory while this is done.
+//! Ties each rank's calls to the messages, the collectives and the calls of its own that they need.
+
+use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, NoUninit};
-use proftool_trace::Direction;
 use rayon::prelude::*;
 
-use super::plan::{Plan, RankIndex, Target};
+use super::messages::{self, Layout, Partners, Tally};
+use super::plan::{Plan, RankIndex};
 use super::record::Recording;
-use super::{Arrival, Clock, NONE, Point, Tie, TieKind, Track, local};
+use super::{Arrival, Clock, Point, Tie, TieKind, Track, local};
 use crate::column::{Column, Shelf};
 
-/// What other ranks can be waiting for, by route and position. Times are on the rank's own clock.
-pub(super) struct Ends<'a> {
-    pub(super) messages: Column<'a, Arrival>,
+/// Small ranks are matched together, up to about this many ends of messages.
+const ENDS_PER_BATCH: usize = 1 << 18;
+/// The most that an end takes while it is matched, which is when each has a channel of its own.
+const BYTES_PER_END: usize = 128;
+/// So much is matched side by side however small the budget is.
+const MIN_BYTES_AT_ONCE: usize = 64 << 20;
+
+/// What is kept of one rank's matching.
+pub(super) struct Matched<'a> {
+    /// By seat and position. Times are on the rank's own clock.
     pub(super) parts: Column<'a, Part>,
+    pub(super) messages: Tally,
 }
 
 /// One member's part in a collective.
@@ -35,89 +43,70 @@ pub(super) fn match_ranks<'a>(
     plan: &Plan,
     shelf: &'a Shelf<'a>,
     recordings: Vec<Recording<'a>>,
-) -> (Vec<Track<'a>>, Vec<Ends<'a>>) {
+) -> (Vec<Track<'a>>, Vec<Matched<'a>>) {
+    let ends = Vec::from_iter(plan.ranks.iter().map(|rank| {
+        recordings[rank.tracks.clone()].iter().map(|it| it.operations.messages.len()).sum::<usize>()
+    }));
+    let batches = cut(&ends, ENDS_PER_BATCH);
+    let batch_ends = Vec::from_iter(batches.iter().map(|ranks| ends[ranks.clone()].iter().sum()));
+    let waves = cut(&batch_ends, shelf.budget().max(MIN_BYTES_AT_ONCE) / BYTES_PER_END);
+
+    let mut layouts = Vec::with_capacity(plan.ranks.len());
+    for wave in &waves {
+        let ranks = &plan.ranks[batches[wave.start].start..batches[wave.end - 1].end];
+        layouts.par_extend(
+            ranks
+                .par_iter()
+                .map(|rank| Layout::new(shelf, rank.tracks.start as u32, &recordings[rank.tracks.clone()])),
+        );
+    }
     let mut recordings = recordings.into_iter();
-    let by_rank = plan.ranks.iter().map(|rank| Vec::from_iter(recordings.by_ref().take(rank.tracks.len())));
-    let matched = Vec::from_iter(by_rank).into_par_iter().enumerate();
-    let (tracks, ends): (Vec<_>, _) =
-        matched.map(|(rank, recordings)| match_rank(plan, shelf, rank as RankIndex, recordings)).unzip();
-    (tracks.into_iter().flatten().collect(), ends)
+    let mut by_rank =
+        plan.ranks.iter().map(|rank| Vec::from_iter(recordings.by_ref().take(rank.tracks.len())));
+    let mut matched = Vec::with_capacity(plan.ranks.len());
+    for wave in waves {
+        let with_recordings =
+            |ranks: &Range<usize>| (ranks.clone(), Vec::from_iter(by_rank.by_ref().take(ranks.len())));
+        let wave = Vec::from_iter(batches[wave].iter().map(with_recordings));
+        matched.par_extend(wave.into_par_iter().flat_map(|(ranks, recordings)| {
+            let partners = messages::find_partners(plan, &layouts, ranks.clone());
+            (ranks, partners, recordings).into_par_iter().map(|(rank, partners, recordings)| {
+                match_rank(plan, shelf, &layouts[rank], rank as RankIndex, partners, recordings)
+            })
+        }));
+    }
+    let (tracks, matched): (Vec<_>, _) = matched.into_iter().unzip();
+    (tracks.into_iter().flatten().collect(), matched)
 }
 
-/// A rank's messages or its parts in collectives, dealt out to their routes.
-struct Routes<T> {
-    /// Each with its number among the rank's operations.
-    rows: Vec<(T, u32)>,
-    /// By the start of a route, how many of its rows are there.
-    filled: Vec<u32>,
-}
-
-impl<T: Copy + Default> Routes<T> {
-    fn new(count: usize) -> Self {
-        Self { rows: vec![Default::default(); count], filled: vec![0; count] }
-    }
-
-    #[inline]
-    fn add(&mut self, start: u32, row: T, operation: u32) {
-        let filled = &mut self.filled[start as usize];
-        self.rows[(start + *filled) as usize] = (row, operation);
-        *filled += 1;
-    }
-
-    /// Operations are recorded as they complete, which is mostly the order of posting too.
-    fn sort(mut self, arrival: impl Fn(&T) -> Arrival, positions: &mut [u32]) -> Vec<T> {
-        let mut start = 0;
-        while let Some(&count @ 1..) = self.filled.get(start) {
-            let route = &mut self.rows[start..start + count as usize];
-            route.sort_by_key(|(row, _)| (arrival(row).time, arrival(row).point));
-            (0..).zip(route).for_each(|(position, (_, operation))| positions[*operation as usize] = position);
-            start += count as usize;
+/// Cuts a list into stretches whose sizes add up to `most` or less. An item that is larger stands alone.
+fn cut(sizes: &[usize], most: usize) -> Vec<Range<usize>> {
+    let (mut stretches, mut sum) = (Vec::<Range<usize>>::new(), 0);
+    for (index, size) in sizes.iter().enumerate() {
+        match stretches.last_mut().filter(|_| sum + size <= most) {
+            Some(last) => (last.end, sum) = (index + 1, sum + size),
+            None => {
+                stretches.push(index..index + 1);
+                sum = *size;
+            }
         }
-        self.rows.into_iter().map(|(row, _)| row).collect()
     }
+    stretches
 }
 
 fn match_rank<'a>(
     plan: &Plan,
     shelf: &'a Shelf<'a>,
+    layout: &Layout<'_>,
     rank: RankIndex,
+    partners: Partners,
     recordings: Vec<Recording<'a>>,
-) -> (Vec<Track<'a>>, Ends<'a>) {
-    let tracks = plan.ranks[rank as usize].tracks.clone();
-    let (first_track, targets) = (tracks.start as u32, &plan.targets[tracks]);
-    let count = |of_parts: bool| {
-        let routes = targets.iter().flatten().filter(|target| matches!(target, Target::Seat(_)) == of_parts);
-        routes.map(|&target| plan.stretch(target)).map(|at| (at.start + at.count) as usize).max().unwrap_or(0)
-    };
-    let (mut messages, mut parts) = (Routes::new(count(false)), Routes::new(count(true)));
-    let mut number = 0;
-    for ((track, recording), targets) in (first_track..).zip(&recordings).zip(targets) {
-        for operation in recording.operations.iter() {
-            let target = targets[operation.route as usize];
-            let time = recording.calls.get(operation.posted as usize).enter;
-            let arrival = Arrival { time, point: Point { track, call: operation.posted } };
-            if let Target::Seat(_) = target {
-                let (completed, key, root) = (operation.completed, operation.key, operation.probe_or_root);
-                let leave = recording.calls.get(completed as usize).leave;
-                parts.add(
-                    plan.stretch(target).start,
-                    Part { arrival, leave, key, bytes: operation.bytes, root, completed },
-                    number,
-                );
-            } else {
-                messages.add(plan.stretch(target).start, arrival, number);
-            }
-            number += 1;
-        }
-    }
-    let mut positions = vec![0; number as usize];
-    let messages = Column::of(shelf, &messages.sort(|&arrival| arrival, &mut positions));
-    let parts = Column::of(shelf, &parts.sort(|part| part.arrival, &mut positions));
-
-    let mut positions = positions.into_iter();
-    let mut ties = Vec::from_iter(
-        recordings.iter().zip(targets).map(|(at, targets)| ties_of(at, targets, &mut positions)),
-    );
+) -> (Vec<Track<'a>>, Matched<'a>) {
+    let first_track = plan.ranks[rank as usize].tracks.start as u32;
+    let messages = partners.tally(layout, plan.ranks[rank as usize].number);
+    let mut ties = partners.ties(layout, &recordings);
+    drop(partners);
+    let parts = Column::of(shelf, &seat_parts(plan, first_track, &recordings, &mut ties));
     local::add_ties(&recordings, first_track, &mut ties);
     let track = |(recording, mut ties): (Recording<'a>, Vec<Tie>)| {
         ties.sort_by_key(|tie| tie.call);
@@ -125,28 +114,45 @@ fn match_rank<'a>(
         let (ties, waits) = (Column::of(shelf, &ties), Column::new(shelf));
         Track { location, rank, calls, work, ties, waits, facts, clock: Clock::default() }
     };
-    (recordings.into_iter().zip(ties).map(track).collect(), Ends { messages, parts })
+    (recordings.into_iter().zip(ties).map(track).collect(), Matched { parts, messages })
 }
 
-fn ties_of(recording: &Recording<'_>, targets: &[Target], positions: impl Iterator<Item = u32>) -> Vec<Tie> {
-    let mut ties = Vec::with_capacity(recording.operations.len());
-    for (operation, position) in recording.operations.iter().zip(positions) {
-        let mut tie =
-            |call, kind, target| ties.extend((call != NONE).then_some(Tie { call, kind, target, position }));
-        match targets[operation.route as usize] {
-            Target::Channel(Direction::Send, channel) => tie(operation.completed, TieKind::Send, channel),
-            Target::Channel(Direction::Receive, channel) => {
-                tie(operation.probe_or_root, TieKind::Probe, channel);
-                tie(operation.completed, TieKind::Receive, channel);
-            }
-            Target::Seat(seat) if operation.posted == operation.completed => {
-                tie(operation.posted, TieKind::Part, seat)
-            }
-            Target::Seat(seat) => {
-                tie(operation.posted, TieKind::PartPosted, seat);
-                tie(operation.completed, TieKind::PartCompleted, seat);
+/// Puts a rank's parts in the order of their seats, and then of posting, which is the order in which they match.
+fn seat_parts(
+    plan: &Plan,
+    first_track: u32,
+    recordings: &[Recording<'_>],
+    ties: &mut [Vec<Tie>],
+) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for (track, recording) in (first_track..).zip(recordings) {
+        parts.extend(recording.operations.collectives.iter().map(|own| {
+            let (time, point) =
+                (recording.calls.get(own.posted as usize).enter, Point { track, call: own.posted });
+            let (leave, arrival) =
+                (recording.calls.get(own.completed as usize).leave, Arrival { time, point });
+            let part = Part {
+                arrival,
+                leave,
+                key: own.key,
+                bytes: own.bytes,
+                root: own.root,
+                completed: own.completed,
+            };
+            (plan.seats_of_routes[track as usize][own.route as usize], part)
+        }));
+    }
+    parts.sort_by_key(|(seat, part)| (*seat, part.arrival.time, part.arrival.point));
+    for (index, &(seat, Part { arrival: Arrival { point, .. }, completed, .. })) in (0..).zip(&parts) {
+        let position = index - plan.seats[seat as usize].parts.start;
+        let tie = |call, kind| Tie { call, kind, target: seat, position, time: 0 };
+        let ties = &mut ties[(point.track - first_track) as usize];
+        match point.call == completed {
+            true => ties.push(tie(completed, TieKind::Part)),
+            false => {
+                ties.extend([tie(point.call, TieKind::PartPosted), tie(completed, TieKind::PartCompleted)])
             }
         }
     }
-    ties
+    parts.into_iter().map(|(_, part)| part).collect()
 }

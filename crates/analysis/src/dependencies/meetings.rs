@@ -213,7 +213,7 @@ impl Graph<'_> {
     #[inline]
     pub(super) fn part(&self, seat: u32, position: u32) -> Part {
         let parts = self.plan.seats[seat as usize].parts;
-        self.ends[parts.rank as usize].parts.get((parts.start + position) as usize)
+        self.matched[parts.rank as usize].parts.get((parts.start + position) as usize)
     }
 
     fn parts(&self, seat: u32) -> impl Iterator<Item = Part> {

@@ -18,6 +18,7 @@ mod event_waits;
 mod local;
 mod matching;
 mod meetings;
+mod messages;
 mod needs;
 mod operations;
 mod paths;
@@ -88,10 +89,12 @@ pub(crate) struct Arrival {
 pub(crate) struct Tie {
     pub(crate) call: u32,
     kind: TieKind,
-    /// A channel, a seat or a track.
+    /// A seat or a track. It is [`NONE`] for a message with no other end.
     target: u32,
-    /// The position of the message, the part or the call there.
+    /// The position of the part or the call there.
     position: u32,
+    /// When a message's other end was posted, on its own clock. It saves a look at a far track.
+    time: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit, CheckedBitPattern)]
@@ -137,7 +140,7 @@ pub(crate) struct Graph<'a> {
     path_facts: Vec<PathFacts>,
     pub(crate) plan: plan::Plan,
     /// For each rank.
-    ends: Vec<matching::Ends<'a>>,
+    matched: Vec<matching::Matched<'a>>,
     pub(crate) meetings: meetings::Meetings<'a>,
     /// Whether the trace is of a single training step. A rank that begins it late may then be late in every step, so
     /// that is not put down to start-up.
@@ -195,7 +198,7 @@ impl<'a> Graph<'a> {
         let definitions = source.definitions();
         recordings.sort_by_key(|recording| definitions[recording.location].rank);
         let plan = plan::Plan::new(definitions, &mut recordings);
-        let (tracks, ends) = matching::match_ranks(&plan, shelf, recordings);
+        let (tracks, matched) = matching::match_ranks(&plan, shelf, recordings);
         let steps = &definitions.steps;
         let is_one_step =
             steps.first().is_some_and(|first| steps.iter().all(|step| step.number == first.number));
@@ -206,7 +209,7 @@ impl<'a> Graph<'a> {
             paths,
             path_facts: Vec::new(),
             plan,
-            ends,
+            matched,
             meetings: Default::default(),
             is_one_step,
             source,
@@ -230,6 +233,15 @@ impl<'a> Graph<'a> {
 
     pub(crate) fn tracks_of(&self, rank: RankIndex) -> &[Track<'a>] {
         &self.tracks[self.plan.ranks[rank as usize].tracks.clone()]
+    }
+
+    pub(crate) fn matched_messages(&self) -> u64 {
+        self.matched.iter().map(|rank| rank.messages.matched).sum()
+    }
+
+    /// How many ranks a rank receives messages from.
+    pub(crate) fn sender_count(&self, rank: RankIndex) -> usize {
+        self.matched[rank as usize].messages.senders
     }
 
     /// When a rank has started up: at the end of `MPI_Init`, or else at its first event.

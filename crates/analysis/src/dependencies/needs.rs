@@ -1,7 +1,6 @@
 //! What a tie says that its call needs.
 
 use super::meetings::{MeetingId, Pattern};
-use super::plan::Stretch;
 use super::{Arrival, Call, Graph, NONE, Point, Tie, TieKind, WaitKind};
 
 /// Something without which a call could not have ended.
@@ -30,22 +29,19 @@ impl Graph<'_> {
     /// `call` is the call that `tie` belongs to.
     #[inline(always)]
     pub(crate) fn need(&self, tie: Tie, call: &Call) -> Option<Need> {
-        let channel = || &self.plan.channels[tie.target as usize];
         let local = |kind| {
             let point = Point { track: tie.target, call: tie.position };
             Some(Need::likely(kind, Arrival { time: self.track(point.track).call(point.call).enter, point }))
         };
         match tie.kind {
-            TieKind::Receive => {
-                Some(Need::certain(WaitKind::LateSender, self.end(channel().sends, tie.position)?))
-            }
+            TieKind::Receive => Some(Need::certain(WaitKind::LateSender, self.other_end(tie)?)),
             TieKind::Probe => {
-                let send = self.end(channel().sends, tie.position)?;
+                let send = self.other_end(tie)?;
                 (send.time <= call.leave).then(|| Need::likely(WaitKind::LateSender, send))
             }
             TieKind::Send => {
                 // A send that returned before its receive was posted was buffered.
-                let receive = self.end(channel().receives, tie.position)?;
+                let receive = self.other_end(tie)?;
                 (call.enter < receive.time && receive.time <= call.leave)
                     .then(|| Need::likely(WaitKind::LateReceiver, receive))
             }
@@ -69,10 +65,8 @@ impl Graph<'_> {
     /// Whether the other end of a tie is in the trace.
     #[inline]
     pub(crate) fn has_partner(&self, tie: Tie) -> bool {
-        let channel = || &self.plan.channels[tie.target as usize];
         match tie.kind {
-            TieKind::Send => tie.position < channel().receives.count,
-            TieKind::Receive | TieKind::Probe => tie.position < channel().sends.count,
+            TieKind::Send | TieKind::Receive | TieKind::Probe => tie.target != NONE,
             _ => !tie.is_to_meeting() || self.meetings.get(self.meeting_of(tie)).is_some(),
         }
     }
@@ -85,9 +79,9 @@ impl Graph<'_> {
     }
 
     #[inline(always)]
-    fn end(&self, route: Stretch, position: u32) -> Option<Arrival> {
-        let messages = &self.ends[route.rank as usize].messages;
-        (position < route.count).then(|| self.corrected(messages.get((route.start + position) as usize)))
+    fn other_end(&self, Tie { target, position, time, .. }: Tie) -> Option<Arrival> {
+        (target != NONE)
+            .then(|| self.corrected(Arrival { time, point: Point { track: target, call: position } }))
     }
 
     fn meeting_of(&self, tie: Tie) -> MeetingId {

@@ -1,7 +1,5 @@
 //! One location's messages and collectives, each with the call that began it and the call that ended it.
 
-use std::hash::{Hash, Hasher};
-
 use bytemuck::{CheckedBitPattern, NoUninit};
 use proftool_trace::{Collective, CollectiveKind, Direction, GroupId, Message, Request};
 use rustc_hash::FxHashMap;
@@ -13,52 +11,85 @@ use crate::column::{Column, Shelf};
 const MAX_OPEN_SENDS: usize = 1 << 16;
 pub(super) const NO_KEY: u64 = u64::MAX;
 
-/// A sequence of operations that are matched in order with those of other locations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Route {
-    Messages {
-        direction: Direction,
-        peer: Option<u32>,
-        communicator: u32,
-        tag: u32,
-    },
-    /// With no group, it is the shutting down of all ranks.
-    Collectives {
-        group: Option<GroupId>,
-        kind: CollectiveKind,
-    },
+/// Collectives that are matched in order with those of other locations. With no group, it is the shutting down of
+/// all ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Route {
+    pub(super) group: Option<GroupId>,
+    pub(super) kind: CollectiveKind,
 }
 
-/// One word, as this is hashed for every message.
-impl Hash for Route {
+/// One rank's end of the messages that are matched in order. A trace can have millions, so no list holds them all.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, NoUninit, CheckedBitPattern)]
+#[repr(C)]
+pub(super) struct Channel {
+    /// The world rank at the other end, or [`NONE`], and then the communicator.
+    peer_and_communicator: u64,
+    /// The tag, and then whether it receives.
+    tag_and_direction: u64,
+}
+
+impl Channel {
     #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(match *self {
-            Self::Messages { direction, peer, communicator, tag } => {
-                let peer = u64::from(peer.unwrap_or(u32::MAX)) << 1 | direction as u64;
-                peer ^ u64::from(communicator) << 20 ^ u64::from(tag) << 32
-            }
-            Self::Collectives { group, kind } => {
-                !((group.map_or(0, GroupId::index) as u64) << 8 | kind as u64)
-            }
-        });
+    fn new(peer: u32, communicator: u32, tag: u32, receives: bool) -> Self {
+        Self {
+            peer_and_communicator: u64::from(peer) << 32 | u64::from(communicator),
+            tag_and_direction: u64::from(tag) << 1 | u64::from(receives),
+        }
+    }
+
+    pub(super) fn peer(self) -> Option<u32> {
+        Some((self.peer_and_communicator >> 32) as u32).filter(|&peer| peer != NONE)
+    }
+
+    pub(super) fn tag(self) -> u32 {
+        (self.tag_and_direction >> 1) as u32
+    }
+
+    #[inline]
+    pub(super) fn receives(self) -> bool {
+        self.tag_and_direction & 1 == 1
+    }
+
+    /// The other end, if this one is on the world rank `own`.
+    pub(super) fn opposite(self, own: u32) -> Self {
+        Self::new(own, self.peer_and_communicator as u32, self.tag(), !self.receives())
     }
 }
 
-/// One location's part in a message or a collective.
+/// One end of a message.
 #[derive(Clone, Copy, Default, NoUninit, CheckedBitPattern)]
 #[repr(C)]
-pub(super) struct Operation {
-    /// An index into the location's routes.
-    pub(super) route: u32,
+pub(super) struct MessageEnd {
+    pub(super) channel: Channel,
     pub(super) posted: u32,
     /// [`NONE`] for a send whose end was not recorded.
     pub(super) completed: u32,
-    /// Of a receive, the call that probed for it. Of a collective, the world rank of its root. Or [`NONE`].
-    pub(super) probe_or_root: u32,
+    /// Of a receive, the call that probed for it. Or [`NONE`].
+    pub(super) probe: u32,
+    padding: u32,
+}
+
+/// One location's part in a collective.
+#[derive(Clone, Copy, Default, NoUninit, CheckedBitPattern)]
+#[repr(C)]
+pub(super) struct CollectivePart {
+    /// An index into the location's routes.
+    pub(super) route: u32,
+    pub(super) posted: u32,
+    pub(super) completed: u32,
+    /// The world rank of its root, or [`NONE`].
+    pub(super) root: u32,
     pub(super) key: u64,
-    /// What a member of a collective contributes.
     pub(super) bytes: u64,
+}
+
+/// Each kind in the order of completion.
+pub(super) struct Finished<'a> {
+    pub(super) messages: Column<'a, MessageEnd>,
+    pub(super) collectives: Column<'a, CollectivePart>,
+    /// Each with the number of its collectives.
+    pub(super) routes: Vec<(Route, u32)>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,12 +99,10 @@ struct Posting {
 }
 
 pub(super) struct Operations<'a> {
-    finished: Column<'a, Operation>,
-    /// Each with the number of its operations.
-    routes: Vec<(Route, u32)>,
+    finished: Finished<'a>,
     route_ids: FxHashMap<Route, u32>,
     /// By request.
-    open_sends: FxHashMap<u64, Operation>,
+    open_sends: FxHashMap<u64, MessageEnd>,
     postings: FxHashMap<u64, Posting>,
     /// The length and the call of the longest probe since a receive was last posted.
     probe: Option<(u64, u32)>,
@@ -82,52 +111,42 @@ pub(super) struct Operations<'a> {
 impl<'a> Operations<'a> {
     pub(super) fn new(shelf: &'a Shelf<'a>) -> Self {
         let (routes, route_ids, open_sends, postings) = Default::default();
-        Self { finished: Column::new(shelf), routes, route_ids, open_sends, postings, probe: None }
+        let finished = Finished { messages: Column::new(shelf), collectives: Column::new(shelf), routes };
+        Self { finished, route_ids, open_sends, postings, probe: None }
     }
 
     #[inline]
     pub(super) fn message(&mut self, call: u32, message: &Message) {
         let &Message { direction, peer, communicator, tag, request, .. } = message;
-        let route = self.route(Route::Messages { direction, peer, communicator, tag });
-        let operation =
-            Operation { route, posted: call, completed: call, probe_or_root: NONE, key: NO_KEY, bytes: 0 };
+        let channel = Channel::new(peer.unwrap_or(NONE), communicator, tag, direction == Direction::Receive);
+        let end = MessageEnd { channel, posted: call, completed: call, probe: NONE, padding: 0 };
         match (direction, request) {
-            (Direction::Send, None) => self.finish_one(operation),
-            (Direction::Send, Some(id)) => self.open_send(id, Operation { completed: NONE, ..operation }),
+            (Direction::Send, None) => self.finished.messages.push(end),
+            (Direction::Send, Some(id)) => self.open_send(id, MessageEnd { completed: NONE, ..end }),
             (Direction::Receive, _) => {
-                let posting = self.posting_of(request).unwrap_or_else(|| self.post_receive(call));
-                self.finish_one(Operation {
-                    posted: posting.call,
-                    probe_or_root: posting.probe,
-                    ..operation
-                });
+                let Posting { call, probe } =
+                    self.posting_of(request).unwrap_or_else(|| self.post_receive(call));
+                self.finished.messages.push(MessageEnd { posted: call, probe, ..end });
             }
         }
     }
 
     pub(super) fn collective(&mut self, call: u32, collective: &Collective) {
-        let &Collective { group, kind, root, key, request, .. } = collective;
-        let route = self.route(Route::Collectives { group: Some(group), kind });
+        let &Collective { group, kind, root, key, request, bytes, .. } = collective;
+        let route = self.count_in(Route { group: Some(group), kind });
         let posted = self.posting_of(request).map_or(call, |posting| posting.call);
-        let (probe_or_root, key) = (root.unwrap_or(NONE), key.unwrap_or(NO_KEY));
-        self.finish_one(Operation {
-            route,
-            posted,
-            completed: call,
-            probe_or_root,
-            key,
-            bytes: collective.bytes,
-        });
+        let (root, key) = (root.unwrap_or(NONE), key.unwrap_or(NO_KEY));
+        self.finished.collectives.push(CollectivePart { route, posted, completed: call, root, key, bytes });
     }
 
     /// Most tracers write no collective record in `MPI_Finalize`, but ranks wait there all the same.
     pub(super) fn shut_down(&mut self, call: u32) {
-        let route = self.route(Route::Collectives { group: None, kind: CollectiveKind::Other });
-        self.finish_one(Operation {
+        let route = self.count_in(Route { group: None, kind: CollectiveKind::Other });
+        self.finished.collectives.push(CollectivePart {
             route,
             posted: call,
             completed: call,
-            probe_or_root: NONE,
+            root: NONE,
             key: NO_KEY,
             bytes: 0,
         });
@@ -147,7 +166,7 @@ impl<'a> Operations<'a> {
             Request::CollectivePosted(id) => _ = self.postings.insert(id, Posting { call, probe: NONE }),
             Request::SendCompleted(id) => {
                 if let Some(send) = self.open_sends.remove(&id) {
-                    self.finish_one(Operation { completed: call, ..send });
+                    self.finished.messages.push(MessageEnd { completed: call, ..send });
                 }
             }
             Request::Cancelled(id) if self.postings.remove(&id).is_none() => _ = self.open_sends.remove(&id),
@@ -155,9 +174,10 @@ impl<'a> Operations<'a> {
         }
     }
 
-    pub(super) fn finish(mut self) -> (Column<'a, Operation>, Vec<(Route, u32)>) {
+    pub(super) fn finish(mut self) -> Finished<'a> {
         self.give_up_open_sends();
-        (self.finished.sealed(), self.routes)
+        let Finished { messages, collectives, routes } = self.finished;
+        Finished { messages: messages.sealed(), collectives: collectives.sealed(), routes }
     }
 
     fn post_receive(&mut self, call: u32) -> Posting {
@@ -169,9 +189,9 @@ impl<'a> Operations<'a> {
         self.postings.remove(&request?)
     }
 
-    fn open_send(&mut self, id: u64, send: Operation) {
+    fn open_send(&mut self, id: u64, send: MessageEnd) {
         if let Some(never_ended) = self.open_sends.insert(id, send) {
-            self.finish_one(never_ended);
+            self.finished.messages.push(never_ended);
         } else if self.open_sends.len() > MAX_OPEN_SENDS {
             self.give_up_open_sends();
         }
@@ -179,25 +199,18 @@ impl<'a> Operations<'a> {
 
     fn give_up_open_sends(&mut self) {
         let mut sends = Vec::from_iter(self.open_sends.drain().map(|(_, send)| send));
-        sends.sort_unstable_by_key(|send| (send.posted, send.route));
-        sends.into_iter().for_each(|send| self.finish_one(send));
+        sends.sort_unstable_by_key(|send| (send.posted, send.channel));
+        sends.into_iter().for_each(|send| self.finished.messages.push(send));
     }
 
-    #[inline]
-    fn finish_one(&mut self, operation: Operation) {
-        self.routes[operation.route as usize].1 += 1;
-        self.finished.push(operation);
-    }
-
-    #[inline(always)]
-    fn route(&mut self, route: Route) -> u32 {
-        self.route_ids.get(&route).copied().unwrap_or_else(|| self.new_route(route))
-    }
-
-    #[cold]
-    fn new_route(&mut self, route: Route) -> u32 {
-        self.route_ids.insert(route, self.routes.len() as u32);
-        self.routes.push((route, 0));
-        self.routes.len() as u32 - 1
+    /// Gives the route's index.
+    fn count_in(&mut self, route: Route) -> u32 {
+        let routes = &mut self.finished.routes;
+        let index = *self.route_ids.entry(route).or_insert_with(|| {
+            routes.push((route, 0));
+            routes.len() as u32 - 1
+        });
+        routes[index as usize].1 += 1;
+        index
     }
 }

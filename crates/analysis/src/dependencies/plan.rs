@@ -1,9 +1,9 @@
-//! Joins the routes of all locations: who is matched with whom.
+//! The ranks of a trace, and which of them share which collectives.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use proftool_trace::{CollectiveKind, Definitions, Direction, GroupId};
+use proftool_trace::{CollectiveKind, Definitions, GroupId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operations::Route;
@@ -16,11 +16,10 @@ pub(crate) type RankIndex = u32;
 pub(crate) struct Plan {
     /// Every rank of the trace, in order.
     pub(crate) ranks: Vec<Rank>,
-    pub(super) channels: Vec<Channel>,
     pub(crate) series: Vec<Series>,
     pub(super) seats: Vec<Seat>,
-    /// For each route of each track.
-    pub(super) targets: Vec<Vec<Target>>,
+    /// For each route of each track, its seat.
+    pub(super) seats_of_routes: Vec<Vec<u32>>,
 }
 
 #[derive(Default)]
@@ -29,35 +28,17 @@ pub(crate) struct Rank {
     /// Ranks of one stage do the same work, and can be compared.
     pub(crate) stage: u32,
     pub(crate) tracks: Range<usize>,
-    /// How many ranks it receives messages from.
-    pub(crate) senders: usize,
     /// The end of its start-up and the beginning of its shut-down, on its own clock.
     pub(super) ready: i64,
     pub(super) done: i64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Target {
-    Channel(Direction, u32),
-    Seat(u32),
-}
-
-/// Where the operations of one route lie among those of their rank.
+/// Where the parts of one seat lie among those of their rank.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stretch {
     pub(super) rank: RankIndex,
     pub(super) start: u32,
     pub(super) count: u32,
-}
-
-/// The messages from one rank to another with one communicator and tag.
-pub(super) struct Channel {
-    /// World ranks, as far as the input says.
-    pub(super) from: Option<u32>,
-    pub(super) to: Option<u32>,
-    pub(super) tag: u32,
-    pub(super) sends: Stretch,
-    pub(super) receives: Stretch,
 }
 
 /// The collectives of one kind in one group.
@@ -81,7 +62,7 @@ impl Plan {
         let numbers =
             BTreeSet::from_iter(definitions.locations().iter().filter_map(|location| location.rank));
         let mut plan = Self::default();
-        let (mut channel_ids, mut series_ids) = (FxHashMap::default(), FxHashMap::default());
+        let mut series_ids = FxHashMap::default();
         let mut first = 0;
         for (index, number) in (0..).zip(numbers) {
             let rank = Some(number);
@@ -95,94 +76,38 @@ impl Plan {
                 .unwrap_or(0);
             let done =
                 facts().filter_map(|at| at.shut_down).max().or(facts().map(|at| at.last).max()).unwrap_or(0);
-            plan.ranks.push(Rank { number, stage: 0, tracks: first..first + count, senders: 0, ready, done });
-            let mut seat_ids = FxHashMap::default();
+            plan.ranks.push(Rank { number, stage: 0, tracks: first..first + count, ready, done });
+            let (mut seat_ids, first_seat) = (FxHashMap::default(), plan.seats.len());
             for recording in &mut recordings[first..first + count] {
-                let mut targets = Vec::with_capacity(recording.routes.len());
-                for (route, count) in std::mem::take(&mut recording.routes) {
-                    let target = match route {
-                        Route::Messages { direction, peer, communicator, tag } => {
-                            let (from, to) =
-                                if direction == Direction::Send { (rank, peer) } else { (peer, rank) };
-                            let new = || Channel {
-                                from,
-                                to,
-                                tag,
-                                sends: Stretch::default(),
-                                receives: Stretch::default(),
-                            };
-                            let id = intern(
-                                &mut channel_ids,
-                                (from, to, communicator, tag),
-                                &mut plan.channels,
-                                new,
-                            );
-                            Target::Channel(direction, id)
-                        }
-                        Route::Collectives { group, kind } => {
-                            let team = group.map(|group| &definitions[group]).filter(|group| group.is_team);
-                            let new = || Series { group, kind, is_team: team.is_some(), seats: Vec::new() };
-                            let series =
-                                intern(&mut series_ids, (group, kind, team.and(rank)), &mut plan.series, new);
-                            // A communicator of one rank is not shared by the threads that call it.
-                            let thread =
-                                team.filter(|team| team.ranks.len() != 1).map(|_| recording.location);
-                            let new = || Seat { series, parts: Stretch::default() };
-                            Target::Seat(intern(&mut seat_ids, (series, thread), &mut plan.seats, new))
-                        }
-                    };
-                    let stretch = plan.stretch_mut(target);
-                    (stretch.rank, stretch.count) = (index, stretch.count + count);
-                    targets.push(target);
-                }
-                plan.targets.push(targets);
+                let routes = std::mem::take(&mut recording.operations.routes);
+                let seat_of = |(Route { group, kind }, count): (Route, u32)| {
+                    let team = group.map(|group| &definitions[group]).filter(|group| group.is_team);
+                    let new = || Series { group, kind, is_team: team.is_some(), seats: Vec::new() };
+                    let series =
+                        intern(&mut series_ids, (group, kind, team.and(rank)), &mut plan.series, new);
+                    // A communicator of one rank is not shared by the threads that call it.
+                    let thread = team.filter(|team| team.ranks.len() != 1).map(|_| recording.location);
+                    let new = || Seat { series, parts: Stretch { rank: index, start: 0, count: 0 } };
+                    let seat = intern(&mut seat_ids, (series, thread), &mut plan.seats, new);
+                    plan.seats[seat as usize].parts.count += count;
+                    seat
+                };
+                let seats = routes.into_iter().map(seat_of).collect();
+                plan.seats_of_routes.push(seats);
             }
-            plan.lay_out(first..first + count);
+            let mut next = 0;
+            for Seat { parts, .. } in &mut plan.seats[first_seat..] {
+                (parts.start, next) = (next, next + parts.count);
+            }
             first += count;
         }
         (0..).zip(&plan.seats).for_each(|(id, seat)| plan.series[seat.series as usize].seats.push(id));
-        let received = plan.channels.iter().filter(|channel| channel.receives.count > 0);
-        for (receiver, _) in
-            FxHashSet::from_iter(received.map(|channel| (channel.receives.rank, channel.from)))
-        {
-            plan.ranks[receiver as usize].senders += 1;
-        }
         plan.assign_stages(definitions);
         plan
     }
 
-    #[inline]
-    pub(super) fn stretch(&self, target: Target) -> Stretch {
-        match target {
-            Target::Channel(Direction::Send, id) => self.channels[id as usize].sends,
-            Target::Channel(Direction::Receive, id) => self.channels[id as usize].receives,
-            Target::Seat(id) => self.seats[id as usize].parts,
-        }
-    }
-
-    fn stretch_mut(&mut self, target: Target) -> &mut Stretch {
-        match target {
-            Target::Channel(Direction::Send, id) => &mut self.channels[id as usize].sends,
-            Target::Channel(Direction::Receive, id) => &mut self.channels[id as usize].receives,
-            Target::Seat(id) => &mut self.seats[id as usize].parts,
-        }
-    }
-
-    /// Puts one rank's routes one after another, with messages and collectives each counted from 0.
-    fn lay_out(&mut self, tracks: Range<usize>) {
-        let mut seen = FxHashSet::default();
-        let targets =
-            Vec::from_iter(self.targets[tracks].iter().flatten().copied().filter(|&at| seen.insert(at)));
-        let (mut ends, mut parts) = (0, 0);
-        for target in targets {
-            let next = if matches!(target, Target::Seat(_)) { &mut parts } else { &mut ends };
-            let stretch = self.stretch_mut(target);
-            (stretch.start, *next) = (*next, *next + stretch.count);
-        }
-    }
-
-    pub(crate) fn matched_messages(&self) -> u64 {
-        self.channels.iter().map(|channel| u64::from(channel.sends.count.min(channel.receives.count))).sum()
+    pub(crate) fn index_of(&self, number: u32) -> Option<RankIndex> {
+        self.ranks.binary_search_by_key(&number, |rank| rank.number).ok().map(|index| index as RankIndex)
     }
 
     pub(crate) fn has_member(&self, series: u32, rank: RankIndex) -> bool {

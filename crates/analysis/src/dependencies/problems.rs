@@ -1,14 +1,13 @@
 //! What matching can find wrong with a trace.
 
 use std::cmp::Reverse;
-use std::iter::once_with;
 
 use proftool_trace::{ProblemKind, Problems};
 
 use super::Graph;
 use super::states::Disorder;
 
-const UNMATCHED_MESSAGES: ProblemKind = ProblemKind::minor(
+pub(super) const UNMATCHED_MESSAGES: ProblemKind = ProblemKind::minor(
     "unmatched_messages",
     "messages have only one end in the trace, so any waiting for them is not counted",
     "trace all ranks to their end, with a tracer that records the completion of non-blocking calls",
@@ -54,7 +53,7 @@ pub(super) fn report(graph: &Graph<'_>, disorder: &Disorder, problems: &mut Prob
         });
     }
     if disorder.count > 0 {
-        let matched = graph.plan.matched_messages() + graph.meetings.count(graph, |_| true);
+        let matched = graph.matched_messages() + graph.meetings.count(graph, |_| true);
         let worst = format!("the worst by {:.3} ms", disorder.worst_ns as f64 / 1e6);
         problems.add_many(graded(IMPOSSIBLE_ORDER, disorder.count, matched), disorder.count, [worst]);
     }
@@ -62,18 +61,10 @@ pub(super) fn report(graph: &Graph<'_>, disorder: &Disorder, problems: &mut Prob
 
 fn report_unmatched(graph: &Graph<'_>, problems: &mut Problems) {
     let plan = &graph.plan;
-    let sum = |count: fn(u32, u32) -> u32| {
-        plan.channels.iter().map(|at| u64::from(count(at.sends.count, at.receives.count))).sum()
-    };
-    let kind = graded(UNMATCHED_MESSAGES, sum(u32::abs_diff), sum(u32::max));
-    let name = |rank: Option<u32>| rank.map_or("an unknown rank".into(), |rank| format!("rank {rank}"));
-    for channel in plan.channels.iter().filter(|channel| channel.sends.count != channel.receives.count) {
-        let (sends, receives) = (channel.sends.count, channel.receives.count);
-        let end = if sends > receives { "a send" } else { "a receive" };
-        let place =
-            || format!("{end} from {} to {} with tag {}", name(channel.from), name(channel.to), channel.tag);
-        problems.add_many(kind, sends.abs_diff(receives).into(), once_with(place));
-    }
+    let unmatched = || graph.matched.iter().flat_map(|rank| rank.messages.unmatched.iter());
+    let count = unmatched().map(|problem| problem.count).sum();
+    let kind = graded(UNMATCHED_MESSAGES, count, count + graph.matched_messages());
+    unmatched().for_each(|problem| problems.add_many(kind, problem.count, problem.places.iter().cloned()));
 
     let all = plan.seats.iter().map(|seat| u64::from(seat.parts.count)).sum();
     let kind =

@@ -9,7 +9,7 @@ use proftool_trace::{
 use rustc_hash::FxHashMap;
 
 use super::local::{Mark, MarkKind};
-use super::operations::{Operation, Operations, Route};
+use super::operations::{Finished, Operations};
 use super::paths::{LocalPaths, Paths};
 use super::{Call, Work};
 use crate::column::{Column, Shelf};
@@ -44,10 +44,10 @@ pub(crate) struct Recording<'a> {
     pub(super) location: LocationId,
     pub(super) calls: Column<'a, Call>,
     pub(super) work: Column<'a, Work>,
-    pub(super) operations: Column<'a, Operation>,
-    pub(super) routes: Vec<(Route, u32)>,
+    pub(super) operations: Finished<'a>,
     pub(super) marks: Column<'a, Mark>,
     pub(super) facts: Facts,
+    pub(crate) path_count: usize,
 }
 
 /// What the recorder needs to know of a region, in a form that is quick to test.
@@ -552,8 +552,8 @@ impl<'a, 'p> Pass for &'p RecordPass<'a> {
         };
         recorder.write_gap_mark();
         recorder.add_marked_call(PathId::ROOT, last, last, MarkKind::End);
-        let Recorder { location, calls, work, marks, operations, facts, .. } = recorder;
-        let (operations, routes) = operations.finish();
+        let Recorder { location, calls, work, marks, operations, facts, paths, .. } = recorder;
+        let operations = operations.finish();
         let (calls, work, marks) = (calls.sealed(), work.sealed(), marks.sealed());
         vec![Recording {
             definitions: self.definitions,
@@ -561,9 +561,9 @@ impl<'a, 'p> Pass for &'p RecordPass<'a> {
             calls,
             work,
             operations,
-            routes,
             marks,
             facts: Facts { last, ..facts },
+            path_count: paths.tree.values().len(),
         }]
     }
 

@@ -48,8 +48,11 @@ pub(super) fn align(graph: &mut Graph<'_>) -> Result<Disorder, Error> {
     let mut best = (aligner.fit_offsets(before.count == 0)?, aligner.clocks.clone());
     if best.0.count > 0 {
         // The first fit is rough, as the clocks drift within each part too.
+        let mut previous_ns = u64::MAX;
         for _ in 0..MAX_ROUNDS {
-            if aligner.fit_drift()?.count == 0 {
+            let left = aligner.fit_drift()?;
+            if left.count == 0 || left.total_ns > std::mem::replace(&mut previous_ns, left.total_ns) / 10 * 9
+            {
                 break;
             }
         }

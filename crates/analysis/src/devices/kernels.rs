@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use proftool_trace::{PathId, RegionKind, Role};
+use proftool_trace::{LocationId, PathId, RegionKind, Role};
 
 use crate::dependencies::{Call, Graph, Track, WaitKind};
 
 /// One piece of a stream's work.
 #[derive(Clone)]
 pub(super) struct Kernel {
+    pub(super) stream: LocationId,
     pub(super) time: Range<i64>,
     pub(super) path: PathId,
     pub(super) kind: RegionKind,
@@ -83,7 +84,14 @@ impl Stream<'_> {
             if let Some((path, (kind, role))) = path.and_then(|path| Some((path, self.kind_and_role(path)?)))
             {
                 let end = call.enter.saturating_sub(filler_ns as i64).max(gap.leave);
-                return Some(Kernel { time: gap.leave..end, path, kind, role, launch });
+                return Some(Kernel {
+                    stream: self.track.location,
+                    time: gap.leave..end,
+                    path,
+                    kind,
+                    role,
+                    launch,
+                });
             }
         }
         None

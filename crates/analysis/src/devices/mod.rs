@@ -14,6 +14,7 @@ use proftool_trace::{PathId, RegionKind, Role};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::Wait;
 use crate::dependencies::{Graph, RankIndex, overlap_ns};
 use crate::window::Windows;
 use crate::workload::Workload;
@@ -76,6 +77,8 @@ pub(crate) struct DeviceLoad {
     pub(crate) syncs: FxHashMap<PathId, SyncCost>,
     /// The idle time long after the next work had been launched.
     pub(crate) unexplained_ns: u64,
+    /// The longest stretch in which it had nothing to run, on its rank's own clock.
+    pub(crate) longest_gap: Option<Wait>,
 }
 
 impl DeviceLoad {
@@ -238,6 +241,7 @@ impl<'g> Sweep<'g> {
         };
         let launching_ns = overlap_ns(&(launched..explained_until), &self.window);
         add(&mut self.load.starved, call.path(), launching_ns);
+        self.note_gap(dry..explained_until, kernel, track, launched);
         if explained_until < start {
             self.queued.push(self.cut(explained_until..start));
         }
@@ -246,6 +250,18 @@ impl<'g> Sweep<'g> {
             self.load.short_gaps.add(starved_ns);
         }
         self.charge_synchronisations(launched, starved_ns);
+    }
+
+    fn note_gap(&mut self, gap: Range<i64>, kernel: &Kernel, launcher: u32, launched: i64) {
+        let (gap, launcher) = (self.cut(gap), self.graph.track(launcher));
+        if gap.end.saturating_sub(gap.start)
+            > self.load.longest_gap.map_or(0, |it| it.end_ns.saturating_sub(it.start_ns))
+        {
+            let [start_ns, end_ns, cause_ns] =
+                [gap.start, gap.end, launched.min(gap.end)].map(|time| launcher.clock.own(time));
+            self.load.longest_gap =
+                Some(Wait { location: kernel.stream, start_ns, end_ns, cause: launcher.location, cause_ns });
+        }
     }
 
     /// A host that had not waited would be ahead by that time, and the device would not be idle for as long.

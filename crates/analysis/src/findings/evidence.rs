@@ -57,12 +57,7 @@ impl Evidence<'_> {
     }
 
     pub(super) fn index(&self, number: u32) -> Option<RankIndex> {
-        self.graph
-            .plan
-            .ranks
-            .binary_search_by_key(&number, |rank| rank.number)
-            .ok()
-            .map(|index| index as RankIndex)
+        self.graph.plan.index_of(number)
     }
 
     pub(super) fn stage(&self, rank: RankIndex) -> u32 {

@@ -207,7 +207,7 @@ impl<'a> Judge<'a> {
             self.evidence.waits_of(self.evidence.number(rank)).into_iter().flat_map(|row| &row.delays);
         let is_starved = |partner: RankIndex| {
             let spare_ns = workload.rank(rank).work_ns.saturating_sub(workload.rank(partner).work_ns);
-            2.0 * spare_ns as f64 >= wall.ns && graph.plan.ranks[partner as usize].senders == 1
+            2.0 * spare_ns as f64 >= wall.ns && graph.sender_count(partner) == 1
         };
         self.evidence.is_material(wall.ns as u64, MIN_LATENESS)
             && delays.any(|delay| delay.times as f64 >= MIN_TIMES)

@@ -60,6 +60,8 @@ pub struct Standing {
     pub state: RankState,
     /// The call that they are in or, outside any, the last thing that they did. It may be empty.
     pub path: Vec<RegionId>,
+    /// The ranks that any of them waits for, in order.
+    pub waits_for: Vec<u32>,
 }
 
 /// What a rank of a stuck job does.

@@ -63,10 +63,21 @@ impl WaitFor {
             alike.entry((culprits.contains(rank), state, path)).or_default().push(*rank);
         }
         let mut standings = Vec::from_iter(alike.into_iter().map(|((is_culprit, state, path), ranks)| {
-            Standing { ranks, is_culprit, state, path: path.into() }
+            Standing { waits_for: self.absent_for(&ranks), ranks, is_culprit, state, path: path.into() }
         }));
         standings.sort_by_key(|it| (!it.is_culprit, Reverse(it.ranks.len()), it.ranks[0]));
         Some(Hang { call: call.clone(), standings })
+    }
+
+    /// The ranks that have not come to a gate at which any of these waits.
+    fn absent_for(&self, ranks: &[u32]) -> Vec<u32> {
+        let gates = BTreeSet::from_iter(ranks.iter().flat_map(|rank| match &self.stands[rank] {
+            Stand::InCall { gates, .. } => &gates[..],
+            _ => &[],
+        }));
+        Vec::from_iter(BTreeSet::from_iter(
+            gates.into_iter().flat_map(|&gate| self.gates[gate].iter().copied()),
+        ))
     }
 
     /// The ranks that are waited for, and wait for nobody but each other.

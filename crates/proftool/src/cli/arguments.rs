@@ -14,7 +14,7 @@ use proftool_trace::{Selection, Shard, Source, Wants};
 
 use super::print::{Format, notify};
 use super::progress;
-use super::values::{rank_range, size_bytes, step_range, time_ns};
+use super::values::{rank_range, select_steps, size_bytes, step_range, time_ns};
 use crate::questions::focus::focus;
 use crate::questions::trace;
 use crate::{Answer, Error, Options};
@@ -40,6 +40,16 @@ pub(crate) struct CutArgs {
 /// each idle one searches all the others for work, so thousands never finish.
 const MAX_THREADS: usize = 256;
 
+/// The most worker threads that are started.
+pub fn most_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get).max(MAX_THREADS)
+}
+
+/// The default options, with which answers are worded as the command words them.
+pub fn options() -> Options {
+    Options { names_flags: true, ..Options::default() }
+}
+
 /// The size of the thread pool.
 #[derive(Args)]
 pub(crate) struct ThreadArgs {
@@ -52,7 +62,7 @@ impl ThreadArgs {
     /// Starts the threads. The options hold the progress bar, so drop them before printing.
     pub(crate) fn options(&self) -> Result<Options> {
         self.apply()?;
-        Ok(Options { context: progress::context(), names_flags: true, ..Options::default() })
+        Ok(Options { context: progress::context(), ..options() })
     }
 
     /// Sizes rayon's global pool. Call it before any parallel work; later calls do nothing.
@@ -62,7 +72,7 @@ impl ThreadArgs {
             return Ok(());
         }
         let asked = self.threads.map_or(0, NonZeroUsize::get);
-        let most = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).max(MAX_THREADS);
+        let most = most_threads();
         if asked > most {
             let note = format_args!("--threads {asked} is more than this machine can use; running {most}");
             notify("note", note);
@@ -127,6 +137,7 @@ impl ResourceArgs {
     pub(crate) fn options(&self) -> Result<Options> {
         let mut options = self.threads.options()?;
         options.context.memory_budget = self.memory.unwrap_or(options.context.memory_budget);
+        options.context.is_memory_strict = self.memory.is_some();
         Ok(options)
     }
 }
@@ -174,9 +185,7 @@ impl ScopeArgs {
         let mut selection = Selection::default();
         selection.ranks.clone_from(&self.cut.rank);
         (selection.start_ns, selection.end_ns) = (self.cut.start, self.cut.end);
-        selection.step = self.step.as_ref().map(|steps| *steps.start());
-        selection.last_step =
-            self.step.as_ref().map(|steps| *steps.end()).filter(|&last| Some(last) != selection.step);
+        select_steps(&mut selection, self.step.as_ref());
         selection
     }
 }

@@ -18,8 +18,9 @@ mod signals;
 mod stack;
 mod stdout;
 mod tensor;
-mod values;
+pub mod values;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use arguments::TraceArgs;
+pub use arguments::{most_threads, options};
 use print::notify;
 
 /// Says which rank, which operation and which line made a parallel job slow, and at what cost.
@@ -44,9 +46,9 @@ struct Cli {
     command: Command,
 }
 
-/// Runs the command with the arguments of this process.
-pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+/// Runs the command, and gives its exit status. The first argument is the program's name.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Cli::parse_from(arguments).command;
     #[cfg(unix)]
     if let Err(error) = signals::watch() {
         notify("warning", format_args!("an interruption may leave temporary files: {error}"));
@@ -55,14 +57,14 @@ pub fn main() -> ExitCode {
     let result = command.run(out.writer());
     let (has_stopped, finished) = (out.has_stopped(), out.finish());
     match result.and_then(|status| Ok(finished.map(|()| status)?)) {
-        Ok(status) => status,
-        Err(_) if has_stopped => ExitCode::SUCCESS,
+        Ok(status) => u8::from(status != ExitCode::SUCCESS),
+        Err(_) if has_stopped => 0,
         Err(error) => {
             notify("error", describe(&error));
             if let Some(note) = misplaced::explain(&error) {
                 notify("note", note);
             }
-            ExitCode::from(2)
+            2
         }
     }
 }

@@ -4,43 +4,59 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use proftool_tensor::Dtype;
+use proftool_trace::Selection;
 
-pub(super) fn percentage(text: &str) -> Result<f64, &'static str> {
+/// `5%` or `5`.
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok();
     number.filter(|number| number.is_finite() && *number >= 0.0).ok_or("expected a percentage, as in 5%")
 }
 
-pub(super) fn rank_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+/// `3` or `4-7`.
+pub fn rank_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     rising_range(text).ok_or("expected a rank or a rising range of ranks, as in 3 or 4-7")
 }
 
-pub(super) fn hinted_type(text: &str) -> Result<Dtype, &'static str> {
+/// A type that npy has no name for.
+pub fn hinted_type(text: &str) -> Result<Dtype, &'static str> {
     let is_hint = |dtype: &Dtype| !dtype.is_integer() && dtype.size() <= 2;
-    text.parse().ok().filter(is_hint).ok_or("expected bfloat16, float16, float8_e4m3fn or float8_e5m2")
+    text.parse()
+        .ok()
+        .filter(is_hint)
+        .ok_or("expected a float of one or two bytes, such as bfloat16, float8_e4m3fn or float8_e5m2")
 }
 
-pub(super) fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+/// `3` or `4-7`.
+pub fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
     rising_range(text).ok_or("expected a number or a rising range, as in 3 or 4-7")
 }
 
-pub(super) fn tolerance(text: &str) -> Result<f64, &'static str> {
+/// A number that is not negative.
+pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|value| (0.0..=f64::from(f32::MAX)).contains(value))
         .ok_or("expected a number of at least 0, as in 1e-3")
 }
 
-pub(super) fn step_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+/// `3` or `4-7`.
+pub fn step_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
     rising_range(text).ok_or("expected a step or a rising range of steps, as in 3 or 4-7")
 }
 
-/// `3` or `4-7`.
+/// Selects what [`step_range`] gave, or all steps.
+pub fn select_steps(selection: &mut Selection, steps: Option<&RangeInclusive<u64>>) {
+    selection.step = steps.map(|steps| *steps.start());
+    selection.last_step = steps.map(|steps| *steps.end()).filter(|&last| Some(last) != selection.step);
+}
+
 fn rising_range<T: FromStr + Ord>(text: &str) -> Option<RangeInclusive<T>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
 }
 
-pub(crate) fn time_ns(text: &str) -> Result<i64, &'static str> {
+/// `1.5s` or `200ms`.
+pub fn time_ns(text: &str) -> Result<i64, &'static str> {
     const SECOND: i128 = 1_000_000_000;
     let (sign, magnitude) = text.strip_prefix('-').map_or((1, text), |magnitude| (-1, magnitude));
     let ns = quantity(magnitude, |unit| match unit {
@@ -57,7 +73,8 @@ pub(crate) fn time_ns(text: &str) -> Result<i64, &'static str> {
         .ok_or("expected a number and a unit (ns, us, ms, s, min or h), as in 1.5s")
 }
 
-pub(super) fn size_bytes(text: &str) -> Result<u64, &'static str> {
+/// `512M` or `2G`.
+pub fn size_bytes(text: &str) -> Result<u64, &'static str> {
     let bytes = quantity(text, |unit| {
         let unit = unit.to_ascii_uppercase();
         let prefix = unit.trim_end_matches('B').trim_end_matches('I');

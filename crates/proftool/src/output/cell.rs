@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use proftool_report::Entry;
 use serde::Serialize;
 
 use super::{terminal, units};
@@ -100,6 +101,20 @@ impl<'a> Cell<'a> {
             Self::Excess(excess) => format!("{:+.0}%", 100.0 * excess),
             Self::Amount(value) => units::amount(value),
         }
+    }
+
+    pub(super) fn for_page(&self) -> Entry {
+        let number = match *self {
+            Self::Id(number) | Self::Count(number) | Self::Bytes(number) | Self::Time(number) => {
+                number as f64
+            }
+            Self::Change(ns) | Self::Instant(ns) => ns as f64,
+            Self::Share(share) => return Entry(format!("{:.1}%", 100.0 * share), Some(share)),
+            Self::Bandwidth(number) | Self::Excess(number) | Self::Amount(number) => number,
+            Self::Text(ref text) => return Entry(text.trim().into(), None),
+            _ => return Entry(self.for_terminal(), None),
+        };
+        Entry(self.for_terminal(), Some(number))
     }
 
     pub(super) fn for_csv(&self) -> String {

@@ -1,7 +1,8 @@
-//! Rows and columns, described once for the terminal, CSV and JSON.
+//! Rows and columns, described once for the terminal, the page, CSV and JSON.
 
 use std::io::{self, Write};
 
+use proftool_report::{Block, ColumnStyle, Line, Sheet};
 use serde::ser::{Serialize, Serializer};
 use unicode_width::UnicodeWidthStr;
 
@@ -127,6 +128,36 @@ impl<'a, T> Table<'a, T> {
             writer.write_record(columns().map(|column| (column.cell)(row).for_csv())).map_err(unwrap_io)?;
         }
         writer.flush()
+    }
+
+    /// The terminal's columns, for the page.
+    pub(crate) fn to_block(&self) -> Block {
+        self.to_block_marking(|_| false)
+    }
+
+    /// The same, with the rows whose change matters.
+    pub(crate) fn to_block_marking(&self, is_notable: impl Fn(&T) -> bool) -> Block {
+        let mut shown =
+            Vec::from_iter(self.columns.iter().filter(|column| !column.title.is_empty()).map(|column| {
+                let style = self.rows.iter().find_map(|&row| match (column.cell)(row) {
+                    Cell::Empty | Cell::Text(_) => None,
+                    Cell::Id(_) => Some(ColumnStyle::Id),
+                    Cell::Share(_) => Some(ColumnStyle::Share),
+                    Cell::Change(_) => Some(ColumnStyle::Change),
+                    _ => Some(ColumnStyle::Number),
+                });
+                (column, style.unwrap_or(ColumnStyle::Text))
+            }));
+        // A terminal has names last, where they can be cut. A page has room for them first.
+        if let Some((names, _)) = shown.pop_if(|(_, style)| *style == ColumnStyle::Text) {
+            shown.insert(0, (names, ColumnStyle::Name));
+        }
+        let line = |&row: &&'a T| Line {
+            entries: shown.iter().map(|(column, _)| (column.cell)(row).for_page()).collect(),
+            is_notable: is_notable(row),
+        };
+        let columns = shown.iter().map(|(column, style)| (column.title.trim().into(), *style)).collect();
+        Block::Sheet(Sheet::new(columns, self.rows.iter().map(line)))
     }
 
     pub(crate) fn write_terminal(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use proftool_analysis::{Caller, DeviceMemory, Owner, StepMemory};
-use proftool_trace::{Definitions, Wants};
+use proftool_report::{Block, Panel, Plot, Series, Unit};
+use proftool_trace::{Definitions, Outcome, Selection, Source, Spill, Wants};
 use serde::{Serialize, Serializer};
 
 use super::source_lines::{source_columns, source_line};
-use super::trace::{Analysed, analyse};
+use super::trace::{Analysed, Progress, analyse};
 use super::user_frames;
 use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
@@ -17,6 +18,9 @@ use crate::{Answer, Error, Options};
 
 /// Fewer steps after the first say too little to speak of a leak.
 const STEPS_FOR_A_LEAK: usize = 2;
+/// The page shows the fullest devices, and the largest owners of each.
+const PAGE_DEVICES: usize = 8;
+const PAGE_OWNERS: usize = 32;
 
 const NO_ALLOCATIONS: &str = "No allocation was recorded. PyTorch records them with \
     torch.profiler.profile(profile_memory=True), and with_stack=True adds their modules and source lines.";
@@ -45,28 +49,27 @@ struct DeviceJson<'a> {
 
 /// The answer of [`memory`].
 pub struct Memory {
-    run: Analysed<Vec<DeviceMemory>>,
+    pub(crate) run: Analysed<Vec<DeviceMemory>>,
 }
 
 /// What fills each device's memory at its peak, and does it grow? The CSV has the owners of all devices.
 pub fn memory(paths: &[impl AsRef<Path>], options: &Options) -> Result<Memory, Error> {
-    let is_user_frame = user_frames::rule(options);
-    let run = analyse(
-        paths,
-        options,
-        Wants::DETAILS | Wants::LISTED_ALLOCATIONS,
-        |source, selection, spill, progress| {
-            proftool_analysis::memory(
-                source,
-                selection,
-                proftool_parsers::vocabulary(),
-                &is_user_frame,
-                spill,
-                progress,
-            )
-        },
-    )?;
+    let wants = Wants::DETAILS | Wants::LISTED_ALLOCATIONS;
+    let run = analyse(paths, options, wants, |source, selection, spill, progress| {
+        read(source, selection, options, spill, progress)
+    })?;
     Ok(Memory { run })
+}
+
+pub(crate) fn read(
+    source: &dyn Source,
+    selection: &Selection,
+    options: &Options,
+    spill: &Spill,
+    progress: Progress<'_>,
+) -> Result<Outcome<Vec<DeviceMemory>>, proftool_trace::Error> {
+    let (vocabulary, is_user_frame) = (proftool_parsers::vocabulary(), user_frames::rule(options));
+    proftool_analysis::memory(source, selection, vocabulary, &is_user_frame, spill, progress)
 }
 
 impl Serialize for Memory {
@@ -125,41 +128,72 @@ impl Answer for Memory {
 }
 
 impl Memory {
-    fn write_device(&self, out: &mut dyn Write, memory: &DeviceMemory) -> io::Result<()> {
-        let definitions = &self.run.definitions;
+    pub(crate) fn panels(&self) -> Vec<Panel> {
+        let mut devices = Vec::from_iter(&self.run.outcome.output);
+        devices.sort_by_key(|memory| (memory.device.is_none(), std::cmp::Reverse(memory.peak_bytes)));
+        let panel = |memory: &DeviceMemory| {
+            let points = memory.curve.iter().map(|&(time, bytes)| [time as f64, bytes as f64]).collect();
+            let series = vec![Series {
+                name: format!("Allocated on {}", name(memory)),
+                points,
+                holds: true,
+                ..Series::default()
+            }];
+            let mut blocks =
+                vec![Block::Plot(Plot { x: ("Time", Unit::Time), y: ("Allocated", Unit::Bytes), series })];
+            blocks.extend(
+                self.facts(memory).into_iter().map(|(label, text)| Block::Text(format!("{label}: {text}."))),
+            );
+            if !memory.owners.is_empty() {
+                let owners = owner_table(&self.run.definitions, memory).first(PAGE_OWNERS);
+                blocks.extend([
+                    Block::Heading("The largest that are live at the peak".into()),
+                    owners.to_block(),
+                ]);
+            }
+            blocks.push(Block::Command(self.run.command("memory", "")));
+            Panel { title: format!("Of {}", name(memory)), blocks }
+        };
+        devices.into_iter().take(PAGE_DEVICES).map(panel).collect()
+    }
+
+    /// Each with its label.
+    fn facts(&self, memory: &DeviceMemory) -> Vec<(&'static str, String)> {
         let step = memory.peak_step.map(|step| format!(" in step {step}")).unwrap_or_default();
         let (peak, time) = (units::bytes(memory.peak_bytes), units::instant(memory.peak_time));
-        let caller = describe(definitions, memory.peak_caller);
-        writeln!(out, "Memory of {}", name(memory))?;
-        write_paragraph(out, "Peak      ", &format!("{peak} allocated, at {time}{step}{caller}"))?;
+        let caller = describe(&self.run.definitions, memory.peak_caller);
+        let mut facts = vec![("Peak", format!("{peak} allocated, at {time}{step}{caller}"))];
         if let Some((then, most)) =
             memory.reserved_at_peak_bytes.zip(memory.peak_reserved_bytes).filter(|it| it.1 > 0)
         {
             let unused = units::percent(units::share(then.saturating_sub(memory.peak_bytes), then));
             let most = if most > then { format!("; {} at most", units::bytes(most)) } else { String::new() };
-            write_paragraph(
-                out,
-                "Reserved  ",
-                &format!("{} then, of which {unused} was not allocated{most}", units::bytes(then)),
-            )?;
+            facts.push((
+                "Reserved",
+                format!("{} then, of which {unused} was not allocated{most}", units::bytes(then)),
+            ));
         }
         if !memory.has_totals {
-            write_paragraph(
-                out,
-                "Earlier   ",
-                "Unknown: this trace counts only what was allocated during it",
-            )?;
+            facts.push(("Earlier", "Unknown: this trace counts only what was allocated during it".into()));
         } else if memory.earlier_bytes > 0 {
             let (bytes, share) =
                 (memory.earlier_bytes, units::share(memory.earlier_bytes, memory.peak_bytes));
             let text = "was allocated before the capture or the selected time, as weights are";
-            write_paragraph(
-                out,
-                "Earlier   ",
-                &format!("{} ({} of the peak) {text}", units::bytes(bytes), units::percent(share)),
-            )?;
+            facts.push((
+                "Earlier",
+                format!("{} ({} of the peak) {text}", units::bytes(bytes), units::percent(share)),
+            ));
         }
-        write_paragraph(out, "Growth    ", &growth(memory))?;
+        facts.push(("Growth", growth(memory)));
+        facts
+    }
+
+    fn write_device(&self, out: &mut dyn Write, memory: &DeviceMemory) -> io::Result<()> {
+        let definitions = &self.run.definitions;
+        writeln!(out, "Memory of {}", name(memory))?;
+        for (label, text) in self.facts(memory) {
+            write_paragraph(out, &format!("{label:10}"), &text)?;
+        }
         if !memory.owners.is_empty() {
             writeln!(out, "\nLive at the peak")?;
             self.run.top.write(out, owner_table(definitions, memory))?;

@@ -49,7 +49,7 @@ impl<'a> Places<'a> {
     }
 
     /// `` `solve` (solver.c:120)``, or `` `aten::mm` under `forward` (model.py:12)``.
-    pub(super) fn describe(&self, path: &[RegionId]) -> String {
+    pub(crate) fn describe(&self, path: &[RegionId]) -> String {
         let Some(&last) = path.last() else { return "code outside any region".into() };
         let name = shorten_name(&self.definitions[last].name, NAME_WIDTH);
         let Some(Source { region, file, line, function }) = self.source(path) else {

@@ -2,6 +2,7 @@
 
 mod devices;
 mod launches;
+mod panels;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,13 +11,13 @@ use proftool_analysis::{
     self as analysis, CallPath, ClassTime, Detail, DeviceProfile, Launches, ProfileOptions, RankProfile,
     RegionProfile,
 };
-use proftool_trace::{Definitions, RegionId, RegionKind, Wants};
+use proftool_trace::{Definitions, Outcome, RegionId, RegionKind, Selection, Source, Wants};
 use serde::{Serialize, Serializer};
 use wildmatch::WildMatch;
 
 use self::launches::{Per, launch_table};
 use super::regions::{counter_columns, region_table, time_columns};
-use super::trace::{Analysed, analyse};
+use super::trace::{Analysed, Progress, analyse};
 use super::user_frames;
 use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
@@ -83,8 +84,22 @@ pub fn profile(paths: &[impl AsRef<Path>], options: &Options) -> Result<Profile,
         By::Sync,
         By::Annotation,
     ])?;
-    let vocabulary = proftool_parsers::vocabulary();
-    let is_user_frame = user_frames::rule(options);
+    let attributes = if by == By::Shape { Wants::DETAILS } else { Wants::REGIONS };
+    let wants = Wants::READINGS | Wants::LINKS | attributes;
+    let run = analyse(paths, options, wants, |source, selection, _, progress| {
+        read(source, selection, by, options, progress)
+    })?;
+    Ok(Profile::new(run, by, options))
+}
+
+pub(crate) fn read(
+    source: &dyn Source,
+    selection: &Selection,
+    by: By,
+    options: &Options,
+    progress: Progress<'_>,
+) -> Result<Outcome<analysis::Profile>, proftool_trace::Error> {
+    let (vocabulary, is_user_frame) = (proftool_parsers::vocabulary(), user_frames::rule(options));
     let mut wanted = ProfileOptions::default();
     // The parser may still hold the other half.
     wanted.memory_budget = options.context.memory_budget / 2;
@@ -95,17 +110,7 @@ pub fn profile(paths: &[impl AsRef<Path>], options: &Options) -> Result<Profile,
         By::Annotation => Some(Detail::Annotations),
         _ => None,
     };
-    let attributes = if by == By::Shape { Wants::DETAILS } else { Wants::REGIONS };
-    let run = analyse(
-        paths,
-        options,
-        Wants::READINGS | Wants::LINKS | attributes,
-        |source, selection, _, progress| analysis::profile(source, selection, &wanted, progress),
-    )?;
-    let devices = run.outcome.output.devices.as_ref().filter(|_| by == By::Class);
-    let classes = devices.map(|devices| devices.classes(&run.definitions, vocabulary)).unwrap_or_default();
-    let filter = options.filter.as_ref().map(|text| WildMatch::new_case_insensitive(&format!("*{text}*")));
-    Ok(Profile { run, classes, by, filter, sort: options.sort })
+    analysis::profile(source, selection, &wanted, progress)
 }
 
 impl Serialize for Profile {
@@ -191,6 +196,15 @@ impl Answer for Profile {
 }
 
 impl Profile {
+    pub(crate) fn new(run: Analysed<analysis::Profile>, by: By, options: &Options) -> Self {
+        let devices = run.outcome.output.devices.as_ref().filter(|_| matches!(by, By::Class | By::Shape));
+        let classes =
+            devices.map(|devices| devices.classes(&run.definitions, proftool_parsers::vocabulary()));
+        let filter =
+            options.filter.as_ref().map(|text| WildMatch::new_case_insensitive(&format!("*{text}*")));
+        Self { run, classes: classes.unwrap_or_default(), by, filter, sort: options.sort }
+    }
+
     fn kernels(&self) -> &[Launches] {
         self.run.outcome.output.devices.as_ref().map_or(&[], |devices| &devices.launches)
     }

@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use proftool_analysis::{self as analysis, Basis, Efficiency, ScaledRun, ScalingLoss, TimedPath};
+use proftool_report::{Block, Panel, Plot, Series, Unit};
 use proftool_trace::Problems;
 use serde::{Serialize, Serializer};
 
 use super::diff::summarise;
 use super::places::OUTSIDE;
+use super::trace::Analysed;
 use crate::options::Top;
 use crate::output::problems::{self, ProblemsAndNotes};
 use crate::output::terminal::write_paragraph;
@@ -17,6 +19,7 @@ use crate::{Answer, Error, Options};
 
 /// A region that loses less of the largest run's time limits nothing.
 const MIN_LOSS_SHARE: f64 = 0.01;
+const LIMITERS: &str = "What does not scale, on the rank that has most of it and without waiting";
 
 /// How the problem changes with the number of ranks and threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,23 +54,7 @@ pub struct Scaling {
 /// How does the program scale? Each path is one run, and they may come in any order.
 pub fn scaling(paths: &[impl AsRef<Path>], size: ProblemSize, options: &Options) -> Result<Scaling, Error> {
     let runs = paths.iter().map(|path| summarise(path.as_ref(), options)).collect::<Result<Vec<_>, _>>()?;
-    let name = |input: usize, path: &TimedPath| {
-        let region = runs[input].places().named(&path.regions);
-        Some(region.map_or(OUTSIDE, |region| &runs[input].definitions[region].name).to_owned())
-    };
-    let (inputs, is_weak) = (
-        Vec::from_iter(runs.iter().map(|run| (&run.definitions, &run.outcome))),
-        size == ProblemSize::Growing,
-    );
-    let mut result = analysis::Scaling::new(&inputs, is_weak, name);
-    let paths = Vec::from_iter(paths.iter().map(|path| PathBuf::from(path.as_ref())));
-    let largest = ends(&result.runs).ok_or(Error::OneSize)?[1].time_ns;
-    result.limiters.retain(|loss| units::share(loss.lost_ns, largest) >= MIN_LOSS_SHARE);
-    let mut problems = Problems::default();
-    for (path, run) in paths.iter().zip(&runs) {
-        problems::add_of_run(&mut problems, &path.display().to_string(), &run.outcome.problems);
-    }
-    Ok(Scaling { result, paths, is_weak, problems, top: options.top() })
+    Scaling::new(&Vec::from_iter(&runs), size, options)
 }
 
 /// The smallest and the largest run that are whole, if they differ in size.
@@ -77,6 +64,52 @@ fn ends(runs: &[ScaledRun]) -> Option<[&ScaledRun; 2]> {
 }
 
 impl Scaling {
+    pub(crate) fn new(
+        runs: &[&Analysed<analysis::Summary>],
+        size: ProblemSize,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let name = |input: usize, path: &TimedPath| {
+            let region = runs[input].places().named(&path.regions);
+            Some(region.map_or(OUTSIDE, |region| &runs[input].definitions[region].name).to_owned())
+        };
+        let inputs = Vec::from_iter(runs.iter().map(|run| (&run.definitions, &run.outcome)));
+        let is_weak = size == ProblemSize::Growing;
+        let mut result = analysis::Scaling::new(&inputs, is_weak, name);
+        let paths = Vec::from_iter(runs.iter().map(|run| run.paths[0].clone()));
+        let largest = ends(&result.runs).ok_or(Error::OneSize)?[1].time_ns;
+        result.limiters.retain(|loss| units::share(loss.lost_ns, largest) >= MIN_LOSS_SHARE);
+        let mut problems = Problems::default();
+        for (path, run) in paths.iter().zip(runs) {
+            problems::add_of_run(&mut problems, &path.display().to_string(), &run.outcome.problems);
+        }
+        Ok(Self { result, paths, is_weak, problems, top: options.top() })
+    }
+
+    pub(crate) fn panel(&self) -> Panel {
+        let whole =
+            || self.result.runs.iter().filter_map(|run| Some([run.worker_count as f64, run.speedup?]));
+        let smallest = whole().next().map_or(1.0, |[size, _]| size);
+        let perfect = whole().map(|[size, _]| [size, size / smallest]).collect();
+        let series = vec![
+            Series { name: "Measured".into(), points: whole().collect(), ..Series::default() },
+            Series { name: "Perfect".into(), points: perfect, is_reference: true, ..Series::default() },
+        ];
+        let x = (if self.has_teams() { "Threads" } else { "Ranks" }, Unit::Count);
+        let (speedup, premise) = match self.is_weak {
+            true => ("Scaled speed-up", "The problem is taken to grow with the size."),
+            false => {
+                ("Speed-up", "The problem is taken to be the same in all runs; `--weak` says that it grows.")
+            }
+        };
+        let plot = Plot { x, y: (speedup, Unit::Ratio), series };
+        let mut blocks = vec![Block::Plot(plot), self.runs().to_block(), Block::Text(premise.into())];
+        if !self.result.limiters.is_empty() {
+            blocks.extend([Block::Heading(LIMITERS.into()), self.limiters().to_block()]);
+        }
+        Panel { title: String::new(), blocks }
+    }
+
     fn is_per_step(&self) -> bool {
         self.result.basis == Basis::Step
     }
@@ -85,7 +118,7 @@ impl Scaling {
         self.result.runs.iter().any(|run| run.worker_count != run.rank_count)
     }
 
-    fn verdict(&self) -> String {
+    pub(crate) fn verdict(&self) -> String {
         let Some([first, last]) = ends(&self.result.runs) else { return String::new() };
         let (speedup, efficiency) = (last.speedup.unwrap_or(0.0), last.efficiency.unwrap_or(0.0));
         let mut text = format!(
@@ -191,7 +224,7 @@ impl Answer for Scaling {
         if self.result.limiters.is_empty() {
             return Ok(());
         }
-        writeln!(out, "\nWhat does not scale, on the rank that has most of it and without waiting")?;
+        writeln!(out, "\n{LIMITERS}")?;
         self.top.write(out, self.limiters())
     }
 

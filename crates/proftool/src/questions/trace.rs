@@ -8,11 +8,11 @@ use proftool_trace::{Definitions, Outcome, Region, Selection, Shard, Source, Spi
 use super::places::Places;
 use super::{focus, user_frames};
 use crate::options::Top;
-use crate::output::terminal::shell_words;
+use crate::output::shell_paths;
 use crate::{Error, Options};
 
 /// Hears how much of how much is done.
-type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+pub(crate) type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// What an analysis found, with all that its wording needs. The trace itself is closed again.
 pub(crate) struct Analysed<T> {
@@ -20,6 +20,8 @@ pub(crate) struct Analysed<T> {
     pub(crate) definitions: Definitions,
     pub(crate) outcome: Outcome<T>,
     pub(crate) top: Top,
+    /// The paths, as a shell would take them.
+    shell_paths: String,
     selection_flags: Vec<(&'static str, String)>,
     is_users_frame: Box<dyn Fn(&Region) -> bool + Send + Sync>,
 }
@@ -33,6 +35,7 @@ impl<T> Analysed<T> {
     ) -> Self {
         let (selection_flags, is_users_frame) = (focus::flags(options), Box::new(user_frames::rule(options)));
         Self {
+            shell_paths: shell_paths(&paths),
             paths,
             definitions: source.definitions().clone(),
             outcome,
@@ -48,9 +51,18 @@ impl<T> Analysed<T> {
 
     /// A command that asks another question about the same part of the run. `flags` overrule the selection's.
     pub(crate) fn command(&self, question: &str, flags: &str) -> String {
-        let kept =
-            self.selection_flags.iter().filter(|(flag, _)| !flags.split(' ').any(|word| word == *flag));
-        let words = [format!("proftool {question} {}", shell_words(&self.paths)), flags.into()].into_iter();
+        self.command_without(question, flags, &Vec::from_iter(flags.split(' ')))
+    }
+
+    /// The same, without these of the selection's flags.
+    pub(crate) fn command_without(&self, question: &str, flags: &str, dropped: &[&str]) -> String {
+        self.command_on(&format!("{question} {}", self.shell_paths), flags, dropped)
+    }
+
+    /// The same for a question that has its own paths.
+    pub(crate) fn command_on(&self, question: &str, flags: &str, dropped: &[&str]) -> String {
+        let kept = self.selection_flags.iter().filter(|(flag, _)| !dropped.contains(flag));
+        let words = [format!("proftool {question}"), flags.into()].into_iter();
         let words = words.chain(kept.map(|(flag, value)| format!("{flag} {value}")));
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     }

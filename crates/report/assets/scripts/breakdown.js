@@ -1,31 +1,53 @@
 // What the time of each rank and each step goes to.
 
+/** @import { Grid } from "./heat-map.js" */
 /** @import { Column } from "./table.js" */
 import { bar, fillLegend, fillMenu, part, swatch } from "./dom.js";
+import { HeatMap } from "./heat-map.js";
 import { numberColumn, Table } from "./table.js";
 import { WAITING_BACKGROUND } from "./theme.js";
 import { formatCount, formatPercent, formatRange, formatTime } from "./units.js";
 
-/** @typedef {{ range: Pair<number>, parts: number[], caused: number | null }} BreakdownRow */
+/** @typedef {{ range: Pair<number>, times: number[], caused: number | null }} BreakdownRow */
 
-const BREAKDOWN_PARTS = [
-  ["Compute", "var(--work)", "Compute alone"],
-  ["Overlap", "var(--overlap)", "Compute and communication at once"],
-  ["Communication", "var(--communication)", "Communication that no compute hides, apart from waiting"],
-  ["Waiting", WAITING_BACKGROUND, "Communication that is spent waiting for other ranks"],
-  ["Copies", "var(--memory)", "Nothing but copies and fills"],
-  ["Starved", "var(--annotation)", "Idle, because the host has not launched more work"],
-  ["Idle", "var(--idle)", "Idle for another reason"],
+/** In the order of `Times`, and named as `breakdown` and `waits` name them. */
+const TIME_COLUMNS = [
+  ["Span", "From the first event to the last"],
+  ["Compute", "With the overlap"],
+  ["Comms", "Communication, with the overlap and the waiting"],
+  ["Overlap", "Compute and communication at once"],
+  ["Copies", "Nothing but copies and fills"],
+  ["Idle", "Nothing runs"],
+  ["For host", "The part of the idle time in which the host has not launched more work"],
+  ["Waiting", "For other ranks, added over threads and streams"],
 ];
+const BAR_PARTS = [
+  ["Compute alone", "var(--work)"],
+  ["Overlap", "var(--overlap)"],
+  ["Other communication", "var(--communication)"],
+  ["Waiting that no compute hides", WAITING_BACKGROUND],
+  ["Copies", "var(--memory)"],
+  ["Idle for the host", "var(--annotation)"],
+  ["Idle otherwise", "var(--idle)"],
+];
+/** With more ranks, neighbours share a row of the heat map. */
+const MAX_MAP_ROWS = 128;
 
 /**
- * Parts that add up to the span, in the order of `BREAKDOWN_PARTS`.
- * @param {Times} times
+ * Parts that add up to the span, in the order of `BAR_PARTS`.
+ * @param {number[]} times
  */
-function disjointParts([compute, hidden, exposed, copies, idle, starved, waiting]) {
-  // Waiting is added over threads and streams, and compute may hide some of it.
-  const waited = Math.min(waiting, exposed);
-  const parts = [compute - hidden, hidden, exposed - waited, waited, copies, starved, idle - starved];
+function disjointParts([, compute, communication, overlap, copies, idle, starved, waiting]) {
+  const waited = Math.min(waiting, communication - overlap);
+  const parts = [
+    compute - overlap,
+    overlap,
+    communication - overlap - waited,
+    waited,
+    copies,
+    starved,
+    idle - starved,
+  ];
   return parts.map((time) => Math.max(time, 0));
 }
 
@@ -34,50 +56,41 @@ function timeOrDash(time) {
   return time ? formatTime(time) : "–";
 }
 
-/** @param {BreakdownRow} row */
-function spanOf({ parts }) {
-  return parts.reduce((sum, time) => sum + time);
-}
-
 /**
  * @param {HTMLElement} parent
- * @param {string} title
- * @param {number[]} used The parts that any row has.
+ * @param {"Rank" | "Step"} title
+ * @param {number[]} used The times that any row has.
  * @param {Column<BreakdownRow> | false} last
  * @param {string} sortedBy
  */
 function breakdownTable(parent, title, used, last, sortedBy) {
   let longest = 1;
-  const stacked = (/** @type {BreakdownRow} */ row) =>
+  const stacked = (/** @type {BreakdownRow} */ { times }) =>
     bar(
-      BREAKDOWN_PARTS.map(([name, background], at) => {
-        const time = row.parts[at];
-        return [
-          time / longest,
-          background,
-          `${name}: ${formatTime(time)}, ${formatPercent(time / spanOf(row))}`,
-        ];
-      }),
+      disjointParts(times).map((time, at) => [
+        time / longest,
+        BAR_PARTS[at][1],
+        `${BAR_PARTS[at][0]}: ${formatTime(time)}, ${formatPercent(time / times[0])}`,
+      ]),
     );
   /** @type {(at: number) => Column<BreakdownRow>} */
-  const partColumn = (at) => {
-    const [name, , hint] = BREAKDOWN_PARTS[at];
-    return numberColumn(name, (row) => row.parts[at], timeOrDash, { hint });
+  const timeColumn = (at) =>
+    numberColumn(TIME_COLUMNS[at][0], (row) => row.times[at], timeOrDash, { hint: TIME_COLUMNS[at][1] });
+  /** @type {Column<BreakdownRow>} */
+  const first = {
+    title,
+    key: (row) => row.range[0],
+    cell: (row) => formatRange(row.range),
+    startsAscending: true,
   };
-  /** @type {Table<BreakdownRow>} */
+  if (title === "Rank") first.holdsRank = (row, rank) => row.range[0] === rank;
   const table = new Table(
     parent,
-    [
-      { title, key: (row) => row.range[0], cell: (row) => formatRange(row.range), startsAscending: true },
-      { title: "", cell: stacked, style: "graphic" },
-      numberColumn("Span", spanOf, formatTime),
-      ...used.map(partColumn),
-      last,
-    ],
+    [first, { title: "", cell: stacked, style: "graphic" }, ...used.map(timeColumn), last],
     sortedBy,
   );
   return (/** @type {BreakdownRow[]} */ rows) => {
-    longest = rows.reduce((most, row) => Math.max(most, spanOf(row)), 1);
+    longest = rows.reduce((most, row) => Math.max(most, row.times[0]), 1);
     table.show(rows);
     return table;
   };
@@ -86,15 +99,58 @@ function breakdownTable(parent, title, used, last, sortedBy) {
 /**
  * @param {HTMLElement} section
  * @param {BreakdownData} data
- * @returns {Follow}
+ * @param {number[]} used
  */
-export function drawBreakdown(section, { ranks, steps, isOfDevices, rankCount }) {
-  const used = [...BREAKDOWN_PARTS.keys()].filter((at) =>
-    ranks.some((row) => disjointParts(row.total)[at] > 0),
+function drawStepMap(section, { ranks, steps }, used) {
+  const menu = part(section, "select", "measure");
+  fillMenu(
+    menu,
+    used.map((at) => TIME_COLUMNS[at][0]),
   );
+  menu.value = "Compute";
+  menu.selectedIndex = Math.max(menu.selectedIndex, 0);
+  const size = Math.ceil(ranks.length / MAX_MAP_ROWS);
+  const blocks = Array.from({ length: Math.ceil(ranks.length / size) }, (_, at) =>
+    ranks.slice(at * size, (at + 1) * size),
+  );
+  /** @type {(row: number, step: number) => { rank: number, time: number } | undefined} */
+  const most = (row, step) => {
+    const all = blocks[row].flatMap(({ rank, steps: { [step]: times } }) =>
+      times ? { rank, time: times[used[menu.selectedIndex]] } : [],
+    );
+    return all.sort((a, b) => b.time - a.time)[0];
+  };
+  /** @type {Grid} */
+  const grid = {
+    rows: ["Rank", blocks.map(([{ rank }]) => rank)],
+    columns: ["Step", steps.map(([first]) => first)],
+    value: (row, step) => most(row, step)?.time ?? null,
+    format: formatTime,
+    describe: (row, step) => {
+      const cell = most(row, step);
+      return [
+        `Rank ${cell?.rank ?? blocks[row][0].rank}, step ${formatRange(steps[step])}`,
+        cell ? `${menu.value}: ${formatTime(cell.time)}` : "Not recorded",
+        size > 1 && `The most of ${blocks[row].length} neighbouring ranks`,
+      ];
+    },
+    outlined: [],
+  };
+  menu.addEventListener("change", new HeatMap(part(section, "canvas"), grid, 24).redraw);
+}
+
+/**
+ * @param {HTMLElement} section
+ * @param {BreakdownData} data
+ * @returns {{ follow: Follow }}
+ */
+export function drawBreakdown(section, data) {
+  const { ranks, steps, isOfDevices, rankCount } = data;
+  const used = [...TIME_COLUMNS.keys()].filter((at) => ranks.some((row) => row.total[at] > 0));
+  const drawn = BAR_PARTS.filter((_, at) => ranks.some((row) => disjointParts(row.total)[at] > 0));
   fillLegend(
     section,
-    used.map((at) => [swatch(BREAKDOWN_PARTS[at][1]), BREAKDOWN_PARTS[at][0]]),
+    drawn.map(([title, background]) => [swatch(background), title]),
   );
   const [stepMenu, rankMenu] = [part(section, "select", "step"), part(section, "select", "rank")];
   const hasSteps = steps.length > 1;
@@ -104,11 +160,13 @@ export function drawBreakdown(section, { ranks, steps, isOfDevices, rankCount })
     ranks.length > 1 ? ["Mean of the ranks", ...ranks.map(({ rank }) => `Rank ${rank}`)] : [],
   );
   part(section, "div", "steps").hidden = !hasSteps;
+  part(section, "div", "grid").hidden = ranks.length < 2;
+  if (hasSteps && ranks.length > 1) drawStepMap(section, data, used);
 
   const hasWaits = ranks.some((row) => row.caused > 0);
   const hint = "The waiting of other ranks that began with this one, over the whole run";
   /** @type {Column<BreakdownRow>} */
-  const caused = numberColumn("Holds others up", (row) => row.caused, timeOrDash, { hint });
+  const caused = numberColumn("Began here", (row) => row.caused, timeOrDash, { hint });
   // Of many ranks, those that stand out come first.
   const sortedBy = ranks.length <= 16 ? "Rank" : hasWaits ? caused.title : "Compute";
   const showRanks = breakdownTable(
@@ -125,25 +183,17 @@ export function drawBreakdown(section, { ranks, steps, isOfDevices, rankCount })
       ranks.flatMap((row) => {
         const step = stepMenu.selectedIndex - 1;
         const times = step < 0 ? row.total : row.steps[step];
-        if (!times) return [];
-        return {
-          range: [row.rank, row.rank],
-          parts: disjointParts(times),
-          caused: step < 0 ? row.caused : null,
-        };
+        return times ? { range: [row.rank, row.rank], times, caused: step < 0 ? row.caused : null } : [];
       }),
     );
   const drawSteps = () =>
     showSteps(
       steps.flatMap((range, step) => {
         const chosen = rankMenu.selectedIndex > 0 ? [ranks[rankMenu.selectedIndex - 1]] : ranks;
-        const all = chosen
-          .map((row) => row.steps[step])
-          .filter((times) => times !== null)
-          .map(disjointParts);
+        const all = chosen.map((row) => row.steps[step]).filter((times) => times !== null);
         const mean = (/** @type {number} */ at) =>
-          all.reduce((sum, parts) => sum + parts[at], 0) / all.length;
-        return all.length ? { range, parts: [...BREAKDOWN_PARTS.keys()].map(mean), caused: null } : [];
+          all.reduce((sum, times) => sum + times[at], 0) / all.length;
+        return all.length ? { range, times: [...TIME_COLUMNS.keys()].map(mean), caused: null } : [];
       }),
     );
   stepMenu.addEventListener("change", drawRanks);
@@ -153,19 +203,22 @@ export function drawBreakdown(section, { ranks, steps, isOfDevices, rankCount })
 
   const sentences = [
     isOfDevices
-      ? "Each rank's accelerator, from its first work to its last."
-      : "Each rank's host. Compute is all the time in which none of its threads communicates.",
+      ? "Device time, from each rank's first kernel to its last."
+      : "Host time, on the thread of each rank that communicates.",
     steps.some(([first, last]) => first < last) &&
       "Neighbouring steps are added up, to keep this file small.",
-    ranks.length < rankCount && `${formatCount(ranks.length)} of ${formatCount(rankCount)} ranks are listed.`,
+    ranks.length < rankCount &&
+      `${formatCount(ranks.length)} of ${formatCount(rankCount)} ranks are listed: the first, and those that findings name.`,
   ];
   part(section, "p", "note").textContent = sentences.filter(Boolean).join(" ");
 
-  return ({ rank, step }) => {
-    const holdsStep = (/** @type {Pair<number>} */ [first, last]) =>
-      step !== null && first <= step && step <= last;
-    stepMenu.selectedIndex = steps.findIndex(holdsStep) + 1;
-    drawRanks().mark((row) => row.range[0] === rank);
-    drawSteps().mark((row) => holdsStep(row.range));
+  return {
+    follow({ rank, step }) {
+      const holdsStep = (/** @type {Pair<number>} */ [first, last]) =>
+        step !== null && first <= step && step <= last;
+      stepMenu.selectedIndex = steps.findIndex(holdsStep) + 1;
+      drawRanks().mark((row) => row.range[0] === rank);
+      drawSteps().mark((row) => holdsStep(row.range));
+    },
   };
 }

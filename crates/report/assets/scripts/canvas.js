@@ -4,7 +4,7 @@ import { colour } from "./theme.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
-export const TEXT_SIZE = 11.5;
+const TEXT_SIZE = 11.5;
 const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
 
 /**
@@ -32,7 +32,7 @@ export function keepDrawn(element, draw) {
   let [frame, width] = [0, element.clientWidth];
   const request = () => {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(draw);
+    if (element.isConnected) frame = requestAnimationFrame(draw);
   };
   new ResizeObserver(() => {
     if (width !== element.clientWidth) request();
@@ -89,4 +89,23 @@ export function hatching(pen, ink) {
   tilePen.fillStyle = colour(ink);
   for (let at = 0; at < 6; at++) tilePen.fillRect(at, 5 - at, 1, 1);
   return /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
+}
+
+/**
+ * A line that ends in a head. With `bend`, it bows out through that x.
+ * @param {Pen} pen
+ * @param {string} ink
+ * @param {Pair<number>} from
+ * @param {Pair<number>} to
+ * @param {number} [bend]
+ */
+export function drawArrow(pen, ink, [fromX, fromY], [x, y], bend) {
+  Object.assign(pen, { strokeStyle: colour(ink), fillStyle: colour(ink), lineWidth: 1.5 });
+  const way = bend === undefined ? "L" : `C${bend},${fromY} ${bend},${y} `;
+  pen.stroke(new Path2D(`M${fromX},${fromY} ${way}${x},${y}`));
+  const angle = bend === undefined ? Math.atan2(y - fromY, x - fromX) : 0;
+  const [left, right] = [-0.45, 0.45].map(
+    (turn) => `${x - 9 * Math.cos(angle + turn)},${y - 9 * Math.sin(angle + turn)}`,
+  );
+  pen.fill(new Path2D(`M${x},${y} L${left} L${right} z`));
 }

@@ -6,10 +6,16 @@ interface PageData {
   /** For each finding. */
   focuses: Focus[];
   trace: TraceData | null;
-  /** The trace, as a shell would take it. */
-  paths: string | null;
-  comparison: ComparisonData | null;
+  convert: ConvertData | null;
+  /** By the id of the view. */
+  panels: Record<string, PanelData[]>;
   tensors: TensorData | null;
+}
+
+interface ConvertData {
+  /** It lacks only the ranks, the times and the output. */
+  command: string;
+  hasAllRanks: boolean;
 }
 
 /** What a view turns to when a finding is followed. */
@@ -17,17 +23,17 @@ interface Focus {
   rank: number | null;
   region: number | null;
   range: Pair<number> | null;
+  wait: Record<"lane" | "start" | "end" | "other" | "came", number> | null;
   step: number | null;
   link: Pair<number> | null;
   tensor: number | null;
   label: string | null;
 }
 
-/** What a view gives back once it is drawn. */
 type Follow = (focus: Focus) => void;
 
 interface TraceData {
-  regions: { rows: Region[]; leftOut: number; totalTime: number; rankCount: number };
+  regions: { rows: Region[]; leftOut: number; totalTimes: [host: number, device: number]; rankCount: number };
   timeline: TimelineData | null;
   breakdown: BreakdownData | null;
   flames: FlameData[];
@@ -39,7 +45,8 @@ interface Region {
   kind: number;
   source?: string;
   times: [calls: number, exclusive: number, inclusive: number] | null;
-  spread: [mean: number, most: number, rankWithMost: number] | null;
+  isOnDevice: boolean;
+  spread: [mean: number, most: number, rankWithMost: number, imbalance: number] | null;
 }
 
 interface TimelineData {
@@ -62,12 +69,13 @@ interface LaneData {
   marks: [rankWaits: MarkData[], localWaits: MarkData[], criticalPath: MarkData[]];
 }
 
-type MarkData = [sincePreviousEnd: number, length: number, percent: number, otherLane: number];
+type MarkData = [sincePreviousEnd: number, length: number, percent: number, otherLane: number, lead: number];
 
 type Times = [
+  span: number,
   compute: number,
-  hidden: number,
-  exposed: number,
+  communication: number,
+  overlap: number,
   copies: number,
   idle: number,
   starved: number,
@@ -96,26 +104,87 @@ interface TrafficData {
   unaddressed: number;
 }
 
-interface ComparisonData {
-  isPerStep: boolean;
-  regions: { name: string; calls: Pair<number>; time: Pair<number>; growth: number | null }[];
-  regionCount: number;
-  ranks: ({ rank: number } & Record<"compute" | "waiting" | "caused", Pair<number | null>>)[];
-  rankCount: number;
-  waits: Pair<number[]>;
+interface PanelData {
+  title: string;
+  blocks: BlockData[];
+}
+
+type BlockData =
+  | { type: "heading"; content: string }
+  | { type: "text"; content: string }
+  | { type: "command"; content: string }
+  | { type: "sheet"; content: SheetData }
+  | { type: "plot"; content: PlotData }
+  | { type: "ranks"; content: RankNode[] };
+
+interface SheetData {
+  columns: [title: string, style: "number" | "id" | "text" | "name" | "share" | "change"][];
+  rows: SheetLine[];
+  leftOut: number;
+}
+
+interface SheetLine {
+  entries: [text: string, key: number | null][];
+  isNotable: boolean;
+}
+
+type PlotUnit = "time" | "bytes" | "count" | "ratio";
+
+interface PlotData {
+  x: [title: string, unit: PlotUnit];
+  y: [title: string, unit: PlotUnit];
+  series: SeriesData[];
+}
+
+interface SeriesData {
+  name: string;
+  points: Pair<number>[];
+  band: Pair<number> | null;
+  holds: boolean;
+  isReference: boolean;
+}
+
+interface RankNode {
+  ranks: string;
+  isCulprit: boolean;
+  text: string;
+  stack: string[];
+  waitsFor: number[];
 }
 
 interface TensorData {
   hasBase: boolean;
   count: number;
   stride: number;
-  points: TensorPoint[];
-  unmatched: Pair<{ count: number; names: string[] }>;
+  points: [
+    order: number,
+    status: TensorPoint["status"],
+    texts: (number | null)[],
+    rank: number | null,
+    iteration: number | null,
+    errors: Pair<number | null>,
+    value: number | null,
+  ][];
+  faultsLeftOut: number;
+  unmatched: SheetData | null;
+  texts: string[];
 }
+
+type TensorView = Omit<TensorData, "points"> & { points: TensorPoint[] };
 
 interface TensorPoint {
   order: number;
-  status: "unpaired" | "finite" | "equal" | "close" | "different" | "shape" | "inf" | "nan";
+  status:
+    | "finite"
+    | "equal"
+    | "close"
+    | "unknown"
+    | "onlyBase"
+    | "onlyNew"
+    | "different"
+    | "shape"
+    | "inf"
+    | "nan";
   value: number | null;
   name: string;
   rank: number | null;

@@ -76,3 +76,12 @@ export function matcher(box) {
   const wanted = box.value.trim().toLowerCase();
   return (text) => text.toLowerCase().includes(wanted);
 }
+
+/**
+ * Sentences, with what is between backticks set as code.
+ * @param {string} text
+ */
+export function words(text) {
+  const parts = text.split("`");
+  return parts.length % 2 ? parts.map((part, at) => (at % 2 ? make("code", {}, part) : part)) : [text];
+}

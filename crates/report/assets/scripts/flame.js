@@ -180,7 +180,12 @@ export class FlameGraph {
         region?.source,
       ]);
     };
-    button.onclick = () => this.zoomTo(frame);
+    button.onclick = () => {
+      this.zoomTo(frame);
+      // A finger cannot hover.
+      this.buttons.get(frame)?.dispatchEvent(new Event("describe"));
+    };
+    button.addEventListener("describe", () => describe(0));
     button.onpointermove = (event) => describe(event.offsetX);
     button.onfocus = () => {
       for (const other of this.box.querySelectorAll("[tabindex='0']")) other.setAttribute("tabindex", "-1");

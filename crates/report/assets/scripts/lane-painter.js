@@ -19,7 +19,7 @@ const UNMATCHED_OPACITY = 0.15;
  */
 export function laneSize(whole) {
   const [padding, path] = whole > 20 ? [2, 3] : [0, 2];
-  return { whole, padding, path, strip: whole - path - 2.5 * padding - Number(whole > 8 && !padding) };
+  return { whole, padding, path, strip: whole - path - 2.5 * padding - Number(!padding) };
 }
 
 export class LanePainter {

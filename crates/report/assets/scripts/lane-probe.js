@@ -13,7 +13,7 @@ import { formatInstant, formatTime } from "./units.js";
  * @param {number} slack
  * @returns {Item | undefined}
  */
-function stretchAt(stretches, time, slack) {
+export function stretchAt(stretches, time, slack) {
   const near = within(stretches, { start: time - slack, end: time + slack });
   near.sort((a, b) => b.end - b.start - (a.end - a.start));
   return near.find(({ start, end }) => start <= time && time < end) ?? near[0];

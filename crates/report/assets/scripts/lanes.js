@@ -4,7 +4,7 @@ import { KINDS } from "./theme.js";
 
 /** @typedef {{ start: number, end: number }} Stretch */
 /** @typedef {Stretch & { region: number, shares?: number[] }} Slice A call, or with shares many short ones. */
-/** @typedef {Stretch & { share: number, other: number }} Mark */
+/** @typedef {Stretch & { share: number, other: number, came: number | null }} Mark Joined marks have no `came`. */
 
 /** As in `strip.rs`. */
 const SHARE_BASE = 64;
@@ -52,9 +52,9 @@ function decodeLane(data) {
  */
 function decodeMarks(marks) {
   let end = 0;
-  return marks.map(([gap, length, percent, other]) => {
+  return marks.map(([gap, length, percent, other, lead]) => {
     end += gap + length;
-    return { start: end - length, end, share: percent / 100, other };
+    return { start: end - length, end, share: percent / 100, other, came: lead < 0 ? null : end - lead };
   });
 }
 

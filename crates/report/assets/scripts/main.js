@@ -1,13 +1,31 @@
-// Draws the views that have data, and leads each finding's links to them.
+// Draws the views that have data, and leads the links and the address to them.
 
+/** @import { Address } from "./address.js" */
+/** @import { Zoom } from "./zoom.js" */
+import { goToAddress, noteInAddress, readAddress } from "./address.js";
 import { drawBreakdown } from "./breakdown.js";
-import { drawComparison } from "./comparison.js";
 import { FlameGraph } from "./flame.js";
+import { drawPanels } from "./panels.js";
 import { drawProfile } from "./profile.js";
 import { drawTensors } from "./tensors.js";
-import { KINDS, watchTheme } from "./theme.js";
+import { KINDS, setTheme, watchTheme } from "./theme.js";
 import { Timeline } from "./timeline.js";
-import { HeatMap } from "./traffic.js";
+import { hideTooltip } from "./tooltip.js";
+import { drawTraffic } from "./traffic.js";
+
+/** @typedef {{ follow: Follow, zoom?: Zoom }} Drawn */
+
+/** @type {Focus} */
+const NO_FOCUS = {
+  rank: null,
+  region: null,
+  range: null,
+  wait: null,
+  step: null,
+  link: null,
+  tensor: null,
+  label: null,
+};
 
 /** @param {string} id */
 function byId(id) {
@@ -16,37 +34,78 @@ function byId(id) {
 
 /**
  * @param {TraceData} trace
- * @param {string} paths
- * @returns {Record<string, Follow | undefined>} By the id of the view.
+ * @param {ConvertData} convert
+ * @returns {(Drawn | null)[]}
  */
-function drawTrace({ regions: profile, timeline, breakdown, flames, traffic }, paths) {
+function drawTrace({ regions: profile, timeline, breakdown, flames, traffic }, convert) {
   /** @type {Region[]} */
-  const unnamed = KINDS.map((_, kind) => ({ name: "(a small region)", kind, times: null, spread: null }));
+  const unnamed = KINDS.map((_, kind) => ({
+    name: "(a small region)",
+    kind,
+    isOnDevice: false,
+    times: null,
+    spread: null,
+  }));
   const regions = [...unnamed, ...profile.rows];
-  /** @type {(view: { follow: Follow } | null) => Follow} */
-  const follower = (view) => (focus) => view?.follow(focus);
-  return {
-    timeline: follower(timeline && new Timeline(byId("timeline"), timeline, regions, paths)),
-    breakdown: breakdown ? drawBreakdown(byId("breakdown"), breakdown) : undefined,
-    flame: follower(flames.length ? new FlameGraph(byId("flame"), flames, regions) : null),
-    profile: byId("profile") ? drawProfile(byId("profile"), profile, regions) : undefined,
-    traffic: follower(traffic && new HeatMap(byId("traffic"), traffic)),
+  return [
+    timeline && new Timeline(byId("timeline"), timeline, regions, convert),
+    breakdown && drawBreakdown(byId("breakdown"), breakdown),
+    flames.length ? new FlameGraph(byId("flame"), flames, regions) : null,
+    byId("profile") && drawProfile(byId("profile"), profile, regions),
+    traffic && drawTraffic(byId("traffic"), traffic),
+  ];
+}
+
+/**
+ * @param {Drawn[]} views
+ * @param {Focus[]} focuses
+ */
+function navigate(views, focuses) {
+  const zoom = views.find((view) => view.zoom)?.zoom;
+  /** @type {(finding: string | undefined) => void} Every view turns to the finding. */
+  const follow = (finding) => {
+    for (const view of views) view.follow(focuses[Number(finding)] ?? NO_FOCUS);
   };
+  /** @type {(id: string | undefined) => void} */
+  const reveal = (id) => {
+    const section = id ? document.getElementById(id) : null;
+    section?.scrollIntoView();
+    section?.focus({ preventScroll: true });
+  };
+  const restore = (/** @type {Address} */ { view, finding, zoom: range, theme }) => {
+    hideTooltip();
+    setTheme(theme);
+    follow(finding);
+    const [start, end] = (range ?? "").split("-").map(Number);
+    if (start < end) zoom?.show(start, end);
+    reveal(view);
+  };
+  const first = { ...readAddress() };
+  if (location.hash) restore(first);
+  addEventListener("popstate", () => restore({ ...readAddress() }));
+  zoom?.listeners.push(() => noteInAddress({ zoom: `${Math.floor(zoom.start)}-${Math.ceil(zoom.end)}` }));
+
+  for (const link of document.querySelectorAll("a")) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      const [view, { finding }] = [link.hash.slice(1), link.dataset];
+      goToAddress(finding ? { view, finding, zoom: "" } : { view });
+      if (finding) follow(finding);
+      reveal(view);
+    });
+  }
 }
 
 /** @param {PageData} data */
-function drawPage({ focuses, trace, paths, comparison, tensors }) {
+function drawPage({ focuses, trace, convert, panels, tensors }) {
   watchTheme(byId("theme"));
-  const views = trace ? drawTrace(trace, paths ?? "PATH") : {};
-  if (comparison) drawComparison(byId("comparison"), comparison);
-  if (tensors) views.tensors = drawTensors(byId("tensors"), tensors, focuses);
-
-  // Every view turns to the finding, and the link itself scrolls to one of them.
-  for (const link of document.querySelectorAll("a[data-finding]")) {
-    link.addEventListener("click", () => {
-      for (const follow of Object.values(views)) follow?.(focuses[Number(link.getAttribute("data-finding"))]);
-    });
-  }
+  const views = trace && convert ? drawTrace(trace, convert) : [];
+  for (const [id, list] of Object.entries(panels)) drawPanels(byId(id), list);
+  views.push(tensors && drawTensors(byId("tensors"), tensors, focuses));
+  navigate(
+    views.filter((view) => view !== null),
+    focuses,
+  );
   requestAnimationFrame(() => setTimeout(() => performance.mark("drawn")));
 }
 

@@ -9,21 +9,19 @@ import { counted, formatCount, formatPercent, formatTime } from "./units.js";
  * @param {HTMLElement} section
  * @param {TraceData["regions"]} data
  * @param {Region[]} regions
- * @returns {Follow}
+ * @returns {{ follow: Follow }}
  */
-export function drawProfile(section, { rows: all, totalTime, rankCount, leftOut }, regions) {
+export function drawProfile(section, { rows: all, totalTimes, rankCount, leftOut }, regions) {
   const rows = all.filter((row) => row.times);
   const exclusive = (/** @type {Region} */ row) => row.times?.[1] ?? 0;
-  const most = rows.reduce((most, row) => Math.max(most, exclusive(row)), 1);
+  const share = (/** @type {Region} */ row) =>
+    exclusive(row) / Math.max(totalTimes[Number(row.isOnDevice)], 1);
   const nameCell = (/** @type {Region} */ { kind, name, source }) => {
     const place = source?.split(/[/\\]/).at(-1);
     const suffix =
       place && !name.includes(place.split(":")[0]) ? [" ", make("small", { title: source }, place)] : [];
     return make("span", {}, swatch(kindBackground(kind)), make("bdi", {}, name), ...suffix);
   };
-  // The mean is rounded down to nanoseconds.
-  const imbalance = (/** @type {Region} */ { spread }) =>
-    spread?.[0] ? Math.min(spread[1] / spread[0], rankCount) : null;
   const hasRanks = rankCount > 1;
   /** @type {Table<Region>} */
   const table = new Table(
@@ -31,41 +29,62 @@ export function drawProfile(section, { rows: all, totalTime, rankCount, leftOut 
     [
       { title: "Region", key: (row) => row.name.toLowerCase(), cell: nameCell, style: "name" },
       numberColumn("Exclusive", exclusive, formatTime),
-      numberColumn("Share", (row) => exclusive(row) / Math.max(totalTime, 1), formatPercent),
+      numberColumn("Share", share, formatPercent),
       {
         title: "",
-        cell: (row) => bar([[exclusive(row) / most, kindBackground(row.kind)]]),
+        cell: (row) => bar([[share(row), kindBackground(row.kind)]]),
         style: "graphic",
       },
       numberColumn("Inclusive", (row) => row.times?.[2] ?? null, formatTime),
       numberColumn("Calls", (row) => row.times?.[0] ?? null, formatCount),
-      hasRanks && numberColumn("Most on a rank", (row) => row.spread?.[1] ?? null, formatTime),
-      hasRanks && numberColumn("Rank", (row) => row.spread?.[2] ?? null, String, { startsAscending: true }),
-      hasRanks && numberColumn("Over the mean", imbalance, (ratio) => `${ratio.toFixed(2)}×`),
+      hasRanks && numberColumn("Rank max", (row) => row.spread?.[1] ?? null, formatTime),
+      hasRanks && numberColumn("On", (row) => row.spread?.[2] ?? null, String, { startsAscending: true }),
+      hasRanks && {
+        title: "Imbalance",
+        key: ({ spread }) => spread && spread[1] - spread[0],
+        cell: ({ spread }) => (spread ? `+${(100 * spread[3]).toFixed(0)}%` : ""),
+      },
     ],
     "Exclusive",
   );
 
-  const [box, menu] = [part(section, "input"), part(section, "select")];
+  const [box, sideMenu, menu] = [
+    part(section, "input"),
+    part(section, "select", "side"),
+    part(section, "select", "kind"),
+  ];
+  const sides = [true, false].filter((isOnDevice) => rows.some((row) => row.isOnDevice === isOnDevice));
+  fillMenu(
+    sideMenu,
+    sides.map((isOnDevice) => (isOnDevice ? "Device time" : "Host time")),
+  );
   const kinds = [...new Set(rows.map((row) => row.kind))];
   fillMenu(menu, kinds.length > 1 ? ["All kinds", ...kinds.map((kind) => KINDS[kind].title)] : []);
   const filter = () => {
     const [holds, kind] = [matcher(box), kinds[menu.selectedIndex - 1]];
-    table.show(
-      rows.filter((row) => row.kind === (kind ?? row.kind) && (holds(row.name) || holds(row.source ?? ""))),
+    const matches = rows.filter(
+      (row) => row.kind === (kind ?? row.kind) && (holds(row.name) || holds(row.source ?? "")),
     );
+    const onSide = () => matches.filter((row) => row.isOnDevice === sides[sideMenu.selectedIndex]);
+    // What is looked for may be on the other side alone.
+    if (matches.length && !onSide().length) sideMenu.selectedIndex = sides.indexOf(matches[0].isOnDevice);
+    table.show(onSide());
   };
   box.addEventListener("input", filter);
-  menu.addEventListener("change", filter);
+  for (const select of [sideMenu, menu]) select.addEventListener("change", filter);
   filter();
   if (leftOut) {
     const note = `This page leaves out the ${counted(leftOut, "smallest region")}; proftool profile lists all.`;
     part(section, "span", "detail").textContent = note;
   }
 
-  return ({ region }) => {
-    [box.value, menu.selectedIndex] = ["", 0];
-    filter();
-    table.mark((row) => region !== null && row === regions[region]);
+  return {
+    follow({ region }) {
+      const named = region === null ? undefined : regions[region];
+      [box.value, menu.selectedIndex] = ["", 0];
+      sideMenu.selectedIndex = named ? Math.max(sides.indexOf(named.isOnDevice), 0) : 0;
+      filter();
+      table.mark((row) => row === named);
+    },
   };
 }

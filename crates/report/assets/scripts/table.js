@@ -14,6 +14,7 @@ const FIRST_ROWS = 16;
  * @property {"text" | "name" | "graphic"} [style] A number, if there is none.
  * @property {boolean} [startsAscending] For a column of numbers, as ranks.
  * @property {string} [hint]
+ * @property {(row: Row, rank: number) => boolean} [holdsRank] With it, a long table offers to go to a rank.
  */
 
 /**
@@ -43,23 +44,34 @@ export class Table {
   limit = FIRST_ROWS;
   body = make("tbody");
   footer = make("div", { className: "more" });
+  rankBox = make("input", { type: "number", min: "0", placeholder: "Go to rank", ariaLabel: "Go to rank" });
+  rankAnswer = make("output");
 
   /**
    * @param {HTMLElement} parent
    * @param {(Column<Row> | false)[]} columns False for one that does not apply.
-   * @param {string} sortedBy The title of a column.
+   * @param {string | null} sortedBy The title of a column, or null to keep the order of the rows.
    */
   constructor(parent, columns, sortedBy) {
     this.columns = columns.filter((column) => column !== false);
-    this.sorted = this.columns.find((column) => column.title === sortedBy) ?? this.columns[0];
-    this.isAscending = startsAscending(this.sorted);
+    this.sorted = this.columns.find((column) => column.title === sortedBy);
+    this.isAscending = this.sorted ? startsAscending(this.sorted) : true;
     this.headings = this.columns.map((column) => {
       const button = make("button", { type: "button", onclick: () => this.sortBy(column) }, column.title);
       const properties = { scope: "col", className: column.style ?? "", title: column.hint ?? "" };
       return make("th", properties, column.key ? button : column.title);
     });
     const table = make("table", {}, make("thead", {}, make("tr", {}, ...this.headings)), this.body);
-    parent.append(make("div", { className: "table" }, table), this.footer);
+    const bottom = make("div", { className: "below" }, this.footer, this.rankBox, this.rankAnswer);
+    parent.append(make("div", { className: "table" }, table), bottom);
+    this.rankBox.addEventListener("input", () => this.goToRank());
+  }
+
+  goToRank() {
+    const rank = this.rankBox.valueAsNumber;
+    this.mark((row) => this.columns.some(({ holdsRank }) => holdsRank?.(row, rank)));
+    const isAbsent = !Number.isNaN(rank) && !this.rows.some(this.isMarked);
+    this.rankAnswer.value = isAbsent ? `Rank ${rank} is not in this table.` : "";
   }
 
   /** @param {Column<Row>} column */
@@ -71,13 +83,14 @@ export class Table {
 
   /** @param {Row[]} rows */
   show(rows) {
-    const [key = () => null, sign] = [this.sorted.key, this.isAscending ? 1 : -1];
+    const [key = () => null, sign] = [this.sorted?.key, this.isAscending ? 1 : -1];
     this.rows = rows.toSorted((left, right) => {
       const [a, b] = [key(left), key(right)];
       if (a === null || b === null) return Number(a === null) - Number(b === null);
       return a === b ? 0 : sign * (a < b ? -1 : 1);
     });
     this.first = 0;
+    this.rankBox.hidden = rows.length <= FIRST_ROWS || !this.columns.some((column) => column.holdsRank);
     this.draw();
   }
 

@@ -5,16 +5,18 @@
 import { fillBox, freshPen, keepDrawn, writeText } from "./canvas.js";
 import { part } from "./dom.js";
 import { colour } from "./theme.js";
-import { hideTooltipOnLeaving, showTooltip } from "./tooltip.js";
+import { hideTooltip, hideTooltipOnLeaving, showTooltip } from "./tooltip.js";
 import { formatCount, formatMeasure, roundStep } from "./units.js";
 import { onKeys, Zoom } from "./zoom.js";
 
 /** Each status has a shape as well as a colour. */
 export const STATUSES = {
-  unpaired: { title: "In one run only", glyph: "", ink: "muted", isFault: false },
   finite: { title: "Finite", glyph: "●", ink: "work", isFault: false },
   equal: { title: "Equal", glyph: "●", ink: "annotation", isFault: false },
   close: { title: "Within tolerance", glyph: "●", ink: "work", isFault: false },
+  unknown: { title: "Too little recorded", glyph: "", ink: "muted", isFault: false },
+  onlyBase: { title: "Only in the base", glyph: "", ink: "muted", isFault: false },
+  onlyNew: { title: "Only in the new run", glyph: "", ink: "muted", isFault: false },
   different: { title: "Different", glyph: "■", ink: "waiting", isFault: true },
   shape: { title: "Other shape", glyph: "■", ink: "text", isFault: true },
   inf: { title: "Inf", glyph: "▲", ink: "bad", isFault: true },
@@ -29,22 +31,22 @@ export class TensorChart {
 
   /**
    * @param {HTMLElement} section
-   * @param {TensorData} data
+   * @param {TensorView} data
    * @param {Focus[]} flags The findings.
    * @param {(point: TensorPoint) => void} onChoose
    */
   constructor(section, data, flags, onChoose) {
     this.data = data;
-    this.points = data.points.filter((point) => point.status !== "unpaired");
+    this.points = data.points.filter((point) => STATUSES[point.status].glyph);
     this.flags = flags;
     this.top = flags.length * PLOT.flag + 6;
     const powers = this.points.flatMap(({ value }) => (value ? [Math.log10(value)] : []));
-    this.highest = powers.length ? Math.ceil(Math.max(...powers)) : 0;
-    this.lowest = Math.floor(Math.min(...powers, this.highest - 4));
+    this.highest = powers.length ? Math.ceil(powers.reduce((a, b) => Math.max(a, b))) : 0;
+    this.lowest = Math.floor(powers.reduce((a, b) => Math.min(a, b), this.highest - 4));
     this.canvas = part(section, "canvas");
     this.zoom = new Zoom(data.count, 1);
     this.redraw = keepDrawn(this.canvas, () => this.draw());
-    this.zoom.onChange = this.redraw;
+    this.zoom.listeners.push(this.redraw, hideTooltip);
 
     const { canvas, zoom } = this;
     hideTooltipOnLeaving(canvas);
@@ -53,13 +55,23 @@ export class TensorChart {
       (event) => event.buttons || this.describe(this.nearest(event.offsetX, event.offsetY)),
     );
     const choose = (/** @type {TensorPoint | undefined} */ point) => point && onChoose(point);
-    zoom.attach(section, canvas, (x, y) => choose(this.nearest(x, y)));
+    zoom.attach(section, canvas, (x, y) => {
+      this.describe(this.nearest(x, y));
+      choose(this.nearest(x, y));
+    });
     const move = (/** @type {number} */ shift) => () => {
-      const point = this.points[this.current ? this.points.indexOf(this.current) + shift : 0] ?? this.current;
+      const at = (this.current ? this.points.indexOf(this.current) : -1) + shift;
+      const point = this.points[Math.max(0, Math.min(at, this.points.length - 1))];
       if (point && (point.order < zoom.start || point.order + 1 > zoom.end)) this.centre(point, zoom.length);
       this.describe(point);
     };
-    onKeys(canvas, { ArrowLeft: move(-1), ArrowRight: move(1), Enter: () => choose(this.current) });
+    onKeys(canvas, {
+      ArrowLeft: move(-1),
+      ArrowRight: move(1),
+      Home: move(-Infinity),
+      End: move(Infinity),
+      Enter: () => choose(this.current),
+    });
     this.draw();
   }
 
@@ -144,7 +156,11 @@ export class TensorChart {
       writeText(pen, line ? `${label}: ${line}` : `${label}`, x + (isLeftward ? -5 : 6), y + 9, style);
     });
     const radius = points.length > zoom.width / 3 ? 2 : 3;
-    for (const point of points) drawGlyph(pen, point.status, ...this.place(point), radius);
+    // Of the points that share a pixel and a status, one will do.
+    const apart = new Map(
+      points.map((point) => [`${this.place(point).map(Math.round)}${point.status}`, point]),
+    );
+    for (const point of apart.values()) drawGlyph(pen, point.status, ...this.place(point), radius);
     if (this.current && points.includes(this.current)) {
       pen.strokeStyle = colour("text");
       pen.beginPath();

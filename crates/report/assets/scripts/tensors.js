@@ -1,13 +1,15 @@
 // The view of a tensor dump: the chart, the table of its points, and what has no partner.
 
+/** @import { Zoom } from "./zoom.js" */
 import { fillLegend, make, matcher, part } from "./dom.js";
+import { drawSheet } from "./sheet.js";
 import { numberColumn, Table } from "./table.js";
 import { STATUSES, TensorChart } from "./tensor-chart.js";
 import { formatCount, formatMeasure } from "./units.js";
 
 /**
  * @param {HTMLElement} parent
- * @param {TensorData} data
+ * @param {TensorView} data
  */
 function tensorTable(parent, { points, hasBase }) {
   const varies = (/** @type {"rank" | "iteration"} */ key) =>
@@ -25,7 +27,11 @@ function tensorTable(parent, { points, hasBase }) {
     [
       numberColumn("Order", (point) => point.order + 1, formatCount, ascending),
       varies("iteration") && numberColumn("Iteration", (point) => point.iteration, String, ascending),
-      varies("rank") && numberColumn("Rank", (point) => point.rank, String, ascending),
+      varies("rank") &&
+        numberColumn("Rank", (point) => point.rank, String, {
+          ...ascending,
+          holdsRank: (point, rank) => point.rank === rank,
+        }),
       {
         title: "Tensor",
         key: (point) => point.name,
@@ -57,9 +63,9 @@ function tensorTable(parent, { points, hasBase }) {
 
 /**
  * @param {HTMLElement} section
- * @param {TensorData} data
+ * @param {TensorView} data
  */
-function explainTensors(section, { points, hasBase, count, stride, unmatched }) {
+function explainTensors(section, { points, hasBase, count, stride, faultsLeftOut }) {
   const present = new Set(points.map((point) => STATUSES[point.status]));
   const drawn = Object.values(STATUSES).filter((status) => status.glyph && present.has(status));
   fillLegend(
@@ -75,41 +81,54 @@ function explainTensors(section, { points, hasBase, count, stride, unmatched }) 
       ? "The error is the distance from the base tensor, relative to the greater norm. Differences that have no such size are in the top band."
       : "Each point is the largest magnitude in a tensor.",
     stride > 1 &&
-      `Of ${formatCount(count)} tensors, the chart and the table hold the worst of every ${stride}.`,
+      `Of ${formatCount(count)} tensors, this page holds ${faultsLeftOut ? "the first" : "all"} that have a fault or no partner, and the worst of every ${stride}.`,
+    faultsLeftOut > 0 &&
+      `It lacks ${formatCount(faultsLeftOut)} later ones of those, so the filter may miss them: choose a part with --rank or --step.`,
   ];
   part(section, "span", "detail").textContent = sentences.filter(Boolean).join(" ");
+}
 
-  unmatched.forEach(({ count, names }, side) => {
-    if (!count) return;
-    const title = `Operators and tensors only in the ${side ? "new run" : "base"}: ${formatCount(count)}`;
-    const items = count > names.length ? [...names, `and ${formatCount(count - names.length)} more`] : names;
-    const list = make("ul", {}, ...items.map((name) => make("li", {}, name)));
-    part(section, "div", "unmatched").append(
-      make("details", { className: "problem" }, make("summary", {}, title), list),
-    );
+/**
+ * @param {TensorData} data
+ * @returns {TensorView}
+ */
+function decodeTensors(data) {
+  const points = data.points.map(([order, status, texts, rank, iteration, [maxError, cosine], value]) => {
+    const [name, line, code, layout] = texts.map((at) => (at === null ? null : data.texts[at]));
+    return { order, status, name: name ?? "", line, code, layout, rank, iteration, maxError, cosine, value };
   });
+  return { ...data, points };
 }
 
 /**
  * @param {HTMLElement} section
- * @param {TensorData} data
+ * @param {TensorData} encoded
  * @param {Focus[]} focuses
- * @returns {Follow}
+ * @returns {{ follow: Follow, zoom: Zoom }}
  */
-export function drawTensors(section, data, focuses) {
+export function drawTensors(section, encoded, focuses) {
+  const data = decodeTensors(encoded);
   explainTensors(section, data);
+  const unmatched = part(section, "div", "unmatched");
+  unmatched.hidden = !data.unmatched;
+  if (data.unmatched) drawSheet(unmatched, data.unmatched);
   const table = tensorTable(part(section, "div", "rows"), data);
   const [box, menu] = [part(section, "input"), part(section, "select")];
-  const isFault = (/** @type {TensorPoint} */ point) => STATUSES[point.status].isFault;
+  /** @type {Record<string, TensorPoint[]>} By the menu's value. */
+  const lists = {
+    all: data.points,
+    faults: data.points.filter(({ status }) => STATUSES[status].isFault),
+    unpaired: data.points.filter(({ status }) => !STATUSES[status].glyph),
+  };
   const filter = () => {
     const holds = matcher(box);
-    const listed = menu.value === "all" ? data.points : data.points.filter(isFault);
-    table.show(listed.filter((point) => holds(point.name) || holds(point.line ?? "")));
+    table.show(lists[menu.value].filter((point) => holds(point.name) || holds(point.line ?? "")));
   };
   box.addEventListener("input", filter);
   menu.addEventListener("change", filter);
-  menu.hidden = !data.points.some(isFault);
-  menu.value = menu.hidden ? "all" : "faults";
+  for (const option of menu.options) option.disabled = !lists[option.value].length;
+  menu.value = ["faults", "unpaired"].find((name) => lists[name].length) ?? "all";
+  menu.hidden = menu.value === "all";
   filter();
 
   const markRow = (/** @type {TensorPoint} */ point) => {
@@ -123,10 +142,13 @@ export function drawTensors(section, data, focuses) {
     focuses.filter((focus) => focus.tensor !== null),
     markRow,
   );
-  return ({ tensor }) => {
-    const point = data.points.find(({ order }) => order === tensor);
-    if (!point) return;
-    chart.centre(point, 80 * data.stride);
-    markRow(point);
+  return {
+    zoom: chart.zoom,
+    follow({ tensor }) {
+      const point = data.points.find(({ order }) => order === tensor);
+      if (!point) return chart.zoom.show(0, chart.zoom.extent);
+      chart.centre(point, 80 * data.stride);
+      markRow(point);
+    },
   };
 }

@@ -1,5 +1,6 @@
 // The kinds of work, and the colours of `theme.css` for scripts that draw.
 
+import { noteInAddress } from "./address.js";
 import { make, swatch } from "./dom.js";
 
 /** In the order of `kind_number` in `regions.rs`. */
@@ -61,20 +62,23 @@ export function colour(value) {
   return resolved;
 }
 
+/** @param {string | undefined} theme With neither "light" nor "dark", it is the system's. */
+export function setTheme(theme) {
+  document.documentElement.dataset.theme = theme ?? "";
+  resolvedColours.clear();
+  dispatchEvent(new Event("theme"));
+}
+
 /**
- * Follows the system's theme until `button` chooses one, and sends `theme` to the window on a change.
+ * Follows the system's theme until `button` chooses one. The window gets `theme` on a change.
  * @param {HTMLElement} button
  */
 export function watchTheme(button) {
-  const announce = () => {
-    resolvedColours.clear();
-    dispatchEvent(new Event("theme"));
-  };
-  PREFERS_DARK.addEventListener("change", announce);
+  const { dataset } = document.documentElement;
+  PREFERS_DARK.addEventListener("change", () => setTheme(dataset.theme));
   button.addEventListener("click", () => {
-    const { dataset } = document.documentElement;
     const isDark = dataset.theme ? dataset.theme === "dark" : PREFERS_DARK.matches;
-    dataset.theme = isDark ? "light" : "dark";
-    announce();
+    setTheme(isDark ? "light" : "dark");
+    noteInAddress({ theme: dataset.theme });
   });
 }

@@ -2,7 +2,7 @@
 
 /** @import { Zoom } from "./zoom.js" */
 import { fillBox, freshPen, writeText } from "./canvas.js";
-import { formatInstant, roundStep, timeUnit } from "./units.js";
+import { axisUnit, formatInstant, roundStep } from "./units.js";
 import { onDrag } from "./zoom.js";
 
 const TICK_SPACING = 84;
@@ -43,7 +43,7 @@ export class TimeAxis {
     const step = roundStep((zoom.length * TICK_SPACING) / zoom.width);
     const first = Math.ceil((origin + zoom.start) / step) * step;
     const base = Math.abs(first) > 1000 * step ? first : 0;
-    const unit = timeUnit(Math.max(Math.abs(first - base), Math.abs(origin + zoom.end - base)));
+    const unit = axisUnit(Math.max(Math.abs(first - base), Math.abs(origin + zoom.end - base)));
     if (base) writeText(pen, formatInstant(base, step), zoom.left - 8, 9, { align: "right", isBold: true });
     const ticks = [];
     for (let count = 0; count * step <= zoom.length; count++) {

@@ -56,21 +56,38 @@ export function explainTimeline(section, { lanes, lanesLeftOut }, regions) {
 
 /**
  * The command that writes the range in sight for Perfetto.
- * @param {string} paths
+ * @param {ConvertData} convert
  * @param {TimelineData} data
  * @param {Zoom} zoom
  * @param {LaneData[]} inSight
  */
-export function convertCommand(paths, { origin, lanes }, zoom, inSight) {
-  // `convert` cuts each rank by its own clock.
-  const offsets = inSight.map((lane) => lane.offset);
-  const start = BigInt(origin) + BigInt(Math.floor(zoom.start - Math.max(0, ...offsets)));
-  const end = BigInt(origin) + BigInt(Math.ceil(zoom.end - Math.min(0, ...offsets)));
-  const ranks = inSight.flatMap((lane) => lane.rank ?? []);
-  const [first, last] = [ranks[0], ranks[ranks.length - 1]];
-  const isPart = ranks.length > 0 && lanes.some(({ rank }) => rank !== null && (rank < first || rank > last));
-  const rank = isPart ? ` --rank ${first === last ? first : `${first}-${last}`}` : "";
-  return `proftool convert ${paths}${rank} --start ${exactSeconds(start)} --end ${exactSeconds(end)} -o range.pftrace`;
+export function convertCommand({ command, hasAllRanks }, { origin, lanes, lanesLeftOut }, zoom, inSight) {
+  const [start, end] = [Math.floor(zoom.start), Math.ceil(zoom.end)].map((ns) =>
+    exactSeconds(BigInt(origin) + BigInt(ns)),
+  );
+  const ranks = new Set(inSight.flatMap((lane) => lane.rank ?? []));
+  const isPart =
+    !hasAllRanks || lanesLeftOut > 0 || lanes.some(({ rank }) => rank !== null && !ranks.has(rank));
+  const flags = [
+    isPart && ranks.size > 0 && `--rank ${rankList(ranks)}`,
+    `--start ${start} --end ${end}`,
+    lanes.some((lane) => lane.offset) && "--align-clocks",
+  ];
+  const whole = [command, ...flags.filter(Boolean)].join(" ");
+  // Each range gets a file of its own, since `convert` replaces none.
+  const digest = [...whole].reduce((sum, letter) => (31 * sum + letter.charCodeAt(0)) % 36 ** 5, 0);
+  return `${whole} -o range-${digest.toString(36)}.pftrace`;
+}
+
+/**
+ * `0,4-7`.
+ * @param {Set<number>} ranks
+ */
+function rankList(ranks) {
+  const sorted = [...ranks].sort((a, b) => a - b);
+  const lasts = sorted.filter((rank) => !ranks.has(rank + 1));
+  const firsts = sorted.filter((rank) => !ranks.has(rank - 1));
+  return firsts.map((first, at) => (first === lasts[at] ? first : `${first}-${lasts[at]}`)).join(",");
 }
 
 /** @param {bigint} ns */

@@ -4,6 +4,18 @@ import { make } from "./dom.js";
 
 const TOOLTIP = /** @type {HTMLElement} */ (document.getElementById("tooltip"));
 
+/** @type {[element: Element, x: number, y: number]} */
+let tooltipAnchor = [TOOLTIP, 0, 0];
+
+function placeTooltip() {
+  const [element, x, y] = tooltipAnchor;
+  const { left, top } = element.getBoundingClientRect();
+  const { offsetWidth: width, offsetHeight: height } = TOOLTIP;
+  const below = top + y + 16;
+  TOOLTIP.style.left = `${Math.max(8, Math.min(left + x + 12, document.body.clientWidth - width - 8))}px`;
+  TOOLTIP.style.top = `${Math.max(0, below + height < innerHeight ? below : Math.min(below - 28, innerHeight) - height)}px`;
+}
+
 /**
  * Shows lines beside a point of `element`, or hides the tooltip if there are none.
  * @param {Element} element
@@ -14,11 +26,8 @@ const TOOLTIP = /** @type {HTMLElement} */ (document.getElementById("tooltip"));
 export function showTooltip(element, x, y, lines) {
   TOOLTIP.replaceChildren(...lines.flatMap((line) => (line ? [make("div", {}, line)] : [])));
   TOOLTIP.hidden = !TOOLTIP.firstChild;
-  const { left, top } = element.getBoundingClientRect();
-  const { offsetWidth: width, offsetHeight: height } = TOOLTIP;
-  const below = top + y + 16;
-  TOOLTIP.style.left = `${Math.max(8, Math.min(left + x + 12, document.body.clientWidth - width - 8))}px`;
-  TOOLTIP.style.top = `${Math.max(0, below + height < innerHeight ? below : below - height - 28)}px`;
+  tooltipAnchor = [element, x, y];
+  placeTooltip();
 }
 
 export function hideTooltip() {
@@ -27,9 +36,16 @@ export function hideTooltip() {
 
 /** @param {HTMLElement} element */
 export function hideTooltipOnLeaving(element) {
-  element.addEventListener("pointerleave", hideTooltip);
+  // A finger leaves as soon as it has tapped. Its tooltip stays until the next touch.
+  element.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || hideTooltip());
   element.addEventListener("focusout", hideTooltip);
 }
 
+addEventListener("scroll", () => {
+  const { top, bottom } = tooltipAnchor[0].getBoundingClientRect();
+  if (bottom < 0 || top > innerHeight) hideTooltip();
+  placeTooltip();
+});
+addEventListener("pointerdown", hideTooltip);
 addEventListener("wheel", hideTooltip, { passive: true });
 addEventListener("keydown", (event) => event.key === "Escape" && hideTooltip());

@@ -8,6 +8,7 @@ const TIME_UNITS = [
   [1e3, "µs"],
   [1e6, "ms"],
   [1e9, "s"],
+  [3600e9, "h"],
 ];
 const GROUPED = new Intl.NumberFormat("en-US");
 
@@ -15,8 +16,16 @@ const GROUPED = new Intl.NumberFormat("en-US");
  * The largest unit that a time fills once it is rounded.
  * @param {number} ns
  */
-export function timeUnit(ns) {
+function timeUnit(ns) {
   return TIME_UNITS.findLast(([size]) => Math.abs(ns) >= size * 0.99995) ?? TIME_UNITS[0];
+}
+
+/**
+ * The same up to seconds, since round numbers of those make no round hours.
+ * @param {number} ns
+ */
+export function axisUnit(ns) {
+  return timeUnit(Math.min(Math.abs(ns), 1e9));
 }
 
 /** @param {number} value */
@@ -36,7 +45,7 @@ export function formatTime(ns) {
  * @param {number} resolution
  * @param {Unit} [unit]
  */
-export function formatInstant(ns, resolution, [size, name] = timeUnit(Math.max(Math.abs(ns), resolution))) {
+export function formatInstant(ns, resolution, [size, name] = axisUnit(Math.max(Math.abs(ns), resolution))) {
   const decimals = Math.max(0, Math.ceil(Math.log10(size / Math.max(resolution, 1)) - 1e-9));
   return `${(ns / size).toFixed(decimals)} ${name}`;
 }

@@ -7,7 +7,8 @@ export class Zoom {
   /** The pixels that the range is drawn in. The chart sets them. */
   left = 0;
   width = 1;
-  onChange = () => {};
+  /** @type {(() => void)[]} They hear of each change. */
+  listeners = [];
 
   /**
    * @param {number} extent The length of the whole axis.
@@ -43,7 +44,7 @@ export class Zoom {
     const length = Math.min(Math.max((end - start) * (1 + 2 * margin), this.least), this.extent);
     this.start = Math.min(Math.max((start + end - length) / 2, 0), this.extent - length);
     this.end = this.start + length;
-    this.onChange();
+    for (const listener of this.listeners) listener();
   }
 
   /**
@@ -105,6 +106,7 @@ export class Zoom {
       canvas,
       (_, x, previousX) => this.pan(previousX - x),
       (from, x, y) => from === null && onClick(x, y),
+      (factor, x) => this.scale(factor, this.toValue(x)),
     );
   }
 }
@@ -122,25 +124,36 @@ export function onKeys(element, actions) {
 }
 
 /**
- * Follows sideways drags.
+ * Follows sideways drags, and pinches.
  * @param {HTMLElement} element
  * @param {(from: number, x: number, previousX: number) => void} onMove
  * @param {(from: number | null, x: number, y: number) => void} onEnd `from` is null after a mere click.
+ * @param {(factor: number, x: number) => void} [onPinch] The factor is below 1 as the fingers part.
  */
-export function onDrag(element, onMove, onEnd) {
-  let [from, previousX, hasMoved] = [0, 0, false];
-  element.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
-    element.setPointerCapture(event.pointerId);
-    [from, previousX, hasMoved] = [event.offsetX, event.offsetX, false];
+export function onDrag(element, onMove, onEnd, onPinch) {
+  /** @type {Map<number, Pair<number>>} Where each pointer that is down was last heard of. */
+  const down = new Map();
+  let [from, hasMoved] = [0, false];
+  element.addEventListener("pointerdown", ({ button, pointerId, offsetX, offsetY }) => {
+    if (button !== 0) return;
+    element.setPointerCapture(pointerId);
+    down.set(pointerId, [offsetX, offsetY]);
+    [from, hasMoved] = [offsetX, down.size > 1];
   });
-  element.addEventListener("pointermove", ({ pointerId, offsetX }) => {
-    if (!element.hasPointerCapture(pointerId) || (!hasMoved && Math.abs(offsetX - from) < 4)) return;
+  element.addEventListener("pointermove", ({ pointerId, offsetX, offsetY }) => {
+    const previous = down.get(pointerId);
+    if (!previous || (!hasMoved && Math.abs(offsetX - from) < 4)) return;
     hideTooltip();
-    onMove(from, offsetX, previousX);
-    [previousX, hasMoved] = [offsetX, true];
+    const other = [...down.values()].find((place) => place !== previous);
+    if (other) {
+      const gap = (/** @type {number[]} */ [x, y]) => Math.max(Math.hypot(x - other[0], y - other[1]), 1);
+      onPinch?.(gap(previous) / gap([offsetX, offsetY]), other[0]);
+    } else onMove(from, offsetX, previous[0]);
+    down.set(pointerId, [offsetX, offsetY]);
+    hasMoved = true;
   });
   element.addEventListener("pointerup", ({ pointerId, offsetX, offsetY }) => {
-    if (element.hasPointerCapture(pointerId)) onEnd(hasMoved ? from : null, offsetX, offsetY);
+    if (down.delete(pointerId) && !down.size) onEnd(hasMoved ? from : null, offsetX, offsetY);
   });
+  element.addEventListener("pointercancel", ({ pointerId }) => down.delete(pointerId));
 }

@@ -9,9 +9,9 @@ const MAX_RANKS: usize = 4_096;
 /// With more pairs of a rank and a step, neighbouring steps are added up.
 const MAX_CELLS: usize = 12_000;
 
-/// Compute, communication that is hidden by compute and that is not, copies, idle time, the part of that
-/// for want of launches, and waiting for other ranks.
-type Times = [u64; 7];
+/// The span, compute, communication, their overlap, copies, idle time, the part of that for want of launches,
+/// and waiting for other ranks.
+type Times = [u64; 8];
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,9 +33,9 @@ struct Rank {
 }
 
 impl Breakdown {
-    pub(super) fn new(summary: &Summary, suspects: &BTreeSet<u32>) -> Option<Self> {
+    pub(super) fn new(summary: &Summary, named: &BTreeSet<u32>) -> Option<Self> {
         let all = &summary.breakdown.ranks;
-        let is_kept = |&(at, row): &(usize, &RankBreakdown)| at < MAX_RANKS || suspects.contains(&row.rank);
+        let is_kept = |&(at, row): &(usize, &RankBreakdown)| at < MAX_RANKS || named.contains(&row.rank);
         let kept: Vec<_> = all.iter().enumerate().filter(is_kept).map(|(_, row)| row).collect();
         kept.iter().find(|row| row.total.span_ns > 0)?;
         let numbers =
@@ -67,14 +67,8 @@ impl Breakdown {
 }
 
 fn times(activity: &Activity, waiting_ns: u64) -> Times {
-    let Activity { compute_ns, overlap_ns, memory_ns, idle_ns, host_wait_ns, .. } = *activity;
-    [
-        compute_ns,
-        overlap_ns,
-        activity.exposed_communication_ns(),
-        memory_ns,
-        idle_ns,
-        host_wait_ns,
-        waiting_ns,
-    ]
+    let Activity {
+        span_ns, compute_ns, communication_ns, overlap_ns, memory_ns, idle_ns, host_wait_ns, ..
+    } = *activity;
+    [span_ns, compute_ns, communication_ns, overlap_ns, memory_ns, idle_ns, host_wait_ns, waiting_ns]
 }

@@ -9,7 +9,7 @@ mod traffic;
 
 use std::collections::BTreeSet;
 
-use proftool_analysis::Summary;
+use proftool_analysis::{Summary, Wait};
 use proftool_trace::{Definitions, Error, Outcome, Selection, Source, run};
 use serde::Serialize;
 
@@ -22,11 +22,15 @@ use traffic::{HeatMap, TrafficPass};
 
 /// The ranks of the costliest findings get a flame graph of their own, and more of the timeline's detail.
 const MAX_SUSPECTS: usize = 4;
+/// So many findings keep so many of their ranks each in every view, however many others are left out.
+const MAX_NAMED: [usize; 2] = [100, 8];
 
 /// All that a [`Page`](crate::Page) shows of a trace.
 pub struct Evidence<'a> {
     definitions: &'a Definitions,
-    summary: &'a Outcome<Summary>,
+    summary: &'a Summary,
+    /// For each of the first findings.
+    telling_waits: Vec<Option<Wait>>,
     axis: Axis,
     pub(crate) views: Views,
 }
@@ -57,8 +61,23 @@ impl<'a> Evidence<'a> {
             }
         }
 
+        let findings = || summary.output.findings.iter().take(MAX_NAMED[0]);
+        let telling_waits = Vec::from_iter(
+            findings().map(|finding| focus::telling_wait(definitions, &summary.output, finding)),
+        );
+        let named_lanes =
+            BTreeSet::from_iter(telling_waits.iter().flatten().flat_map(|it| [it.location, it.cause]));
+        let named_ranks = BTreeSet::from_iter(
+            findings()
+                .flat_map(|finding| finding.ranks.iter().take(MAX_NAMED[1]).chain(&finding.rank).copied()),
+        );
+
         let axis = Axis::new(definitions, summary);
-        let timeline = TimelinePass::new(definitions, &summary.coverage, &suspects);
+        let timeline =
+            TimelinePass::new(definitions, &summary.coverage, &suspects, &|location, is_busiest| {
+                let is_named = definitions[location].rank.is_some_and(|rank| named_ranks.contains(&rank));
+                named_lanes.contains(&location) || is_named && is_busiest
+            });
         let flame = FlamePass::new(definitions, &summary.coverage, &suspects);
         let passes = (timeline, (flame, TrafficPass::new(definitions)));
         let (lanes, (trees, sent)) = run(source, selection, &passes, progress)?.output;
@@ -67,12 +86,12 @@ impl<'a> Evidence<'a> {
         let regions = Regions::new(definitions, &summary.output);
         let views = Views {
             timeline: timeline.into_timeline(lanes, &summary.output, &axis, &regions),
-            breakdown: Breakdown::new(&summary.output, &suspects),
+            breakdown: Breakdown::new(&summary.output, &named_ranks),
             flames: flame::graphs(trees, &regions),
             traffic: traffic.into_heat_map(sent, selection, &summary.output.findings),
             regions,
         };
-        Ok(Self { definitions, summary, axis, views })
+        Ok(Self { definitions, summary: &summary.output, telling_waits, axis, views })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::text::{bounded, embedded_size};
 /// What the rows may take of the page. The regions that do not fit are known by their kind alone.
 const MAX_BYTES: usize = 1_500_000;
 /// A row without its name and source.
-const ROW_BYTES: usize = 130;
+const ROW_BYTES: usize = 170;
 
 /// The colours of the page, in the order of `KINDS` in `theme.js`.
 pub(super) const KINDS: usize = 6;
@@ -34,13 +34,15 @@ pub(super) struct Regions {
     rows: Vec<Row>,
     /// The regions that ran and have no row.
     left_out: usize,
-    total_time: u64,
+    /// Of the hosts, and of the devices.
+    total_times: [u64; 2],
     rank_count: usize,
     #[serde(skip)]
     positions: Vec<u32>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Row {
     name: String,
     kind: u8,
@@ -48,8 +50,9 @@ struct Row {
     source: Option<String>,
     /// The calls, and the exclusive and inclusive time. A region of derived locations alone has none.
     times: Option<[u64; 3]>,
-    /// The mean and the largest exclusive time of a rank, and that rank.
-    spread: Option<[u64; 3]>,
+    is_on_device: bool,
+    /// The mean and the largest exclusive time of a rank, that rank, and the imbalance.
+    spread: Option<(u64, u64, u32, f32)>,
 }
 
 impl Regions {
@@ -86,11 +89,16 @@ impl Regions {
                 kind: kind_number(region.kind),
                 source,
                 times: row.map(|row| [row.total.calls, row.total.exclusive_ns, row.total.inclusive_ns]),
-                spread: row.and_then(|row| row.spread).map(|it| [it.mean_ns, it.max_ns, it.max_rank.into()]),
+                is_on_device: row.is_some_and(|row| row.device_ns > row.total.exclusive_ns / 2),
+                spread: row
+                    .and_then(|row| row.spread)
+                    .map(|it| (it.mean_ns, it.max_ns, it.max_rank, it.imbalance() as f32)),
             });
         }
         let left_out = profile.regions.len() - rows.iter().filter(|row| row.times.is_some()).count();
-        Self { rows, left_out, total_time: profile.total_ns(), rank_count: profile.ranks.len(), positions }
+        let device_ns = profile.regions.iter().map(|row| row.device_ns).fold(0, u64::saturating_add);
+        let total_times = [profile.total_ns().saturating_sub(device_ns), device_ns];
+        Self { rows, left_out, total_times, rank_count: profile.ranks.len(), positions }
     }
 
     pub(super) fn position(&self, region: RegionId) -> u32 {

@@ -39,6 +39,12 @@ impl Link {
     pub fn bytes_per_second(&self) -> Option<f64> {
         (self.time_ns > 0).then(|| self.bytes as f64 * 1e9 / self.time_ns as f64)
     }
+
+    fn add(&mut self, other: &Self) {
+        self.messages += other.messages;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.time_ns = self.time_ns.saturating_add(other.time_ns);
+    }
 }
 
 impl Cost {
@@ -52,29 +58,39 @@ impl Cost {
             wait_ns: ns(traffic::wait_us(run.main_tasks()) - transfer_wait_us),
             links: Vec::with_capacity(traffic.len()),
         };
-        for &Traffic { ends: (from, to), transport, messages, bytes, time_us, .. } in traffic {
-            cost.add_link(Link { from, to, transport, messages, bytes, time_ns: ns(time_us) });
-        }
+        cost.add_links(traffic.iter().map(
+            |&Traffic { ends: (from, to), transport, messages, bytes, time_us, .. }| Link {
+                from,
+                to,
+                transport,
+                messages,
+                bytes,
+                time_ns: ns(time_us),
+            },
+        ));
         cost
     }
 
     pub(in crate::ascend) fn add(&mut self, other: &Self) {
         self.communication_ns = self.communication_ns.saturating_add(other.communication_ns);
         self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
-        self.links.reserve_exact(other.links.len().saturating_sub(self.links.len()));
-        other.links.iter().for_each(|&link| self.add_link(link));
+        self.add_links(other.links.iter().copied());
     }
 
-    fn add_link(&mut self, link: Link) {
+    fn add_links(&mut self, links: impl Iterator<Item = Link>) {
         let key = |link: &Link| (link.from, link.to, link.transport);
-        match self.links.binary_search_by_key(&key(&link), key) {
-            Ok(position) => {
-                let sum = &mut self.links[position];
-                sum.messages += link.messages;
-                sum.bytes = sum.bytes.saturating_add(link.bytes);
-                sum.time_ns = sum.time_ns.saturating_add(link.time_ns);
+        let mut new = Vec::new();
+        for link in links {
+            match self.links.binary_search_by_key(&key(&link), key) {
+                Ok(position) => self.links[position].add(&link),
+                Err(_) => new.push(link),
             }
-            Err(position) => self.links.insert(position, link),
+        }
+        // Putting each in its place would take a time that is quadratic in the links.
+        if !new.is_empty() {
+            self.links.append(&mut new);
+            self.links.sort_by_key(key);
+            self.links.dedup_by(|link, sum| (key(link) == key(sum)).then(|| sum.add(link)).is_some());
         }
     }
 }

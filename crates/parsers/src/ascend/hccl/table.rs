@@ -8,8 +8,10 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use indexmap::IndexMap;
 use proftool_trace::{ProblemKind, Problems};
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 
 use super::run::{Run, Task};
 use super::traffic::{self, Traffic};
@@ -31,7 +33,6 @@ const FILE_KEEPS_FAULTS: ProblemKind = ProblemKind::minor(
 /// Milliseconds, kilobytes, kilobytes a second and, for RDMA, the milliseconds of waiting.
 #[derive(Clone, Copy, Debug)]
 struct Link {
-    ends: (u32, u32),
     transport: Transport,
     values: [f64; 4],
     /// The number of figures that were added into this one, last time around.
@@ -44,15 +45,15 @@ pub(super) struct Figures {
     /// Where no link was used this stays Python's integer 0.
     communication_ms: Option<f64>,
     wait_ms: f64,
-    /// In the order of first appearance, with the transports of two ranks side by side.
-    links: Vec<Link>,
+    /// By their ends, in the order of first appearance, as are the transports of each.
+    links: IndexMap<(u32, u32), [Option<Link>; 2], FxBuildHasher>,
 }
 
 impl Figures {
     /// The figures of a run whose tasks moved `traffic`.
     pub(super) fn of(run: &Run, traffic: &[Traffic]) -> Self {
         let main = Self::of_traffic(&traffic::measure(run.main_tasks(), Task::ends));
-        let sum = |index: usize| main.links.iter().map(|link| link.values[index]).reduce(|sum, ms| sum + ms);
+        let sum = |index: usize| main.links().map(|link| link.values[index]).reduce(|sum, ms| sum + ms);
         Self {
             communication_ms: sum(0),
             wait_ms: traffic::wait_us(run.main_tasks()) / 1e3 - sum(3).unwrap_or(0.0),
@@ -61,11 +62,11 @@ impl Figures {
     }
 
     fn of_traffic(traffic: &[Traffic]) -> Self {
-        let mut figures = Self { links: Vec::with_capacity(traffic.len()), ..Self::default() };
+        let mut figures = Self::default();
         for &Traffic { ends, transport, bytes, time_us, wait_us, .. } in traffic {
             let (ms, kb) = (time_us / 1e3, bytes as f64 / 1e3);
             let rate = if ms == 0.0 { 0.0 } else { kb / (ms / 1e3) };
-            figures.add_link(&Link { ends, transport, values: [ms, kb, rate, wait_us / 1e3], terms: 1 });
+            figures.add_link(ends, &Link { transport, values: [ms, kb, rate, wait_us / 1e3], terms: 1 });
         }
         figures
     }
@@ -75,20 +76,24 @@ impl Figures {
             *self.communication_ms.get_or_insert(0.0) += ms;
         }
         self.wait_ms += other.wait_ms;
-        self.links.reserve_exact(other.links.len().saturating_sub(self.links.len()));
-        other.links.iter().for_each(|link| self.add_link(link));
+        for (&ends, links) in &other.links {
+            links.iter().flatten().for_each(|link| self.add_link(ends, link));
+        }
     }
 
-    fn add_link(&mut self, link: &Link) {
-        match self.links.iter_mut().find(|sum| (sum.ends, sum.transport) == (link.ends, link.transport)) {
+    fn links(&self) -> impl Iterator<Item = &Link> {
+        self.links.values().flatten().flatten()
+    }
+
+    fn add_link(&mut self, ends: (u32, u32), link: &Link) {
+        let transports = self.links.entry(ends).or_default();
+        let is_second = transports[0].is_some_and(|first| first.transport != link.transport);
+        match &mut transports[usize::from(is_second)] {
             Some(sum) => {
                 sum.values = std::array::from_fn(|index| sum.values[index] + link.values[index]);
                 sum.terms += 1;
             }
-            None => {
-                let sibling = self.links.iter().position(|other| other.ends == link.ends);
-                self.links.insert(sibling.map_or(self.links.len(), |at| at + 1), Link { terms: 1, ..*link });
-            }
+            unused => *unused = Some(Link { terms: 1, ..*link }),
         }
     }
 
@@ -96,7 +101,7 @@ impl Figures {
     fn mean(steps: &BTreeMap<u64, Self>) -> Option<Self> {
         let mut sum = Self::default();
         steps.values().for_each(|figures| sum.add(figures));
-        for link in &mut sum.links {
+        for link in sum.links.values_mut().flatten().flatten() {
             link.values = link.values.map(|value| value / f64::from(link.terms));
         }
         let count = steps.len() as f64;
@@ -113,10 +118,10 @@ impl Figures {
         push(text, &[between[0]]);
         push_repr(text, self.wait_ms);
         push(text, &[between[1], "{"]);
-        for (index, links) in self.links.chunk_by(|left, right| left.ends == right.ends).enumerate() {
-            let ([mut from, mut to], ends) = ([itoa::Buffer::new(); 2], links[0].ends);
+        for (index, (ends, links)) in self.links.iter().enumerate() {
+            let [mut from, mut to] = [itoa::Buffer::new(); 2];
             push(text, &[comma(index), QUOTE, from.format(ends.0), "-", to.format(ends.1), QUOTE, ": {"]);
-            for (index, link) in links.iter().enumerate() {
+            for (index, link) in links.iter().flatten().enumerate() {
                 push(text, &[comma(index), QUOTE, link.transport.name(), QUOTE, ": ["]);
                 let count = if link.transport == Transport::Rdma { 4 } else { 3 };
                 for (index, &value) in link.values[..count].iter().enumerate() {
@@ -170,7 +175,7 @@ impl Table {
         for (figures, step) in self.steps.values().zip(steps) {
             lacks_rdma |=
                 differ(figures.communication_ms.unwrap_or(0.0), step.cost.communication_ns as f64 / 1e6);
-            let mut links = figures.links.iter().map(|link| link.values);
+            let mut links = figures.links().map(|link| link.values);
             has_summed_rate |= links.any(|[ms, kb, rate, _]| ms > 0.0 && differ(rate, kb / (ms / 1e3)));
         }
         let faults = match (has_summed_rate, lacks_rdma) {

@@ -27,6 +27,7 @@ pub(super) fn source(arguments: &Arguments) -> Option<Archive> {
         || arguments.scope.step.is_some()
         || arguments.scope.within.is_some()
         || !arguments.scope.communication.is_empty()
+        || arguments.align_clocks
         || arguments.shard.is_some();
     match &arguments.paths[..] {
         [path] if !needs_model => Archive::open(path).ok(),

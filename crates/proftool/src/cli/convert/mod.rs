@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
+use proftool_analysis::align_selection;
 use proftool_export::{self as export, Error};
 use proftool_trace::Problems;
 
@@ -18,6 +19,7 @@ use crate::cli::print::{Format, Receipt, warn};
 use crate::cli::progress;
 use crate::cli::values::time_ns;
 use crate::output::{Cell, units};
+use crate::questions::trace::{dependencies, unreadable};
 
 #[derive(Args)]
 #[command(before_help = "Try:\n  \
@@ -52,6 +54,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = duration_ns, help_heading = "Selection")]
     #[arg(default_value = "0", hide_default_value = true)]
     min_duration: u64,
+
+    /// Take --start and --end on clocks brought into line, as the other commands do. The output keeps each rank's own times
+    #[arg(long, help_heading = "Selection", conflicts_with = "shard")]
+    align_clocks: bool,
 
     /// Convert share I of N, from 0; `auto` takes both from Slurm, Open MPI or PMI
     #[arg(long, value_name = "I/N|auto", value_parser = shard::parse, help_heading = "Selection")]
@@ -141,8 +147,14 @@ fn convert(arguments: &Arguments, format: export::Format, out: &mut (dyn Write +
     // Times count from the origin of the whole trace, which a share of its files does not show.
     let is_cut_by_time = scope.cut.start.is_some() || scope.cut.end.is_some();
     let shard = options.selection.shard.filter(|_| !is_cut_by_time && scope.within.is_none());
-    let (source, selection) = scope.open(paths, format.wants(), shard)?;
+    let wants = if arguments.align_clocks { format.wants() | dependencies() } else { format.wants() };
+    let (source, selection) = scope.open(paths, wants, shard)?;
     options.selection.spans = selection.spans;
+    if arguments.align_clocks {
+        let context = scope.options()?.context;
+        align_selection(&*source, &mut options.selection, &context.spill(), &context.progress("matching"))
+            .map_err(|cause| unreadable(&paths[0], cause))?;
+    }
     let report = progress::show("writing", |progress| match arguments.only_streams() {
         true => export::export_to_stream(&*source, format, out, &options, progress),
         false => export::export(&*source, format, output, &options, progress),

@@ -1,5 +1,6 @@
 //! What got slower between two runs.
 
+mod panel;
 mod parts;
 mod totals;
 pub(crate) mod verdict;
@@ -61,10 +62,12 @@ struct PerStep {
 
 /// The answer of [`diff`]. It [passes](Answer::passes) unless something grew beyond [`Options::fail_above`].
 pub struct Diff {
-    comparison: Comparison,
+    pub(crate) comparison: Comparison,
     run_ns: [u64; 2],
-    verdict: Verdict,
+    pub(crate) verdict: Verdict,
     parts: Vec<Part>,
+    /// Whether the runs are alike enough for a change of a region to mean something.
+    judges_regions: bool,
     fail_above: Option<f64>,
     failures: Vec<String>,
     problems: Problems,
@@ -74,26 +77,46 @@ pub struct Diff {
 /// What got slower from `base` to `new`?
 pub fn diff(base: impl AsRef<Path>, new: impl AsRef<Path>, options: &Options) -> Result<Diff, Error> {
     let runs = [summarise(base.as_ref(), options)?, summarise(new.as_ref(), options)?];
-    let comparison = Comparison::new(runs.each_ref().map(|run| (&run.definitions, &run.outcome)));
-    let mut problems = Problems::default();
-    for (name, run) in ["base", "new"].iter().zip(&runs) {
-        problems::add_of_run(&mut problems, name, &run.outcome.problems);
+    Ok(Diff::new(runs.each_ref(), options))
+}
+
+impl Diff {
+    pub(crate) fn new(runs: [&Analysed<analysis::Summary>; 2], options: &Options) -> Self {
+        let comparison = Comparison::new(runs.map(|run| (&run.definitions, &run.outcome)));
+        let mut problems = Problems::default();
+        for (name, run) in ["base", "new"].iter().zip(runs) {
+            problems::add_of_run(&mut problems, name, &run.outcome.problems);
+        }
+        let (difference, places) = (&comparison.difference, runs.map(Analysed::places));
+        let limit = options.fail_above.map(|percent| percent / 100.0);
+        let verdict = Verdict::new(difference, places, limit.unwrap_or(f64::INFINITY).min(RUN_TO_RUN_NOISE));
+        let judges_regions = difference.is_same_size() && verdict::are_recorded_alike(places);
+        let limit = limit.filter(|_| verdict.trend != Trend::Unknown);
+        Self {
+            failures: limit.map(|limit| failures(difference, limit, judges_regions)).unwrap_or_default(),
+            parts: parts::find(difference, places),
+            run_ns: runs.map(|run| run.outcome.output.run_ns),
+            judges_regions,
+            comparison,
+            verdict,
+            fail_above: options.fail_above,
+            problems,
+            top: options.top(),
+        }
     }
-    let (difference, places) = (&comparison.difference, runs.each_ref().map(Analysed::places));
-    let limit = options.fail_above.map(|percent| percent / 100.0);
-    let verdict = Verdict::new(difference, places, limit.unwrap_or(f64::INFINITY).min(RUN_TO_RUN_NOISE));
-    let judges_regions = difference.is_same_size() && verdict::are_recorded_alike(places);
-    let limit = limit.filter(|_| verdict.trend != Trend::Unknown);
-    Ok(Diff {
-        failures: limit.map(|limit| failures(difference, limit, judges_regions)).unwrap_or_default(),
-        parts: parts::find(difference, places),
-        run_ns: runs.each_ref().map(|run| run.outcome.output.run_ns),
-        comparison,
-        verdict,
-        fail_above: options.fail_above,
-        problems,
-        top: options.top(),
-    })
+
+    /// `in the median step`.
+    fn basis(&self) -> &'static str {
+        if self.comparison.difference.basis == Basis::Step { "in the median step" } else { "in the run" }
+    }
+
+    /// The parts of each grouping that has any.
+    fn groupings(&self) -> impl Iterator<Item = &[Part]> {
+        let groups = || self.parts.chunk_by(|a, b| a.grouping == b.grouping);
+        Grouping::ALL
+            .into_iter()
+            .filter_map(move |grouping| groups().find(|rows| rows[0].grouping == grouping))
+    }
 }
 
 /// What a comparison needs of one run.
@@ -142,16 +165,11 @@ impl Answer for Diff {
         if self.verdict.trend == Trend::Unknown {
             return Ok(());
         }
-        let basis = if difference.basis == Basis::Step { "in the median step" } else { "in the run" };
+        let (basis, top) = (self.basis(), self.top.or(ROWS_SHOWN));
         writeln!(out, "\nTime {basis} on the mean rank, without waiting")?;
-        let top = self.top.or(ROWS_SHOWN);
-        for grouping in Grouping::ALL {
-            if let Some(rows) =
-                self.parts.chunk_by(|a, b| a.grouping == b.grouping).find(|rows| rows[0].grouping == grouping)
-            {
-                writeln!(out)?;
-                top.write(out, parts::table(rows, grouping.title()))?;
-            }
+        for rows in self.groupings() {
+            writeln!(out)?;
+            top.write(out, parts::table(rows, rows[0].grouping.title()))?;
         }
         if difference.ranks.len() > 1 && difference.is_same_size() {
             writeln!(out, "\nRanks {basis}")?;

@@ -4,6 +4,7 @@ use proftool_analysis::{Difference, Shift, TimedPath, lasting_name};
 use proftool_trace::RegionKind;
 
 use super::totals::time_columns;
+use super::verdict::are_recorded_alike;
 use crate::output::{Cell, Table, units};
 use crate::questions::places::Places;
 
@@ -77,7 +78,9 @@ pub(super) fn find(difference: &Difference, places: [Places<'_>; 2]) -> Vec<Part
         time: region.time,
         calls: Some(region.calls),
     }));
-    for grouping in [Grouping::Operator, Grouping::Module, Grouping::Line] {
+    // Modules and lines come with call stacks. If only one run has those, all would look new or gone.
+    let is_known = |grouping: &Grouping| *grouping == Grouping::Operator || are_recorded_alike(places);
+    for grouping in [Grouping::Operator, Grouping::Module, Grouping::Line].into_iter().filter(is_known) {
         let key =
             |side: usize, path: &TimedPath| Some((grouping.names(places[side], path)?.0, path.is_on_device));
         parts.extend(difference.group(None, key).into_iter().filter_map(|group| {

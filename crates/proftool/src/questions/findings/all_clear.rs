@@ -10,6 +10,13 @@ use crate::questions::places::Places;
 const MIN_LOST_SHARE: f64 = 0.1;
 const MIN_IDLE_SHARE: f64 = 0.25;
 
+const BALANCED: &str = "The run is balanced: no rank holds up its peers beyond ordinary jitter.";
+
+/// Whether what [`all_clear`] said comes with no reservation.
+pub(crate) fn is_unreserved(text: &str) -> bool {
+    [BALANCED, super::hangs::NO_HANG].contains(&text)
+}
+
 #[derive(Serialize)]
 pub(crate) struct Unmeasured {
     kind: &'static str,
@@ -127,9 +134,7 @@ pub(crate) fn all_clear(places: &Places<'_>, rank_count: u64, summary: &Summary)
             "Nothing stands out within this rank. Lateness is judged between ranks, and takes two or more."
         }
         _ if !waits.unmeasured.is_empty() => "No fault shows in what the trace measures.",
-        _ if is_even && remarks.is_empty() => {
-            "The run is balanced: no rank holds up its peers beyond ordinary jitter."
-        }
+        _ if is_even && remarks.is_empty() => BALANCED,
         _ => "No rank holds up its peers.",
     };
     std::iter::once(verdict.into()).chain(remarks).collect::<Vec<_>>().join(" ")

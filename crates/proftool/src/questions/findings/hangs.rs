@@ -1,8 +1,11 @@
 //! What is said of a job that is stuck, of ranks that disagree, and of dumps that show neither.
 
+use std::collections::{BTreeSet, HashMap};
+
 use proftool_analysis::{
     AlwaysLast, Finding, FindingKind, Hang, JointCall, Mismatch, RankState, Side, Standing,
 };
+use proftool_report::RankNode;
 use proftool_trace::{CallState, RegionId};
 use serde::Serialize;
 
@@ -13,6 +16,9 @@ use crate::questions::places::Places;
 /// The user's frames that one line of text names. JSON has all.
 const FRAMES_SHOWN: usize = 4;
 
+pub(super) const NO_HANG: &str =
+    "No hang and no mismatch: no call is open, and the ranks agree on every collective in their dumps.";
+
 /// Ranks with the same state and stack, in a `hang` or a `mismatch`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct RankGroup {
@@ -21,6 +27,30 @@ pub(crate) struct RankGroup {
     state: &'static str,
     path: Vec<String>,
     pub(crate) text: String,
+    #[serde(skip)]
+    doing: String,
+    #[serde(skip)]
+    waits_for: Vec<u32>,
+}
+
+/// The groups of a finding, for the page's graph of who waits for whom.
+pub(crate) fn rank_nodes(groups: &[RankGroup]) -> Vec<RankNode> {
+    let group_of = HashMap::<u32, usize>::from_iter(
+        groups.iter().enumerate().flat_map(|(at, group)| group.ranks.iter().map(move |&rank| (rank, at))),
+    );
+    let node = |group: &RankGroup| RankNode {
+        ranks: units::ranks(&group.ranks),
+        is_culprit: group.is_culprit,
+        text: match &group.waits_for[..] {
+            [] => group.doing.clone(),
+            ranks => format!("{} for {}", group.doing, units::ranks(ranks)),
+        },
+        stack: group.path.iter().rev().cloned().collect(),
+        waits_for: Vec::from_iter(BTreeSet::from_iter(
+            group.waits_for.iter().filter_map(|rank| group_of.get(rank).copied()),
+        )),
+    };
+    groups.iter().map(node).collect()
 }
 
 pub(super) fn rank_groups(places: &Places<'_>, kind: &FindingKind) -> Vec<RankGroup> {
@@ -36,6 +66,8 @@ pub(super) fn rank_groups(places: &Places<'_>, kind: &FindingKind) -> Vec<RankGr
                 if is_culprit { " (at fault)" } else { "" },
                 stack(places, path)
             ),
+            doing,
+            waits_for: Vec::new(),
         };
     let of_standing = |it: &Standing| {
         let call = places.describe(last_of(&it.path));
@@ -46,7 +78,10 @@ pub(super) fn rank_groups(places: &Places<'_>, kind: &FindingKind) -> Vec<RankGr
             RankState::Outside => format!("not waiting; last seen in {call}"),
             _ => "no dump".into(),
         };
-        group(&it.ranks, it.is_culprit, it.state.name(), &it.path, doing)
+        RankGroup {
+            waits_for: it.waits_for.clone(),
+            ..group(&it.ranks, it.is_culprit, it.state.name(), &it.path, doing)
+        }
     };
     let of_side =
         |it: &Side| group(&it.ranks, it.is_culprit, "calling", &it.signature.path, request(places, it));
@@ -147,9 +182,7 @@ pub(super) fn all_clear(places: &Places<'_>, always_last: Option<AlwaysLast>) ->
         1 => {
             "No call is open in this dump. A hang or a mismatch is judged between ranks, and takes the dumps of all."
         }
-        _ => {
-            "No hang and no mismatch: no call is open, and the ranks agree on every collective in their dumps."
-        }
+        _ => NO_HANG,
     });
     let may_hide_timeout =
         log.ranks.values().filter_map(|calls| calls.last()).any(|call| call.state == CallState::Ended);

@@ -14,7 +14,8 @@ use serde::Serialize;
 use super::places::{Places, Source};
 use super::trace::Analysed;
 use crate::output::units::time;
-pub(crate) use all_clear::{Unmeasured, all_clear, unmeasured};
+pub(crate) use all_clear::{Unmeasured, all_clear, is_unreserved, unmeasured};
+pub(crate) use hangs::rank_nodes;
 use sentences::Sentences;
 
 /// A gain is worth a word if it is less than this share of the cost.
@@ -55,7 +56,7 @@ pub struct Finding {
     /// A command that shows more.
     pub command: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) rank_groups: Vec<hangs::RankGroup>,
+    pub(crate) rank_groups: Vec<hangs::RankGroup>,
     pub(super) wait_region: Option<String>,
     pub(super) waited_ns: Option<u64>,
     pub(super) late_ns: Option<u64>,
@@ -176,6 +177,6 @@ pub(super) fn word(
 }
 
 /// `ranks 2-7 of 8`, if the input says that it lacks any.
-fn missing_ranks(problems: &Problems) -> Option<&String> {
+pub(crate) fn missing_ranks(problems: &Problems) -> Option<&String> {
     problems.iter().find(|problem| problem.kind.name == "missing_ranks")?.places.first()
 }

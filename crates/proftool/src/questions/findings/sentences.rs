@@ -310,7 +310,8 @@ impl Wording<'_> {
     fn holding_up(&self, delays: &[Delay]) -> String {
         let sum = |part: fn(&Delay) -> u64| delays.iter().map(part).fold(0, u64::saturating_add);
         let others = self.rank_count.saturating_sub(self.finding.ranks.len() as u64);
-        let waiters = match delays.iter().map(|delay| u64::from(delay.waiters)).max().unwrap_or(0) {
+        let waiter_count = delays.iter().map(|delay| u64::from(delay.waiters)).max().unwrap_or(0);
+        let waiters = match waiter_count {
             count if count < others => units::counted(count, "other rank"),
             _ if others == 1 => "the other rank".into(),
             _ if others == 0 => "other ranks".into(),
@@ -332,7 +333,8 @@ impl Wording<'_> {
             2 => format!("it is late twice, by up to {worst}"),
             times => format!("it is late {} times, by up to {worst}", units::count(times)),
         };
-        let spreads = sum(|delay| delay.passed_on_ns) > sum(|delay| delay.waited_ns) / 10;
+        let spreads =
+            waiter_count < others && sum(|delay| delay.passed_on_ns) > sum(|delay| delay.waited_ns) / 10;
         let spread = if spreads { " The wait spreads from those to further ranks." } else { "" };
         format!("{subject} up {waiters} for {cost}{calls}: {lateness}.{spread}")
     }

@@ -240,7 +240,7 @@ impl Profile {
         )
     }
 
-    fn scope_table<'a>(&self, rows: &'a [ScopeTime], title: &str) -> Table<'a, ScopeTime> {
+    pub(super) fn scope_table<'a>(&self, rows: &'a [ScopeTime], title: &str) -> Table<'a, ScopeTime> {
         let table = Table::new(rows)
             .column("name", "", |row| Cell::text(&row.name))
             .column("kernels", "Kernels", |row| Cell::Count(row.kernels))
@@ -252,7 +252,7 @@ impl Profile {
         )
     }
 
-    fn class_table(&self) -> Table<'_, ClassTime> {
+    pub(super) fn class_table(&self) -> Table<'_, ClassTime> {
         let table = Table::new(&self.classes).column("name", "", |row| Cell::text(row.class.name())).column(
             "kernels",
             "Kernels",
@@ -262,7 +262,7 @@ impl Profile {
         self.arranged(table.column("", "Class", |row| Cell::text(row.class.name())))
     }
 
-    fn shape_table(&self) -> Table<'_, ShapeTime> {
+    pub(super) fn shape_table(&self) -> Table<'_, ShapeTime> {
         let definitions = &self.run.definitions;
         let table = Table::new(self.rows(|all| &all.shapes))
             .column("operator", "", |row| Cell::text(&definitions[row.operator].name))

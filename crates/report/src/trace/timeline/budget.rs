@@ -31,11 +31,15 @@ pub(super) struct Allowance {
     pub(super) span: (i64, i64),
 }
 
+/// Whether a finding needs a location's lane. The flag says that it is the busiest of its rank.
+pub(in crate::trace) type IsNamed<'a> = &'a dyn Fn(LocationId, bool) -> bool;
+
 /// Chooses the locations that get a lane, and also says how many do not.
 pub(super) fn allot(
     definitions: &Definitions,
     coverage: &Coverage,
     suspects: &BTreeSet<u32>,
+    is_named: IsNamed<'_>,
 ) -> (BTreeMap<LocationId, Allowance>, usize) {
     let rank = |covered: &LocationCoverage| definitions[covered.location].rank;
     let is_suspect = |covered: &LocationCoverage| rank(covered).is_some_and(|rank| suspects.contains(&rank));
@@ -47,7 +51,8 @@ pub(super) fn allot(
     // Every rank gets its busiest lane before any but a suspect gets its second.
     let by_rank = lanes.chunk_by(|a, b| rank(a) == rank(b));
     let mut lanes: Vec<_> = by_rank.flat_map(|lanes| lanes.iter().copied().enumerate()).collect();
-    lanes.sort_by_key(|&(turn, covered)| (!is_suspect(covered), turn));
+    lanes
+        .sort_by_key(|&(turn, covered)| (!is_named(covered.location, turn == 0), !is_suspect(covered), turn));
     let left_out = lanes.len().saturating_sub(MAX_LANES);
     lanes.truncate(MAX_LANES);
 

@@ -8,12 +8,14 @@ pub(super) struct Mark {
     pub(super) end: u64,
     /// The lane that is waited for, or that the path comes from.
     pub(super) other: Option<u32>,
+    /// When that lane did what was waited for.
+    pub(super) came: u64,
 }
 
-/// In order: the time since the previous end, the length, the percentage of it that is marked, and the
-/// other lane or -1.
+/// In order: the time since the previous end, the length, the percentage of it that is marked, the other
+/// lane or -1, and how long before the end that came or, for joined marks, -1.
 #[derive(Default, Serialize)]
-pub(super) struct Marks(pub(super) Vec<(u64, u64, u8, i64)>);
+pub(super) struct Marks(pub(super) Vec<(u64, u64, u8, i64, i64)>);
 
 impl Marks {
     /// Joins neighbours until about `limit` are left. Long marks and long gaps stay as they are.
@@ -41,7 +43,8 @@ impl Marks {
             let marked: u64 = group.iter().map(|mark| mark.end - mark.start).sum();
             let percent = (100 * u128::from(marked) / u128::from(length)).max(1) as u8;
             let other = first.other.filter(|_| group.iter().all(|mark| mark.other == first.other));
-            joined.push((first.start - previous_end, length, percent, other.map_or(-1, i64::from)));
+            let lead = if group.len() == 1 { first.end.saturating_sub(first.came) as i64 } else { -1 };
+            joined.push((first.start - previous_end, length, percent, other.map_or(-1, i64::from), lead));
             previous_end = first.start + length;
         }
         Self(joined)

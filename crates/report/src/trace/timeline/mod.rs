@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::regions::{Regions, kind_number};
 use crate::text::bounded;
 pub(super) use axis::Axis;
-use budget::{Allowance, Demand};
+use budget::{Allowance, Demand, IsNamed};
 use calls::{Calls, LongestCalls};
 use marks::{Mark, Marks};
 use strip::{Strip, StripBuilder};
@@ -46,6 +46,14 @@ pub(super) struct Timeline {
     steps: Vec<[u64; 3]>,
     lanes: Vec<Lane>,
     lanes_left_out: usize,
+    #[serde(skip)]
+    locations: Vec<LocationId>,
+}
+
+impl Timeline {
+    pub(super) fn lane_of(&self, location: LocationId) -> Option<usize> {
+        self.locations.iter().position(|&other| other == location)
+    }
 }
 
 #[derive(Serialize)]
@@ -86,8 +94,9 @@ impl<'a> TimelinePass<'a> {
         definitions: &'a Definitions,
         coverage: &Coverage,
         suspects: &'a BTreeSet<u32>,
+        is_named: IsNamed<'_>,
     ) -> Self {
-        let (allowances, left_out) = budget::allot(definitions, coverage, suspects);
+        let (allowances, left_out) = budget::allot(definitions, coverage, suspects, is_named);
         let kinds = definitions.regions().iter().map(|region| kind_number(region.kind)).collect();
         Self { definitions, suspects, allowances, left_out, kinds }
     }
@@ -139,6 +148,7 @@ impl<'a> TimelinePass<'a> {
             steps: axis.steps(),
             lanes,
             lanes_left_out: self.left_out,
+            locations,
         })
     }
 
@@ -147,26 +157,24 @@ impl<'a> TimelinePass<'a> {
         (0..).zip(locations).for_each(|(lane, location)| lane_of[location.index()] = Some(lane));
         let rank = |location: LocationId| self.definitions[location].rank;
         let mut lists: Vec<Vec<Mark>> = vec![Vec::new(); LAYERS * locations.len()];
-        let mut add = |layer: Layer, location: LocationId, times: [i64; 2], other: Option<LocationId>| {
-            if let Some(lane) = lane_of[location.index()] {
-                let [start, end] = times.map(|ns| axis.place(rank(location), ns));
-                let other = other.and_then(|other| lane_of[other.index()]);
-                lists[LAYERS * lane as usize + layer as usize].push(Mark { start, end, other });
-            }
-        };
+        let mut add =
+            |layer: Layer, location: LocationId, times: [i64; 2], other: Option<(LocationId, i64)>| {
+                if let Some(lane) = lane_of[location.index()] {
+                    let [start, end] = times.map(|ns| axis.place(rank(location), ns));
+                    let came = other.map_or(end, |(other, ns)| axis.place(rank(other), ns));
+                    let other = other.and_then(|(other, _)| lane_of[other.index()]);
+                    lists[LAYERS * lane as usize + layer as usize].push(Mark { start, end, other, came });
+                }
+            };
         for wait in &summary.timeline.waits {
             let is_within_rank = rank(wait.location) == rank(wait.cause);
             let layer = if is_within_rank { Layer::WaitWithinRank } else { Layer::WaitForOtherRanks };
-            add(layer, wait.location, [wait.start_ns, wait.end_ns], Some(wait.cause));
+            add(layer, wait.location, [wait.start_ns, wait.end_ns], Some((wait.cause, wait.cause_ns)));
         }
         let mut previous = None;
         for segment in &summary.timeline.critical_path {
-            add(
-                Layer::CriticalPath,
-                segment.location,
-                [segment.start_ns, segment.end_ns],
-                previous.replace(segment.location),
-            );
+            let from = previous.replace((segment.location, i64::MAX));
+            add(Layer::CriticalPath, segment.location, [segment.start_ns, segment.end_ns], from);
         }
 
         let demands = lists.iter().enumerate().map(|(at, list)| Demand {

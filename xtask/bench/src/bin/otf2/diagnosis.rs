@@ -115,7 +115,7 @@ pub(crate) fn speed(peer: &Peer, folder: &Path, random_messages: &Path, location
                 Ok(peer.read("global", anchor, locations)?.0)
             }],
         )?;
-        report_speedup(what, ours, global, Target::AtLeast(2.0));
+        report_speedup(what, ours, global, Target::AtLeast(4.0));
     }
     let what_if = || {
         let mut command = proftool()?;

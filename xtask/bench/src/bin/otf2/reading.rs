@@ -95,7 +95,7 @@ pub(crate) fn speed(peer: &Peer, anchor: &Path, locations: u64, target: Target) 
     report_speedup("decode by location, try_for_each", visited, local, target);
     report_speedup("decode by location, next_event", each, local, target);
     report_speedup("decode in time order", merged, global, target);
-    report_speedup("profile on two cores, to libotf2 only reading", whole, local, target);
+    report_speedup("profile on two cores, to libotf2 only reading", whole, local, Target::AtLeast(3.0));
     Ok(())
 }
 

@@ -45,6 +45,6 @@ pub(crate) fn listing(anchor: &Path) -> Result<()> {
             wall_seconds(Command::new("otf2-print").arg(anchor))
         }],
     )?;
-    report_speedup("otf2 print of a tenth, to otf2-print", ours, theirs, Target::AtLeast(5.0));
+    report_speedup("otf2 print of a tenth, to otf2-print", ours, theirs, Target::AtLeast(10.0));
     Ok(())
 }
