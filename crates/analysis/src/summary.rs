@@ -119,13 +119,18 @@ fn summarise(
         let mut breakdown = survey.finish(surveyed, study.selection, study.coverage, study.problems)?;
         let workload = Workload::new(graph, windows);
         efficiency::measure(&mut breakdown, graph, windows, &workload);
-        let (blame, devices) = rayon::join(
+        // The causes take one thread, so the other work runs beside them.
+        let (blame, (devices, profile)) = rayon::join(
             || causes::analyse(graph, windows, &workload),
-            || crate::devices::analyse(graph, windows, &workload),
+            || {
+                (
+                    crate::devices::analyse(graph, windows, &workload),
+                    Profile::new(definitions, rows, &CounterSums::default()),
+                )
+            },
         );
         let blame = blame?;
 
-        let profile = Profile::new(definitions, rows, &CounterSums::default());
         let communication = |is_included: fn(&Region) -> bool| {
             let rows = profile.regions.iter().map(|row| (&definitions[row.region], row.total.exclusive_ns));
             total(

@@ -78,6 +78,7 @@ mod shard;
 mod sink;
 mod source;
 mod spill;
+mod spill_file;
 mod tables;
 mod vocabulary;
 

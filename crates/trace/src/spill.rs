@@ -1,11 +1,11 @@
 //! Sequences of bytes that move to a temporary file when memory runs out.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use crate::spill_file::SpillFile;
 use crate::{Context, Error};
 
 /// A budget of memory, and the file that takes what does not fit.
@@ -19,7 +19,7 @@ pub struct Spill {
     table_bytes: AtomicU64,
     pub(crate) table_limit: u64,
     room: Arc<AtomicU64>,
-    file: Mutex<Weak<Mutex<File>>>,
+    file: Mutex<Weak<SpillFile>>,
 }
 
 /// Bytes that a [`Spill`] keeps, in memory or on disk.
@@ -29,7 +29,7 @@ pub struct Block(Place);
 #[derive(Debug)]
 enum Place {
     Memory { bytes: Box<[u8]>, room: Arc<AtomicU64> },
-    File { file: Arc<Mutex<File>>, offset: u64, length: usize },
+    File { file: Arc<SpillFile>, offset: u64, length: usize },
 }
 
 impl Block {
@@ -86,10 +86,7 @@ impl Spill {
             return Ok(Block(Place::Memory { bytes: bytes.into(), room: self.room.clone() }));
         }
         let file = self.shared_file().map_err(failure)?;
-        let offset = with_file(&file, |file| {
-            let offset = file.seek(SeekFrom::End(0))?;
-            file.write_all(bytes).map(|()| offset)
-        })?;
+        let offset = file.append(bytes).map_err(failure)?;
         Ok(Block(Place::File { file, offset, length: bytes.len() }))
     }
 
@@ -97,29 +94,22 @@ impl Spill {
     pub fn load<'a>(&self, block: &'a Block) -> Result<Cow<'a, [u8]>, Error> {
         match &block.0 {
             Place::Memory { bytes, .. } => Ok(Cow::Borrowed(bytes)),
-            Place::File { file, offset, length } => with_file(file, |file| {
-                let mut bytes = vec![0; *length];
-                file.seek(SeekFrom::Start(*offset))?;
-                file.read_exact(&mut bytes)?;
-                Ok(Cow::Owned(bytes))
-            }),
+            Place::File { file, offset, length } => {
+                file.read(*offset, *length).map(Cow::Owned).map_err(failure)
+            }
         }
     }
 
     /// The file of the blocks that are on disk, or a new one if none is.
-    fn shared_file(&self) -> io::Result<Arc<Mutex<File>>> {
+    fn shared_file(&self) -> io::Result<Arc<SpillFile>> {
         let mut current = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(file) = current.upgrade() {
             return Ok(file);
         }
-        let file = Arc::new(Mutex::new(tempfile::tempfile()?));
+        let file = Arc::new(SpillFile::new()?);
         *current = Arc::downgrade(&file);
         Ok(file)
     }
-}
-
-fn with_file<T>(file: &Mutex<File>, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T, Error> {
-    work(&mut file.lock().unwrap_or_else(PoisonError::into_inner)).map_err(failure)
 }
 
 fn failure(cause: io::Error) -> Error {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use proftool_trace::PathId;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::peers::{Peers, Usual};
@@ -58,8 +59,10 @@ struct Judge<'a> {
 
 pub(super) fn find(evidence: &Evidence<'_>, peers: &Peers) -> Vec<Draft> {
     let judge = Judge::new(evidence, peers);
-    let mut culprits = Vec::from_iter(
-        evidence.ranks().filter_map(|rank| judge.steady(rank).or_else(|| judge.dominant(rank))),
+    let mut culprits = Vec::from_par_iter(
+        Vec::from_iter(evidence.ranks())
+            .into_par_iter()
+            .filter_map(|rank| judge.steady(rank).or_else(|| judge.dominant(rank))),
     );
     let hidden = judge.hidden(&culprits);
     culprits.extend(hidden);
@@ -271,7 +274,7 @@ impl<'a> Judge<'a> {
         let is_suspect = |&rank: &RankIndex| {
             !is_known[rank as usize] && explained_ns.contains_key(&self.evidence.stage(rank))
         };
-        self.evidence.ranks().filter(is_suspect).filter_map(hidden).collect()
+        Vec::from_iter(self.evidence.ranks().filter(is_suspect)).into_par_iter().filter_map(hidden).collect()
     }
 
     /// A sample of the waits misses most paths of a rank that is a little slow on thousands. Its fix is its peers' pace on all.
@@ -361,10 +364,11 @@ fn late_start(evidence: &Evidence<'_>, rank: RankIndex) -> Option<u64> {
 fn extra_host_wait(evidence: &Evidence<'_>, late: RankIndex) -> Option<u64> {
     let (rows, number) = (&evidence.summary.breakdown.ranks, evidence.number(late));
     let own = rows[rows.binary_search_by_key(&number, |row| row.rank).ok()?].total.host_wait_ns;
+    if own == 0 {
+        return None;
+    }
     let peers = rows
         .iter()
         .filter(|row| row.rank != number && evidence.stage_of(row.rank) == evidence.stage_of(number));
-    own.checked_sub(median(
-        peers.take(if own > 0 { usize::MAX } else { 0 }).map(|row| row.total.host_wait_ns),
-    )?)
+    own.checked_sub(median(peers.map(|row| row.total.host_wait_ns))?)
 }

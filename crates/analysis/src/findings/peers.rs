@@ -1,6 +1,7 @@
 //! What is usual among ranks that can be compared: those of one pipeline stage that were recorded as fully.
 
 use proftool_trace::PathId;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evidence;
@@ -62,13 +63,13 @@ impl Peers {
             let server_times = FxHashSet::from_iter(
                 servers.flat_map(|load| &load.paths).map(|(&path, time)| (path, time.ns)),
             );
-            for (&path, usual) in &mut paths {
+            paths.par_iter_mut().for_each(|(&path, usual)| {
                 usual.times.sort_unstable();
                 let serving =
                     usual.times.iter().take_while(|&&ns| server_times.contains(&(path, ns))).count();
                 usual.times.drain(..serving.min(usual.times.len() - 1));
                 (usual.runners, usual.low_ns) = (usual.times.len(), usual.times[(usual.times.len() - 1) / 4]);
-            }
+            });
             let loads = || ranks.iter().map(|&rank| workload.rank(rank)).filter(|load| !load.is_server);
             let (work, waited) =
                 (sorted(loads().map(|load| load.work_ns)), sorted(loads().map(|load| load.waited_ns)));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use proftool_trace::PathId;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dependencies::{Call, Graph, RankIndex, Track, WaitKind};
@@ -102,7 +103,7 @@ impl Change {
                     .map(|(ns, runners)| ns / runners as u64)
             };
             let mean_ns = total(sums.values().map(|&(ns, _)| ns)) / ranks.len() as u64;
-            for &rank in &ranks {
+            let factors_of = |&rank: &RankIndex| -> Factors {
                 let paths = workload.rank(rank).paths.iter().filter(|(_, time)| time.ns > 0);
                 let shared_ns = total(paths.clone().filter_map(|(&path, _)| shared_mean(path)));
                 let own_ns = total(
@@ -112,11 +113,10 @@ impl Change {
                 let factor = |path, ns: u64| {
                     shared_mean(path).map_or(own_factor, |mean_ns| mean_ns as f64 / ns as f64)
                 };
-                self.scale_rank(
-                    graph,
-                    rank,
-                    paths.map(|(&path, time)| (path, factor(path, time.ns))).collect(),
-                );
+                paths.map(|(&path, time)| (path, factor(path, time.ns))).collect()
+            };
+            for (&rank, factors) in ranks.iter().zip(Vec::from_par_iter(ranks.par_iter().map(factors_of))) {
+                self.scale_rank(graph, rank, factors);
             }
         }
     }

@@ -12,6 +12,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use proftool_trace::Error;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::Limiter;
@@ -124,8 +125,10 @@ fn replay_legs(graph: &Graph<'_>, change: &Change, legs: &[Leg]) -> Result<Predi
         waited_ns: 0,
         followers: BinaryHeap::new(),
     };
-    let (runners, met) =
-        ((0..graph.tracks.len() as u32).map(runner).collect(), vec![Vec::new(); graph.plan.series.len()]);
+    let (runners, met) = (
+        (0..graph.tracks.len() as u32).into_par_iter().map(runner).collect(),
+        vec![Vec::new(); graph.plan.series.len()],
+    );
     let mut replay =
         Replay { graph, change, runners, ready: VecDeque::new(), open: FxHashMap::default(), met };
     let mut prediction =

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Mutex, PoisonError};
 
+use positioned_io::ReadAt;
+
 use super::archive::MemberReader;
 use super::reorder;
 use crate::tensor::{Storage, unravel};
@@ -108,8 +110,8 @@ impl<'a> Elements<'a> {
         match &self.bytes {
             Bytes::Memory(all) => self.gather(all, offset, first, bytes)?,
             Bytes::Copied(all) => self.gather(all, 0, first, bytes)?,
-            Bytes::Ordered(file) => read_at(file, start - offset, bytes)?,
-            Bytes::File(file) => read_at(file, start, bytes)?,
+            Bytes::Ordered(file) => file.read_exact_at(start - offset, bytes)?,
+            Bytes::File(file) => file.read_exact_at(start, bytes)?,
             Bytes::Bits(packed) => packed.unpack(dtype.bits(), first, bytes)?,
             Bytes::Stream(stream) => {
                 let (reader, position) = &mut *stream.lock().unwrap_or_else(PoisonError::into_inner);
@@ -188,21 +190,4 @@ fn copy(input: &mut impl Read, tensor: &Tensor) -> io::Result<Bytes<'static>> {
     }
     let mut bytes = vec![0; tensor.span() as usize];
     input.read_exact(&mut bytes).map(|()| Bytes::Copied(bytes))
-}
-
-#[cfg(unix)]
-pub(super) fn read_at(file: &File, start: u64, bytes: &mut [u8]) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, bytes, start)
-}
-
-#[cfg(windows)]
-pub(super) fn read_at(file: &File, start: u64, bytes: &mut [u8]) -> io::Result<()> {
-    let mut done = 0;
-    while done < bytes.len() {
-        match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[done..], start + done as u64)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            count => done += count,
-        }
-    }
-    Ok(())
 }

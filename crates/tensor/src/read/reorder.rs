@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 
-use super::elements::{Elements, MAX_COPY_IN_MEMORY, read_at};
+use positioned_io::ReadAt;
+
+use super::elements::{Elements, MAX_COPY_IN_MEMORY};
 use crate::Tensor;
 use crate::tensor::{Shard, c_strides, unravel};
 
@@ -111,7 +113,7 @@ impl Runs {
             self.outer.iter().map(|&(_, count, stride)| (count, stride)).unzip();
         let mut bytes = vec![0; self.bytes() as usize];
         for (number, run) in (0..).zip(bytes.chunks_exact_mut(self.length as usize)) {
-            read_at(file, start + distance(&unravel(number, &counts), &far), run)?;
+            file.read_exact_at(start + distance(&unravel(number, &counts), &far), run)?;
         }
         let mut strides = whole.strides.clone().unwrap_or_default();
         for (&(axis, ..), near) in self.outer.iter().zip(c_strides(&counts, self.length)) {
