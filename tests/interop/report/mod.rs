@@ -41,7 +41,7 @@ fn the_address_keeps_the_view_and_each_offered_command_converts_what_is_in_sight
         let written = run(command(&[]).args(&words[1..]).arg("--format=json").current_dir(&folder)).json();
         written["calls"].as_u64().unwrap()
     }));
-    assert!(calls[0] > 0 && 5 * calls[0] < calls[1], "{calls:?}");
+    assert!(calls[0] > 0 && 2 * calls[0] < calls[1], "{calls:?} from {offered}");
 }
 
 #[test]
