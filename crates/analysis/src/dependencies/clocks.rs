@@ -3,8 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
-/// Bounds the work on constraints that contradict each other, in visits to each.
-const MAX_VISITS: usize = 256;
+/// These bound the work on constraints that contradict each other. A change may have to go round a long chain of ranks,
+/// but where ranks have many constraints it reaches all in a few rounds.
+const LOOKS_PER_RANK: usize = 512;
+const LOOKS_PER_PAIR: usize = 32;
+const MIN_LOOKS: usize = 1 << 20;
 
 /// What brings one rank's times into line.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -130,9 +133,9 @@ impl Constraints {
             followers[high].extend(pair.most.map(|most| (low, most.saturating_neg())));
         }
         let (mut raised, mut is_queued) = (VecDeque::from_iter(0..offsets.len()), vec![true; offsets.len()]);
-        let mut visits_left = (MAX_VISITS * offsets.len()).max(MAX_VISITS * MAX_VISITS);
+        let mut looks_left = MIN_LOOKS + LOOKS_PER_RANK * offsets.len() + LOOKS_PER_PAIR * self.0.len();
         while let Some(rank) = raised.pop_front() {
-            (is_queued[rank], visits_left) = (false, visits_left.checked_sub(1)?);
+            (is_queued[rank], looks_left) = (false, looks_left.checked_sub(followers[rank].len())?);
             for &(follower, least) in &followers[rank] {
                 let needed = offsets[rank].saturating_add(least).saturating_sub(slack);
                 if offsets[follower] < needed {
