@@ -27,6 +27,8 @@ def main(recorder: str) -> None:
     if recorder == "msprobe":
         from msprobe.pytorch import PrecisionDebugger
 
+        # msprobe wraps this function, which new versions of PyTorch lack. The model never calls it.
+        vars(torch.jit).setdefault("script", None)
         # At this level it records operators with their stacks, as we do.
         debugger = PrecisionDebugger(task="statistics", dump_path="msprobe", level="L1")
     for step in range(ROUNDS):
