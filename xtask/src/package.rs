@@ -95,8 +95,8 @@ impl Scratch {
 
     /// Puts the packages in the place of a registry's, for all builds in the scratch folder.
     fn unpack_packages(&self) -> Result<()> {
-        let unpublished =
-            "--exclude xtask --exclude proftool-bench --exclude proftool-tests --exclude proftool-python";
+        let unpublished = ["xtask", "proftool-bench", "proftool-fuzz", "proftool-tests", "proftool-python"];
+        let unpublished = unpublished.map(|name| format!("--exclude {name}")).join(" ");
         run(&mut self
             .cargo(&format!("package --quiet --workspace --locked --no-verify {unpublished}"), &self.clone))?;
         let packages = self.folder.join("packages");
