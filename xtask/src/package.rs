@@ -13,7 +13,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const HEAVY: &[&str] = &["askama", "backtrace", "clap", "npyz", "parquet", "prost", "rusqlite", "zip"];
 const FORMAT_CRATES: &[(&str, &[&str])] = &[
     ("proftool-otf2", &[]),
-    ("proftool-parsers", &[]),
+    ("proftool-parsers", &["prost"]),
     ("proftool-stack", &["backtrace", "prost"]),
     ("proftool-tensor", &["backtrace", "npyz", "prost", "zip"]),
 ];
