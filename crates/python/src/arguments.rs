@@ -50,9 +50,9 @@ impl<'py> Arguments<'py> {
         options.step_region = self.get("step_region")?;
         options.communication = self.each("communication", text)?;
         options.library_paths = self.each("library_path", text)?;
-        let memory = self.parsed("memory", values::size_bytes)?;
-        options.context.memory_budget = memory.unwrap_or(options.context.memory_budget);
-        options.context.is_memory_strict = memory.is_some();
+        if let Some(bytes) = self.parsed("memory", values::size_bytes)? {
+            options.context.limit_memory(bytes);
+        }
         options.by = self.choice("by", ROWS)?;
         options.sort = self.choice("sort", ORDERS)?.unwrap_or_default();
         options.filter = self.get("filter")?;

@@ -48,7 +48,7 @@ pub enum Cause {
     #[error("elements of type {0} are not numbers that can be measured")]
     NotNumeric(String),
     /// The header does not say what the elements are. See [`Options::dtypes`](crate::Options::dtypes).
-    #[error("the type {descr} does not say what the elements are; name it with --dtype {candidates}")]
+    #[error("the type {descr} does not say what the elements are; give their dtype, such as {candidates}")]
     #[non_exhaustive]
     NeedsDtype {
         /// The type in the header.

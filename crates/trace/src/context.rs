@@ -6,11 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{Cursor, Definitions, Error, LocationId, Source, Spill};
 
-/// An analysis keeps one part in so many of the budget in memory. A parser that sorts needs the rest.
-const PARTS_OF_BUDGET: u64 = 2;
-/// The tables of an analysis may take as much again, and this much more.
-const TABLE_SLACK: u64 = 96 << 20;
-
 type Listener = dyn Fn(&'static str, u64, u64) + Send + Sync;
 
 /// The memory that a long call may use, who hears of its progress, and what cancels it.
@@ -19,8 +14,7 @@ type Listener = dyn Fn(&'static str, u64, u64) + Send + Sync;
 pub struct Context {
     /// The bytes for sorting events and matching messages, 1 GiB by default. The rest goes to `TMPDIR`.
     pub memory_budget: u64,
-    /// Whether to refuse a trace whose tables, which cannot go to disk, are far too large for that budget.
-    pub is_memory_strict: bool,
+    is_memory_strict: bool,
     /// Keep a clone of it to stop the call from another thread.
     pub cancellation: Cancellation,
     listener: Arc<Listener>,
@@ -44,6 +38,11 @@ impl fmt::Debug for Context {
 }
 
 impl Context {
+    /// Sets the budget of memory, and refuses a trace whose tables, which cannot go to disk, are far too large for it.
+    pub fn limit_memory(&mut self, bytes: u64) {
+        (self.memory_budget, self.is_memory_strict) = (bytes, true);
+    }
+
     /// Has the workers call `listener` with the stage, such as "reading", the amount done and the total.
     pub fn on_progress(&mut self, listener: impl Fn(&'static str, u64, u64) + Send + Sync + 'static) {
         self.listener = Arc::new(listener);
@@ -56,16 +55,7 @@ impl Context {
 
     /// Where an analysis keeps what it collects.
     pub fn spill(&self) -> Spill {
-        let mut spill = Spill::new(self.memory_budget / PARTS_OF_BUDGET);
-        if self.is_memory_strict {
-            spill.table_limit = spill.budget() + TABLE_SLACK;
-        }
-        spill
-    }
-
-    /// The whole budget that gives a spill this many bytes.
-    pub(crate) fn budget_for(spill_bytes: u64) -> u64 {
-        spill_bytes * PARTS_OF_BUDGET
+        Spill::within(self.memory_budget, self.is_memory_strict)
     }
 
     /// Makes all work on `source` fail with [`Error::Cancelled`] once this context is cancelled.

@@ -16,7 +16,7 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
-    /// The trace needs more than a [strict](crate::Context::is_memory_strict) budget allows.
+    /// The trace needs more than a [strict](crate::Context::limit_memory) budget allows.
     #[error(
         "its {count} {rows} cannot go to disk, and are over the limit of memory; allow at least {} MiB, or set no limit",
         budget.div_ceil(1 << 20)

@@ -19,7 +19,7 @@ const MAX_HELD_ENTERS: usize = 64;
 const ENTER_WITHOUT_LEAVE: ProblemKind = ProblemKind::minor(
     "enter_without_leave",
     "regions were entered and never left, and count until the last event read on their location",
-    "let the program return from them before recording ends, or end the selection earlier with --end",
+    "let the program return from them before recording ends, or end the selection earlier",
 );
 const MISNESTED_LEAVE: ProblemKind = ProblemKind::minor(
     "misnested_leave",

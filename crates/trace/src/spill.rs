@@ -5,8 +5,13 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use crate::Error;
 use crate::spill_file::SpillFile;
-use crate::{Context, Error};
+
+/// An analysis keeps one part in so many of the whole budget in memory. A parser that sorts needs the rest.
+const PARTS_OF_BUDGET: u64 = 2;
+/// The tables of an analysis may take as much again, and this much more.
+const TABLE_SLACK: u64 = 96 << 20;
 
 /// A budget of memory, and the file that takes what does not fit.
 ///
@@ -17,7 +22,7 @@ pub struct Spill {
     budget: u64,
     /// What has been counted for tables, and the most that they may take.
     table_bytes: AtomicU64,
-    pub(crate) table_limit: u64,
+    table_limit: u64,
     room: Arc<AtomicU64>,
     file: Mutex<Weak<SpillFile>>,
 }
@@ -58,12 +63,18 @@ impl Spill {
         Self { budget, table_bytes: 0.into(), table_limit: u64::MAX, room, file }
     }
 
+    /// The spill of an analysis that shares `whole_budget` with its parser.
+    pub(crate) fn within(whole_budget: u64, limits_tables: bool) -> Self {
+        let budget = whole_budget / PARTS_OF_BUDGET;
+        Self { table_limit: if limits_tables { budget + TABLE_SLACK } else { u64::MAX }, ..Self::new(budget) }
+    }
+
     /// The bytes that it keeps in memory at most.
     pub fn budget(&self) -> u64 {
         self.budget
     }
 
-    /// Counts a table that cannot move to disk. It fails past the limit of a [strict](crate::Context::is_memory_strict)
+    /// Counts a table that cannot move to disk. It fails past the limit of a [strict](crate::Context::limit_memory)
     /// budget. `rows` is a noun in the plural.
     pub fn count_table(&self, count: usize, rows: &'static str, bytes_each: u64) -> Result<(), Error> {
         let bytes = count as u64 * bytes_each;
@@ -74,7 +85,7 @@ impl Spill {
             _ => Err(Error::TablesTooLarge {
                 count,
                 rows,
-                budget: Context::budget_for(self.budget + missing_bytes),
+                budget: (self.budget + missing_bytes) * PARTS_OF_BUDGET,
             }),
         }
     }

@@ -21,7 +21,7 @@ const MAX_DEPTH: usize = 1024;
 const DEEP_CALLS: ProblemKind = ProblemKind::minor(
     "deep_calls",
     "calls inside more than 1,024 others are shown directly under the 1,024th, with their exclusive time",
-    "use `proftool profile --tree`, or another format, for their whole paths",
+    "use the tree of a profile, or another format, for their whole paths",
 );
 
 /// A call path, in a list that is depth first and by name among siblings.

@@ -101,6 +101,9 @@ pub(crate) fn listing(source: &dyn Source) -> Result<Vec<String>, Error> {
             Ok::<(), Error>(())
         })?;
         let Location { name, kind, rank, .. } = &definitions[id];
+        // A stored file keeps the advice of the release that wrote it.
+        let problems =
+            Vec::from_iter(problems.iter().map(|it| (it.kind.name, it.kind.meaning, it.count, &it.places)));
         lines.push(format!("{name} {kind:?} {rank:?} {} {:?} {problems:?}", covered.records, covered.span));
     }
     Ok(lines)

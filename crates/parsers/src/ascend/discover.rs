@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::files::{self, Listing};
 use super::sheet::Sheet;
 use super::{Error, slices};
@@ -110,7 +112,7 @@ pub(super) fn search(paths: &[&Path]) -> Found {
     let mut is_any_file_ours = false;
     for &path in paths {
         if path.is_dir() {
-            found.walk(path, 0);
+            found.walk(path);
         } else if !path.is_file() {
             // The next parser says what is wrong with it.
             return Found::default();
@@ -141,50 +143,71 @@ pub(super) fn search(paths: &[&Path]) -> Found {
 }
 
 impl Found {
-    fn walk(&mut self, folder: &Path, depth: usize) {
-        if !folder.canonicalize().is_ok_and(|real| self.seen.insert(real)) {
-            return;
-        }
-        let name = files::name(folder);
-        let is_profilers = name.starts_with("PROF_") || is_frameworks(folder);
-        let listing = match files::list(folder) {
-            Ok(listing) => listing,
-            // Any other folder is not known to be ours.
-            Err(error) => {
-                self.unread.extend(is_profilers.then_some(error));
-                return;
-            }
-        };
-        let count = self.exports.len() + self.raw.len() + self.unread.len();
-        let export = export_in(folder, &listing).unwrap_or_else(|error| {
-            self.unread.extend(is_profilers.then_some(error));
-            None
+    fn walk(&mut self, root: &Path) {
+        let walk = WalkDir::new(root).follow_links(true).max_depth(MAX_DEPTH).sort_by_file_name();
+        let mut folders = walk.into_iter().filter_entry(|entry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_passed = name.starts_with('.') || RESULT_FOLDERS.contains(&&*name);
+            entry.depth() == 0 || entry.file_type().is_dir() && !is_passed
         });
-        if let Some(export) = export {
-            self.exports.push(export);
-            if is_profilers || listing.folders.iter().any(|folder| files::name(folder) == RESULT_FOLDERS[0]) {
-                return;
+        // The latest folder of a profiler, in and below which nothing has been found yet.
+        let mut barren: Option<PathBuf> = None;
+        while let Some(entry) = folders.next() {
+            let Ok(entry) = entry else { continue };
+            let folder = entry.path();
+            self.unread
+                .extend(barren.take_if(|left| !folder.starts_with(left)).map(|left| not_exported(&left)));
+            let count = self.count();
+            if !(folder.canonicalize().is_ok_and(|real| self.seen.insert(real)) && self.look_in(folder)) {
+                folders.skip_current_dir();
+            } else if is_profilers(folder) {
+                barren = Some(folder.into());
+            }
+            if self.count() > count {
+                barren = None;
             }
         }
-        if is_hccl_info(&name, &listing) {
+        self.unread.extend(barren.as_deref().map(not_exported));
+    }
+
+    fn count(&self) -> usize {
+        self.exports.len() + self.raw.len() + self.unread.len()
+    }
+
+    /// Takes what is in one folder, and says whether there may be more below it.
+    fn look_in(&mut self, folder: &Path) -> bool {
+        let is_logs_of_job = files::name(folder) == "data"
+            && self
+                .raw
+                .iter()
+                .any(|raw| matches!(raw, Raw::Job { folder: job, .. } if job == files::parent(folder)));
+        if is_logs_of_job {
+            return false;
+        }
+        // What is wrong with any other folder is not known to be our matter.
+        let mut note = |error| self.unread.extend(is_profilers(folder).then_some(error));
+        let Ok(listing) = files::list(folder).map_err(&mut note) else { return false };
+        if let Ok(Some(export)) = export_in(folder, &listing).map_err(note) {
+            self.exports.push(export);
+            if is_profilers(folder)
+                || listing.folders.iter().any(|inner| files::name(inner) == RESULT_FOLDERS[0])
+            {
+                return false;
+            }
+        }
+        if is_hccl_info(&files::name(folder), &listing) {
             self.raw.push(Raw::Hccl(folder.into()));
-            return;
+            return false;
         }
         let devices = slices::devices(folder, &slices::JOB_LOGS).unwrap_or_default();
-        let is_job = !devices.is_empty();
         self.raw.extend(devices.into_iter().map(|device| Raw::Job { folder: folder.into(), device }));
-        self.raw
-            .extend(listing.files.iter().filter(|path| is_raw_timeline(path)).cloned().map(Raw::Timeline));
-        for child in listing.folders.iter().filter(|_| depth < MAX_DEPTH) {
-            let name = files::name(child);
-            if !(name.starts_with('.') || RESULT_FOLDERS.contains(&&*name) || is_job && name == "data") {
-                self.walk(child, depth + 1);
-            }
-        }
-        if is_profilers && count == self.exports.len() + self.raw.len() + self.unread.len() {
-            self.unread.push(not_exported(folder));
-        }
+        self.raw.extend(listing.files.into_iter().filter(|path| is_raw_timeline(path)).map(Raw::Timeline));
+        true
     }
+}
+
+fn is_profilers(folder: &Path) -> bool {
+    files::name(folder).starts_with("PROF_") || is_frameworks(folder)
 }
 
 /// Whether torch_npu or MindSpore named this folder.

@@ -20,7 +20,7 @@ pub enum Error {
 
     /// Shards come from different conversions.
     #[error(
-        "{} and {} are from different inputs or options; run `proftool convert` again with `--force`",
+        "{} and {} are from different inputs or options; convert again, and replace the dataset",
         first.display(),
         second.display()
     )]
@@ -55,9 +55,5 @@ fn advise(first: &[u32], missing: u32, count: u32) -> String {
         (_, 0) => format!("shards {list} of {count} are"),
         (_, others) => format!("shards {list} and {others} more of {count} are"),
     };
-    let (shard, rest) =
-        (first.first().unwrap_or(&0), if missing > 1 { ", and likewise for the others" } else { "" });
-    format!(
-        "{subject} missing or unfinished; run `proftool convert` again with `--shard {shard}/{count}`{rest}"
-    )
+    format!("{subject} missing or unfinished; convert {} again", if missing > 1 { "each" } else { "it" })
 }

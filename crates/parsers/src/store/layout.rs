@@ -25,7 +25,7 @@ const OVERLAPPING_KERNELS: ProblemKind = ProblemKind::note(
 const IMPOSSIBLE_DURATION: ProblemKind = ProblemKind::grave(
     "impossible_duration",
     "kernels claim to outlast later ones of their own stream, so their time and their device's are too high",
-    "record again, or end the selection before that kernel with --end",
+    "record again, or end the selection before that kernel",
 );
 /// The characters of a region's name that a problem quotes. A kernel's name can have thousands.
 pub(super) const NAME_SHOWN: usize = 60;

@@ -136,8 +136,9 @@ pub(crate) struct ResourceArgs {
 impl ResourceArgs {
     pub(crate) fn options(&self) -> Result<Options> {
         let mut options = self.threads.options()?;
-        options.context.memory_budget = self.memory.unwrap_or(options.context.memory_budget);
-        options.context.is_memory_strict = self.memory.is_some();
+        if let Some(bytes) = self.memory {
+            options.context.limit_memory(bytes);
+        }
         Ok(options)
     }
 }

@@ -35,9 +35,6 @@ enum Kind {
 
 /// A note to go under `error`, if that refuses an input which is known to be something else.
 pub(crate) fn explain(error: &anyhow::Error) -> Option<String> {
-    if let Some(ascend::Error::SeveralDevices { .. }) = error.downcast_ref() {
-        return Some("choose one with --device".into());
-    }
     let (path, wanted) = refusal(error)?;
     match identify(path) {
         Some(Kind::Trace(_)) if wanted == Kind::AnyTrace => None,

@@ -6,6 +6,7 @@ mod arguments;
 mod ascend;
 mod convert;
 mod destination;
+mod flags;
 mod help;
 mod misplaced;
 mod otf2;
@@ -60,28 +61,12 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(status) => u8::from(status != ExitCode::SUCCESS),
         Err(_) if has_stopped => 0,
         Err(error) => {
-            notify("error", describe(&error));
-            if let Some(note) = misplaced::explain(&error) {
+            notify("error", flags::message(&error));
+            if let Some(note) = flags::remedy(&error).or_else(|| misplaced::explain(&error)) {
                 notify("note", note);
             }
             2
         }
-    }
-}
-
-/// The library names no flag, so its errors about options are put in the command's terms here.
-fn describe(error: &anyhow::Error) -> String {
-    match error.downcast_ref() {
-        Some(crate::Error::NotADump) => {
-            "--rtol, --atol and --dtype are for tensor dumps, and this is a trace".into()
-        }
-        Some(crate::Error::DumpHasNoTimes { path }) => {
-            format!(
-                "{}: a tensor dump has no times for --start and --end; select with --step",
-                path.display()
-            )
-        }
-        _ => format!("{error:#}"),
     }
 }
 

@@ -7,7 +7,7 @@ use proftool_trace::{Problem, Wants};
 use serde::{Serialize, Serializer};
 
 use super::trace::{Analysed, analyse};
-use crate::options::DEFAULT_TOP;
+use crate::options::{DEFAULT_TOP, Top};
 use crate::output::problems::ProblemsAndNotes;
 use crate::output::terminal::write_paragraph;
 use crate::output::{Cell, Table, units};
@@ -48,7 +48,7 @@ impl Serialize for Check {
 impl Answer for Check {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let found = self.grave_first();
-        found.iter().try_for_each(|problem| write_problem(out, problem, self.0.top.limit(DEFAULT_TOP)))?;
+        found.iter().try_for_each(|problem| write_problem(out, problem, self.0.top))?;
         let events = units::counted(self.0.outcome.coverage.records(), "event");
         let kinds = units::counted(found.len() as u64, "kind");
         let verdict = match found.first() {
@@ -89,11 +89,11 @@ impl Answer for Check {
     }
 }
 
-fn write_problem(out: &mut dyn Write, problem: &Problem, limit: usize) -> io::Result<()> {
+fn write_problem(out: &mut dyn Write, problem: &Problem, top: Top) -> io::Result<()> {
     let gravity = if problem.kind.is_grave { ", grave" } else { "" };
     writeln!(out, "{} ({}{gravity})", problem.kind.name, units::count(problem.count))?;
     write_paragraph(out, "  What    ", problem.kind.meaning)?;
-    let shown = &problem.places[..problem.places.len().min(limit)];
+    let shown = &problem.places[..problem.places.len().min(top.limit(DEFAULT_TOP))];
     for (index, place) in shown.iter().enumerate() {
         write_paragraph(out, if index == 0 { "  Where   " } else { "          " }, place)?;
     }
@@ -101,7 +101,12 @@ fn write_problem(out: &mut dyn Write, problem: &Problem, limit: usize) -> io::Re
         writeln!(out, "          and {} more", units::count(more))?;
     }
     if !problem.kind.remedy.is_empty() {
-        write_paragraph(out, "  Remedy  ", problem.kind.remedy)?;
+        let flag = match problem.kind.name {
+            "enter_without_leave" | "impossible_duration" => " with --end",
+            "suspect_kernel" => " with --communication",
+            _ => "",
+        };
+        write_paragraph(out, "  Remedy  ", &format!("{}{}", problem.kind.remedy, top.hint(flag)))?;
     }
     writeln!(out)
 }

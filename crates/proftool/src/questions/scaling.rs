@@ -98,9 +98,7 @@ impl Scaling {
         let x = (if self.has_teams() { "Threads" } else { "Ranks" }, Unit::Count);
         let (speedup, premise) = match self.is_weak {
             true => ("Scaled speed-up", "The problem is taken to grow with the size."),
-            false => {
-                ("Speed-up", "The problem is taken to be the same in all runs; `--weak` says that it grows.")
-            }
+            false => ("Speed-up", "The problem is taken to be the same in all runs, as in strong scaling."),
         };
         let plot = Plot { x, y: (speedup, Unit::Ratio), series };
         let mut blocks = vec![Block::Plot(plot), self.runs().to_block(), Block::Text(premise.into())];

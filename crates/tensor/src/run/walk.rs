@@ -1,22 +1,19 @@
 //! Lists the files below a folder.
-//!
-//! walkdir does not fit here: links are followed last, and a folder's files decide whether to go below it.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{INDEX_FILES, msprobe, recording};
 use crate::read::distributed::is_shards_file;
 use crate::read::{has_tensor_extension, is_checkpoint, is_tensor_file};
 use crate::{Cause, Error, Problem};
 
-/// [`is_dump`] must answer at once for any folder, and a dump shows what it is within these.
-const PROBED_FOLDERS: usize = 64;
-const PROBED_NAMES: usize = 256;
+/// [`is_dump`] must answer at once for any folder, and a dump shows what it is within so many entries.
+const PROBED_ENTRIES: usize = 16_384;
 
 /// Beside each of these files, a folder of that name is read through it and need not be listed.
 const INDEXED_FOLDERS: [(&str, &str); 2] =
@@ -51,77 +48,65 @@ impl Tree {
     /// Leaves out hidden entries, and links that lead back to a folder above them.
     pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Result<Self, Error> {
         let canonical = root.canonicalize().map_err(|error| Cause::from(error).at(root))?;
-        let mut seen = FxHashSet::from_iter([canonical.clone()]);
-        let mut folders = Vec::new();
+        root.read_dir().map_err(|error| Cause::from(error).at(root))?;
+        let (mut seen, mut folders) = (FxHashSet::default(), Vec::<Folder>::new());
         // Links wait until every real folder has been seen, so that a folder keeps its own name.
-        let (mut pending, mut links) = (vec![PathBuf::new()], VecDeque::new());
-        while let Some(relative) = pending.pop().or_else(|| links.pop_front()) {
-            let path = if relative.as_os_str().is_empty() { root.into() } else { root.join(&relative) };
-            if !folders.is_empty() && path.canonicalize().is_ok_and(|real| !seen.insert(real)) {
-                continue;
-            }
-            match list(&path, usize::MAX) {
-                Ok(Listing { files, folders: mut inner }) => {
-                    inner.sort();
-                    for (index, data) in INDEXED_FOLDERS {
-                        if files.iter().any(|name| name == index) {
-                            inner.retain(|folder| folder.name != data);
-                        }
+        let mut starts = VecDeque::from([root.to_owned()]);
+        while let Some(start) = starts.pop_front() {
+            let mut entries = WalkDir::new(&start).into_iter().filter_entry(is_wanted);
+            // The folders on the way from the start to the entry, as indices into `folders`.
+            let mut way = Vec::<usize>::new();
+            let mut links = Vec::new();
+            while let Some(entry) = entries.next() {
+                let entry = match entry {
+                    Ok(entry) => entry,
+                    Err(error) => {
+                        let path = error.path().unwrap_or(&start).to_owned();
+                        problems.extend(error.into_io_error().map(|io| (&Cause::from(io).at(&path)).into()));
+                        continue;
                     }
-                    for Subfolder { name, is_link } in inner {
-                        if is_link {
-                            links.push_back(relative.join(name))
-                        } else {
-                            pending.push(relative.join(name))
-                        }
+                };
+                way.truncate(entry.depth());
+                let path = entry.path();
+                if entry.depth() == 0 || entry.file_type().is_dir() {
+                    if path.canonicalize().is_ok_and(|real| !seen.insert(real)) {
+                        entries.skip_current_dir();
+                        continue;
                     }
-                    folders.push(Folder { path, relative, files });
+                    way.push(folders.len());
+                    let relative = path.strip_prefix(root).unwrap_or(path).into();
+                    folders.push(Folder { path: path.into(), relative, files: Vec::new() });
+                } else if entry.path_is_symlink() && path.is_dir() {
+                    links.push(entry.into_path());
+                } else if is_file(&entry) {
+                    folders[way[way.len() - 1]].files.push(entry.file_name().into());
                 }
-                Err(error) if folders.is_empty() => return Err(Cause::from(error).at(&path)),
-                Err(error) => problems.push((&Cause::from(error).at(&path)).into()),
             }
+            links.sort();
+            starts.extend(links);
         }
         folders.sort_by(|left, right| left.relative.cmp(&right.relative));
         Ok(Self { canonical, folders })
     }
 }
 
-/// What a folder holds, less hidden entries and what is neither a file nor a folder.
-#[derive(Default)]
-struct Listing {
-    files: Vec<OsString>,
-    folders: Vec<Subfolder>,
+/// A broken link counts, to be reported when it is opened.
+fn is_file(entry: &DirEntry) -> bool {
+    entry.file_type().is_file()
+        || entry.path_is_symlink() && (entry.path().is_file() || !entry.path().exists())
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Subfolder {
-    name: OsString,
-    is_link: bool,
-}
-
-/// Lists the first `limit` entries of a folder.
-fn list(folder: &Path, limit: usize) -> io::Result<Listing> {
-    let mut listing = Listing::default();
-    for entry in folder.read_dir()?.take(limit) {
-        let entry = entry?;
-        let (name, own_type) = (entry.file_name(), entry.file_type()?);
-        let is_link = own_type.is_symlink();
-        let target =
-            if is_link { entry.path().metadata().map(|about| about.file_type()) } else { Ok(own_type) };
-        match target {
-            _ if name.as_encoded_bytes().starts_with(b".") => {}
-            Ok(target) if target.is_dir() => listing.folders.push(Subfolder { name, is_link }),
-            Ok(target) if !target.is_file() => {}
-            // A broken link is kept, to be reported when it is opened.
-            _ => listing.files.push(name),
-        }
-    }
-    Ok(listing)
+/// Whether an entry is neither hidden nor a folder that is read through its index.
+fn is_wanted(entry: &DirEntry) -> bool {
+    let name = entry.file_name();
+    let is_indexed = |&(index, data)| name == data && entry.path().with_file_name(index).is_file();
+    entry.depth() == 0
+        || !(name.as_encoded_bytes().starts_with(b".") || INDEXED_FOLDERS.iter().any(is_indexed))
 }
 
 /// Whether a path is a tensor file, or a folder with a dump or tensor files in or below it.
 ///
-/// It reads the first bytes of a file, or the first 256 names in each of at most 64 folders.
+/// It reads the first bytes of a file, or the first 16,384 names in and below a folder.
 pub fn is_dump(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     let is_index = |name: &str| INDEX_FILES.contains(&name);
@@ -129,18 +114,12 @@ pub fn is_dump(path: impl AsRef<Path>) -> bool {
         return path.file_name().is_some_and(|name| is_index(&name.to_string_lossy()))
             || is_tensor_file(path);
     }
-    // Depth first, since a dump's files are at the bottom and there may be many ranks on the way.
-    let mut pending = vec![path.to_owned()];
-    for _ in 0..PROBED_FOLDERS {
-        let Some(folder) = pending.pop() else { break };
-        let Listing { files, folders } = list(&folder, PROBED_NAMES).unwrap_or_default();
-        let mut names = files.iter().map(|name| name.to_string_lossy());
-        let holds_tensors =
-            |name: &str| has_tensor_extension(name) || is_shards_file(name) || is_checkpoint(&folder, name);
-        if names.any(|name| is_index(&name) || holds_tensors(&name)) {
-            return true;
-        }
-        pending.extend(folders.into_iter().map(|inner| folder.join(inner.name)));
-    }
-    false
+    let entries = WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_wanted);
+    entries.take(PROBED_ENTRIES).flatten().filter(is_file).any(|file| {
+        let (folder, name) = (file.path().parent().unwrap_or(path), file.file_name().to_string_lossy());
+        is_index(&name)
+            || has_tensor_extension(&name)
+            || is_shards_file(&name)
+            || is_checkpoint(folder, &name)
+    })
 }

@@ -18,7 +18,7 @@ kinds! {
         "suspect_kernel",
         "kernels end together on several ranks while their lengths differ, as collectives do; they count as \
          communication, and no rank is blamed for them",
-        "if they are collectives, name them with --communication to see who is late"
+        "to see who is late, if they are collectives, name them as communication"
     );
 }
 
