@@ -1,6 +1,7 @@
 //! Long lists of small rows that are read in any order, and move to disk when memory runs out.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
@@ -108,8 +109,30 @@ impl<'a, T: NoUninit + CheckedBitPattern + Default> Column<'a, T> {
         }
     }
 
-    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator {
-        (0..self.len).map(|index| self.get(index))
+    #[inline]
+    pub(crate) fn iter(&self) -> Rows<'_, 'a, T> {
+        self.iter_from(0)
+    }
+
+    #[inline]
+    pub(crate) fn iter_from(&self, first: usize) -> Rows<'_, 'a, T> {
+        Rows { column: self, bytes: &[], beyond: first }
+    }
+
+    /// The rows of a block that is in memory, from `index` on.
+    #[inline(always)]
+    fn bytes_from(&self, index: usize) -> Option<&[u8]> {
+        let bytes = self.blocks.get(index / ROWS_PER_BLOCK)?.as_ref()?.in_memory()?;
+        bytes.get(index % ROWS_PER_BLOCK * size_of::<T>()..)
+    }
+
+    /// Quick for a few rows, which mostly lie in one block.
+    #[inline(always)]
+    pub(crate) fn for_each_in(&self, rows: Range<usize>, mut visit: impl FnMut(T)) {
+        match self.bytes_from(rows.start).and_then(|bytes| bytes.get(..rows.len() * size_of::<T>())) {
+            Some(bytes) => bytes.chunks_exact(size_of::<T>()).for_each(|row| visit(read(row, 0))),
+            None => rows.for_each(|index| visit(self.get(index))),
+        }
     }
 
     /// The number of rows for which `is_before` holds, which must all come first. It is quick if that is
@@ -142,6 +165,48 @@ impl<'a, T: NoUninit + CheckedBitPattern + Default> Column<'a, T> {
     }
 }
 
+/// The rows of a column, in order.
+pub(crate) struct Rows<'c, 'a, T> {
+    column: &'c Column<'a, T>,
+    /// The next rows, as far as their block goes, and the index of the row after those.
+    bytes: &'c [u8],
+    beyond: usize,
+}
+
+impl<T: NoUninit + CheckedBitPattern + Default> Rows<'_, '_, T> {
+    #[inline(always)]
+    fn peek(&mut self) -> Option<T> {
+        if self.bytes.is_empty() { self.peek_beyond() } else { Some(read(self.bytes, 0)) }
+    }
+
+    #[inline(never)]
+    fn peek_beyond(&mut self) -> Option<T> {
+        let row = (self.beyond < self.column.len).then(|| self.column.get(self.beyond))?;
+        self.bytes = self.column.bytes_from(self.beyond).unwrap_or_default();
+        self.beyond += self.bytes.len() / size_of::<T>();
+        Some(row)
+    }
+
+    #[inline(always)]
+    pub(crate) fn next_if(&mut self, is_wanted: impl FnOnce(&T) -> bool) -> Option<T> {
+        let row = self.peek().filter(is_wanted)?;
+        match self.bytes.get(size_of::<T>()..) {
+            Some(rest) => self.bytes = rest,
+            None => self.beyond += 1,
+        }
+        Some(row)
+    }
+}
+
+impl<T: NoUninit + CheckedBitPattern + Default> Iterator for Rows<'_, '_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.next_if(|_| true)
+    }
+}
+
 fn store<T: NoUninit>(shelf: &Shelf<'_>, rows: &[T]) -> Option<Block> {
     shelf.keep_failure(shelf.spill.store(bytemuck::cast_slice(rows)))
 }
@@ -164,7 +229,12 @@ mod tests {
         (0..1000u64).for_each(|row| column.push(3 * row));
         assert_eq!(column.get(999), 2997);
         let column = column.sealed();
-        assert!(column.iter().rev().eq((0..1000).rev().map(|row| 3 * row)));
+        for first in [0, 250, 256, 999, 1000] {
+            assert!(column.iter_from(first).eq((first as u64..1000).map(|row| 3 * row)));
+        }
+        let mut across_blocks = Vec::new();
+        column.for_each_in(254..258, |row| across_blocks.push(row));
+        assert_eq!(across_blocks, [762, 765, 768, 771]);
         for limit in [0, 1, 3, 4, 1500, 2997, 2998] {
             assert_eq!(column.count_before(1000, |row| row < limit), limit.div_ceil(3) as usize);
         }

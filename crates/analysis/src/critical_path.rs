@@ -9,7 +9,7 @@ use proftool_trace::{
 use rustc_hash::FxHashMap;
 
 use crate::Wait;
-use crate::dependencies::{Graph, WaitState};
+use crate::dependencies::{Graph, WaitKind, WaitState};
 use crate::study::{Study, study};
 use crate::times::total;
 use crate::traffic::TrafficPass;
@@ -88,7 +88,9 @@ pub fn critical_path(
     study(source, selection, None::<TrafficPass>, spill, progress, |_, study| {
         let (segments, latency_ns) = walk(&study);
         let mut by_location = vec![Vec::new(); definitions.locations().len()];
-        segments.iter().for_each(|segment| by_location[segment.location.index()].push(*segment));
+        for (segment, caller) in segments.iter().zip(callers_of(study.graph, &segments)) {
+            by_location[segment.location.index()].push((*segment, caller));
+        }
         let mut sums: BTreeMap<_, u64> = BTreeMap::new();
         for (location, region, ns) in run(source, study.selection, &PathPass(&by_location), progress)?.output
         {
@@ -102,6 +104,27 @@ pub fn critical_path(
         regions.sort_by_key(|row| (Reverse(row.time_ns), row.region.map(|region| &definitions[region].name)));
         Ok(CriticalPath { totals: add_up(&regions, &study), regions, segments, latency_ns })
     })
+}
+
+/// For each segment of a thread, the region in which another thread of its rank waits for it, as `backward()` waits
+/// for the thread of the backward pass. What it does outside any region of its own is that region's.
+fn callers_of(graph: &Graph<'_>, segments: &[Segment]) -> Vec<Option<RegionId>> {
+    let threads = (0..).zip(&graph.tracks).filter(|(_, track)| !track.facts.is_stream);
+    let threads = FxHashMap::from_iter(threads.map(|(number, track)| (track.location, number)));
+    let caller = |segment: &Segment| {
+        let own = graph.track(*threads.get(&segment.location)?);
+        let middle = own.clock.correct(segment.start_ns.midpoint(segment.end_ns));
+        let others = graph.tracks_of(own.rank).iter().filter(|other| other.location != own.location);
+        others.filter(|other| other.facts.has_worked && !other.facts.is_stream).find_map(|other| {
+            let begun = other.waits.count_before(other.waits.len(), |wait| wait.start <= middle);
+            let wait = other.waits.get(begun.checked_sub(1)?);
+            let is_for_it = wait.kind == WaitKind::HandOff
+                && wait.end >= middle
+                && graph.track(wait.cause.track).location == own.location;
+            graph.paths.region(other.call(wait.call).path()).filter(|_| is_for_it)
+        })
+    };
+    segments.iter().map(caller).collect()
 }
 
 fn add_up(regions: &[PathRegion], study: &Study<'_>) -> Vec<PathTotal> {
@@ -216,13 +239,13 @@ pub(crate) fn walk(study: &Study<'_>) -> (Vec<Segment>, u64) {
     (segments, latency_ns)
 }
 
-/// Charges the segments, which are listed by location, to the regions that run in them.
-struct PathPass<'a>(&'a [Vec<Segment>]);
+/// Charges the segments, which are listed by location, to the regions that run in them, or else to their callers.
+struct PathPass<'a>(&'a [Vec<(Segment, Option<RegionId>)>]);
 
 struct PathState<'a> {
     location: LocationId,
     /// Those that reach past `now`.
-    segments: &'a [Segment],
+    segments: &'a [(Segment, Option<RegionId>)],
     now: i64,
     open: Vec<RegionId>,
     sums: FxHashMap<Option<RegionId>, u64>,
@@ -230,9 +253,11 @@ struct PathState<'a> {
 
 impl PathState<'_> {
     fn advance(&mut self, time: i64) {
-        while let Some(segment) = self.segments.first().filter(|segment| segment.start_ns < time) {
+        while let Some(&(segment, caller)) =
+            self.segments.first().filter(|(segment, _)| segment.start_ns < time)
+        {
             let ns = segment.end_ns.min(time).abs_diff(segment.start_ns.max(self.now));
-            *self.sums.entry(self.open.last().copied()).or_default() += ns;
+            *self.sums.entry(self.open.last().copied().or(caller)).or_default() += ns;
             if segment.end_ns > time {
                 break;
             }

@@ -66,7 +66,8 @@ pub(crate) fn with_transfer(
     workload: &Workload,
 ) -> Result<Option<Efficiency>, Error> {
     let is_matched = graph.matched_messages() + graph.meetings.count(graph, |series| !series.is_team) > 0;
-    let Some(whole) = efficiency.filter(|_| is_matched && windows.is_everything) else {
+    let Some(whole) = efficiency.filter(|_| is_matched && windows.is_everything && !graph.is_disordered)
+    else {
         return Ok(efficiency);
     };
     let mut ideal = Change::default();

@@ -60,7 +60,7 @@ pub use communication::{
 pub use comparison::{Comparison, RankChange, RegionChange};
 pub use critical_path::{CriticalPath, PathRegion, PathTotal, Segment, critical_path};
 pub use difference::{Difference, PathGroup, RankShift, RegionShift, Shift, lasting_name};
-pub use findings::{Cause, Excess, Finding, FindingKind, Starvation};
+pub use findings::{Cause, Excess, Finding, FindingKind, Slowness, Starvation};
 pub use hangs::{AlwaysLast, Hang, JointCall, Mismatch, RankState, Side, Standing};
 pub use links::Link;
 pub use memory::{DeviceMemory, Owner, StepMemory, memory};

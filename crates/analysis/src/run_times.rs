@@ -197,7 +197,7 @@ fn sample_track(graph: &Graph<'_>, track: &Track<'_>, sampler: &Sampler) -> (Pla
             sampler.book(places.entry(Place { launch, path }).or_default(), stretch);
         }
     };
-    let (mut ties, mut waits) = (track.ties.iter().peekable(), track.waits.iter().peekable());
+    let (mut ties, mut waits) = (track.ties.iter(), track.waits.iter());
     let (mut previous, mut launch) = (None, track.facts.is_stream.then_some(PathId::ROOT));
     for index in 0..track.call_count() {
         let call = track.call(index);

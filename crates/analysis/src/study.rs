@@ -2,13 +2,22 @@
 
 use std::ops::Range;
 
-use proftool_trace::{Coverage, Error, Outcome, Pass, Problems, Selection, Source, Spill, run};
+use proftool_trace::{
+    Coverage, Cursor, Definitions, Error, LocationId, Outcome, Pass, ProblemKind, Problems, RegionId,
+    Selection, Source, Spill, run,
+};
 
 use crate::column::Shelf;
-use crate::dependencies::{Graph, RecordPass};
+use crate::dependencies::{Callers, Graph, RecordPass};
 use crate::window::Windows;
 
-/// What the tables of the hungriest question, the report, were measured to take.
+const MANY_CALL_PATHS: ProblemKind = ProblemKind::note(
+    "many_call_paths",
+    "the program has too many distinct call paths to compare, as with deep recursion, so waits and causes are told by \
+     region and not by its callers",
+);
+
+/// Estimated from the peak memory of the hungriest question, the report.
 const BYTES_PER_NAME: u64 = 1400;
 const BYTES_PER_LOCATION: u64 = 5000;
 const BYTES_PER_PATH: u64 = 350;
@@ -55,15 +64,37 @@ pub(crate) fn study<P: Pass, T>(
     progress: &(dyn Fn(u64, u64) + Sync),
     answer: impl FnOnce(P::Output, Study<'_>) -> Result<T, Error>,
 ) -> Result<Outcome<T>, Error> {
+    study_of(None, source, selection, pass, spill, progress, answer)
+}
+
+/// Like [`study`], for a question about all that the region `asked` calls.
+pub(crate) fn study_of<P: Pass, T>(
+    asked: Option<RegionId>,
+    source: &dyn Source,
+    selection: &Selection,
+    pass: P,
+    spill: &Spill,
+    progress: &(dyn Fn(u64, u64) + Sync),
+    answer: impl FnOnce(P::Output, Study<'_>) -> Result<T, Error>,
+) -> Result<Outcome<T>, Error> {
     let (shelf, everything) = (Shelf::new(spill), Selection::default());
-    let (recorder, mut matching_problems) =
-        (RecordPass::new(source.definitions(), &shelf), Problems::default());
+    let mut matching_problems = Problems::default();
     selection.resolve(source.definitions())?;
     spill.count_table(source.definitions().regions().len(), "names", BYTES_PER_NAME)?;
     spill.count_table(source.definitions().locations().len(), "locations", BYTES_PER_LOCATION)?;
     let is_everything = *selection == everything;
     let (first_pass, second_pass) = if is_everything { (Some(pass), None) } else { (None, Some(pass)) };
-    let mut outcome = run(source, &everything, &(first_pass, &recorder), progress)?;
+    let mut recorder = RecordPass::new(source.definitions(), &shelf, Callers::All);
+    let passes = (first_pass, &recorder);
+    let mut read = run(&WhilePathsFit { source, recorder: &recorder }, &everything, &passes, progress);
+    let (first_pass, _) = passes;
+    if recorder.has_too_many_paths() {
+        drop(read);
+        recorder = RecordPass::new(source.definitions(), &shelf, Callers::Telling { asked });
+        read = run(source, &everything, &(first_pass, &recorder), progress);
+        matching_problems.add(MANY_CALL_PATHS, || "all ranks".into());
+    }
+    let mut outcome = read?;
     let (mut output, recordings) = std::mem::take(&mut outcome.output);
     let paths = recordings.iter().map(|recording| recording.path_count).sum();
     spill.count_table(paths, "call paths of all locations", BYTES_PER_PATH)?;
@@ -81,6 +112,26 @@ pub(crate) fn study<P: Pass, T>(
     let windows = Windows::new(&graph, &selection)?;
     let answer = answer(output, Study { graph: &graph, windows, selection: &selection, coverage, problems })?;
     graph.check().map(|()| outcome.map(|_, _| answer))
+}
+
+/// Ends a read as soon as it is known to be in vain.
+struct WhilePathsFit<'a> {
+    source: &'a dyn Source,
+    recorder: &'a RecordPass<'a>,
+}
+
+impl Source for WhilePathsFit<'_> {
+    fn definitions(&self) -> &Definitions {
+        self.source.definitions()
+    }
+
+    fn cursor(&self, location: LocationId) -> Result<Box<dyn Cursor + '_>, Error> {
+        self.source.cursor(location)
+    }
+
+    fn check_cancelled(&self) -> Result<(), Error> {
+        if self.recorder.has_too_many_paths() { Err(Error::Cancelled) } else { self.source.check_cancelled() }
+    }
 }
 
 /// Makes the times of a selection refer to corrected clocks, for an analysis that does not match the trace itself.

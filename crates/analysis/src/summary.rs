@@ -120,16 +120,18 @@ fn summarise(
         let workload = Workload::new(graph, windows);
         efficiency::measure(&mut breakdown, graph, windows, &workload);
         // The causes take one thread, so the other work runs beside them.
-        let (blame, (devices, profile)) = rayon::join(
+        let (blame, (devices, profile, efficiency)) = rayon::join(
             || causes::analyse(graph, windows, &workload),
             || {
                 (
                     crate::devices::analyse(graph, windows, &workload),
                     Profile::new(definitions, rows, &CounterSums::default()),
+                    efficiency::with_transfer(breakdown.efficiency, graph, windows, &workload),
                 )
             },
         );
         let blame = blame?;
+        breakdown.efficiency = efficiency?;
 
         let communication = |is_included: fn(&Region) -> bool| {
             let rows = profile.regions.iter().map(|row| (&definitions[row.region], row.total.exclusive_ns));
@@ -188,13 +190,7 @@ fn summarise(
             sums: sums.as_ref(),
         };
         let hangs = hangs::of_trace(source, selection, study.coverage, problems)?.findings;
-        // Both replay the run.
-        let (found, split) = rayon::join(
-            || findings::find(&evidence),
-            || efficiency::with_transfer(summary.breakdown.efficiency, graph, windows, &workload),
-        );
-        summary.findings = hangs.into_iter().chain(found?).collect();
-        summary.breakdown.efficiency = split?;
+        summary.findings = hangs.into_iter().chain(findings::find(&evidence)?).collect();
         if purpose == Purpose::Page {
             let waits = graph.tracks.iter().map(|track| track.waits.len()).sum();
             spill.count_table(waits, "waits", size_of::<Wait>() as u64)?;

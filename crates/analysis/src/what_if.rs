@@ -4,7 +4,7 @@ use proftool_trace::{Error, Outcome, PathId, RegionId, Selection, Source, Spill}
 
 use crate::dependencies::{Graph, RankIndex};
 use crate::replay::{Change, Factors, replay};
-use crate::study::study;
+use crate::study::study_of;
 use crate::traffic::TrafficPass;
 use crate::workload::Workload;
 
@@ -59,7 +59,8 @@ pub fn what_if(
     let mut on_ranks = Selection::default();
     on_ranks.ranks.clone_from(&scenario.ranks);
     on_ranks.resolve(source.definitions())?;
-    study(source, &Selection::default(), None::<TrafficPass>, spill, progress, |_, study| {
+    let asked = scenario.scaled.map(|(region, _)| region);
+    study_of(asked, source, &Selection::default(), None::<TrafficPass>, spill, progress, |_, study| {
         let (graph, mut change) = (study.graph, Change::default());
         let workload = Workload::new(graph, &study.windows);
         if scenario.is_balanced {

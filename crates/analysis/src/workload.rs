@@ -72,10 +72,8 @@ impl TrackLoad {
     ) -> Self {
         // Waiting for a rank that has not started up is no part of the run.
         let (mut load, mut early_ns) = (Self::default(), 0);
-        let (mut ties, mut waits, mut previous) =
-            (track.ties.iter().peekable(), track.waits.iter().peekable(), None);
-        for index in 0..track.call_count() {
-            let call = track.call(index);
+        let (mut ties, mut waits, mut previous) = (track.ties.iter(), track.waits.iter(), None);
+        for (index, call) in (0..).zip(track.calls()) {
             track.for_each_work(&track.segment(previous.as_ref(), &call), window, |path, ns| {
                 sums.entry(path).add(ns as u64, false)
             });

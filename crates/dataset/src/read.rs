@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -72,8 +73,14 @@ impl TableFile {
         if reader.get_ref().crc().sum() != self.entry.crc32 {
             return Err("its bytes have changed since it was written".into());
         }
-        Ok(ParquetMetaDataReader::new().parse_and_finish(reader.get_ref().get_ref())?)
+        Ok(guarded(|| ParquetMetaDataReader::new().parse_and_finish(reader.get_ref().get_ref()))?)
     }
+}
+
+/// The decoder trusts some counts in a file, and panics if a faulty writer made them contradict each other.
+fn guarded<T>(decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ParquetError> {
+    catch_unwind(AssertUnwindSafe(decode))
+        .unwrap_or_else(|_| Err(ParquetError::General("its pages contradict each other".into())))
 }
 
 /// A position in a [`TableFile`].
@@ -98,7 +105,7 @@ impl<R: Row> TableReader<'_, R> {
             if self.unread.is_empty() {
                 return Ok(None);
             }
-            self.refill().map_err(|cause| Error::parquet(self.path, cause))?;
+            guarded(|| self.refill()).map_err(|cause| Error::parquet(self.path, cause))?;
         }
         self.buffered_rows -= 1;
         let row = R::take(&mut self.columns);

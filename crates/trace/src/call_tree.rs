@@ -61,12 +61,6 @@ impl<T: Default + Copy> CallTree<T> {
         })
     }
 
-    /// Like [`callee`](Self::callee), but adds no path.
-    #[inline]
-    pub fn known_callee(&self, caller: PathId, region: RegionId) -> Option<PathId> {
-        self.callees.get(&(caller, region)).copied()
-    }
-
     /// The innermost region of a path. The root has none.
     #[inline]
     pub fn region(&self, path: PathId) -> Option<RegionId> {

@@ -140,6 +140,9 @@ fn scaling_takes_runs_in_any_order_and_names_the_serial_part() {
         (&json!(2.5), &json!(0.625))
     );
     assert_eq!(fields(&scaling["limiters"], &["region", "lost_ns"]), json!([["serial", 150_000]]));
+    let [whole, serialisation, transfer] = ["communication", "serialisation", "transfer"]
+        .map(|factor| scaling["runs"][2][format!("{factor}_efficiency")].as_f64().unwrap());
+    assert!((serialisation * transfer - whole).abs() < 1e-9);
     assert_contains(&proftool!("scaling", two.path(), two.path()).error(), &["two sizes"]);
 }
 

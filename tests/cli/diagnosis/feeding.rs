@@ -143,7 +143,7 @@ fn a_hotspot_is_no_fault_and_device_work_comes_first() {
     assert_eq!(summary["top_regions"][0]["name"], "gemm");
     assert!(!summary["top_regions"].to_string().contains("Synchronize"));
     let text = proftool!("summary", trace.path(), "--fail-above=1%").success();
-    assert_contains(&text, &["Nothing stands out", "`Linear`", "record_shapes=True", "profile_memory=True"]);
+    assert_contains(&text, &["No fault shows", "`Linear`", "record_shapes=True", "profile_memory=True"]);
     assert!(!text.contains("with_stack"), "{text}");
 }
 
@@ -219,4 +219,54 @@ fn a_slow_first_launch_is_the_runtimes() {
     let faults = faults(trace.path());
     assert_eq!(fields(&faults, &["reason", "region"]), json!([["slow_runtime", "cudaLaunchKernel"]]));
     assert_near(&faults[0]["gain_ns"], 8_900);
+}
+
+/// Each step multiplies in a `Linear`, and its backward pass does so for longer, on a thread with no frames.
+fn with_backward_pass() -> TempDir {
+    training(|rank, start| {
+        rank.host("python_function", "nn.Module: Linear_0", start + 10, start + 100);
+        rank.host("python_function", "/job/model.py(31): forward", start + 11, start + 99);
+        rank.host("cpu_op", "aten::mm", start + 20, start + 90).kernel(
+            "gemm",
+            7,
+            [start + 30, start + 35, start + 2_000],
+        );
+        rank.host("user_annotation", "backward", start + 110, start + 9_990);
+        let first = rank.0.len();
+        rank.host("cpu_op", "MmBackward0", start + 120, start + 200).host(
+            "cpu_op",
+            "aten::mm_backward",
+            start + 125,
+            start + 190,
+        );
+        rank.kernel("gemm_backward", 7, [start + 130, start + 2_000, start + 8_000]);
+        rank.host("cpu_op", "AccumulateGrad", start + 9_900, start + 9_980);
+        rank.0[first..]
+            .iter_mut()
+            .filter(|event| event["tid"] == 77)
+            .for_each(|event| event["tid"] = json!(78));
+        for (phase, tid, ts) in [("s", 77, start + 20), ("f", 78, start + 120)] {
+            rank.0.push(json!({"ph": phase, "cat": "fwdbwd", "name": "fwdbwd", "id": start, "pid": 77, "tid": tid, "ts": ts, "bp": "e"}));
+        }
+    })
+}
+
+#[test]
+fn a_backward_operator_has_the_line_and_module_of_its_forward_one() {
+    let summary = result("summary", with_backward_pass().path());
+    let hotspot = summary["findings"].as_array().unwrap().iter().find(|it| it["kind"] == "hotspot").unwrap();
+    assert_eq!((&hotspot["region"], &hotspot["line"]), (&json!("aten::mm_backward"), &json!(31)));
+    assert_contains(
+        hotspot["text"].as_str().unwrap(),
+        &["75% in `aten::mm_backward`", "(model.py:31) in module `Linear`"],
+    );
+}
+
+#[test]
+fn the_backward_thread_is_between_its_operators_in_the_call_that_waits_for_it() {
+    let path = result("critical-path", with_backward_pass().path());
+    let rows = path["regions"].as_array().unwrap();
+    let time_ns = |name: &str| rows.iter().find(|row| row["name"] == name).map(|row| row["time_ns"].clone());
+    assert_near(&time_ns("backward").unwrap(), 10 * 9_720);
+    assert_eq!(time_ns("<outside any region>"), None);
 }

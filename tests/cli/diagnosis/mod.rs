@@ -9,6 +9,7 @@ mod patterns;
 mod planted;
 mod predictions;
 mod random_runs;
+mod recursion;
 pub(crate) mod script;
 mod simulated;
 mod verdicts;

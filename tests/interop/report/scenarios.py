@@ -297,6 +297,7 @@ def training(page: Page) -> None:
         page.locator("#operators select").select_option(choice)
         expect(page.locator("#operators tbody")).to_contain_text(words)
     expect(page.locator("#memory")).to_contain_text("every step grows")
+    expect(page.locator("#scaling th").first).to_contain_text("Ranks")
     page.locator("#scaling canvas").press("End")
     expect(page.locator("#tooltip")).to_contain_text("Perfect: 20.00")
 

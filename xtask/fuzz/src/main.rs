@@ -4,7 +4,7 @@
 #![no_main]
 
 use std::sync::OnceLock;
-use std::{env, fs, process};
+use std::{env, fs, panic, process};
 
 use proftool_fuzz::{Fixture, TARGETS};
 
@@ -19,6 +19,14 @@ fn prepare() -> Fixture {
         TARGETS.iter().for_each(|target| println!("{}", target.name));
         process::exit(0);
     };
+    // libFuzzer's hook stops at any panic, but one of the Parquet decoder is caught and becomes an error. If it were
+    // not caught, it would still stop the run.
+    let stop = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !info.location().is_some_and(|at| at.file().contains("/parquet-")) {
+            stop(info);
+        }
+    }));
     // With no second thread, an input always takes the same path.
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("a new pool");
     let fixture = Fixture::new(TARGETS.iter().find(|target| target.name == name).expect("a known target"));

@@ -39,3 +39,12 @@ fn damage_gives_a_result_or_an_error_that_names_the_place() {
         }
     }
 }
+
+#[test]
+fn a_parquet_page_that_contradicts_itself_is_an_error() {
+    let target = TARGETS.iter().find(|target| target.name == "dataset-tables").unwrap();
+    let error = Fixture::new(target)
+        .run(include_bytes!("../../../tests/data/fuzz/delta-page-without-values"))
+        .unwrap_err();
+    assert!(error.contains("its pages contradict each other"), "{error}");
+}

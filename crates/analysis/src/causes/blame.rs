@@ -122,11 +122,6 @@ impl Blame {
         Self { charges, path_walls, rank_walls, suffered_ns, partners, holdings, all_waits }
     }
 
-    /// Whether all waits were followed, and not a sample.
-    pub(crate) fn is_exact(&self) -> bool {
-        self.all_waits.is_none()
-    }
-
     #[inline]
     pub(super) fn note_wait(&mut self, late: RankIndex, end: i64, ns: f64) {
         if let Some((wall, sum_ns)) =
@@ -168,7 +163,7 @@ impl Blame {
         let (cost, stage) = (own + passed_on, graph.plan.ranks[late as usize].stage);
         // A server's wait takes wall time only as far as others wait for the server.
         let wall_ns = own.fault_ns.max(passed_on.fault_ns.min(own.ns)) / weight;
-        let is_exact = self.is_exact();
+        let is_exact = self.all_waits.is_none();
         let extend = |wall: &mut WallTime, part: f64| {
             if is_exact { wall.join(wait.end, part * wall_ns) } else { wall.add(part * wall_ns, weight) }
         };

@@ -13,6 +13,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use proftool_trace::{Error, Role};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::dependencies::{Graph, RankIndex, WaitKind, WaitState, overlap_ns};
@@ -50,14 +51,18 @@ struct Analysis<'g> {
 /// Finds the causes of the waits within the windows.
 pub(crate) fn analyse(graph: &Graph<'_>, windows: &Windows, workload: &Workload) -> Result<Blame, Error> {
     let calls: f64 = graph.tracks.iter().map(|track| f64::from(track.call_count())).sum();
-    let (mut count, mut total_ns, mut selected_ns) = (0, 0.0, 0.0);
-    for (number, track) in (0..).zip(&graph.tracks) {
-        for wait in track.waits.iter().filter(|wait| wait.kind.is_loss()) {
+    let add_up = |number: u32| {
+        let (mut count, mut total_ns, mut selected_ns) = (0, 0.0, 0.0);
+        for wait in graph.track(number).waits.iter().filter(|wait| wait.kind.is_loss()) {
             let ns = overlap_ns(&(wait.start..wait.end), windows.of(number));
             (count, total_ns, selected_ns) =
                 (count + usize::from(ns > 0), total_ns + wait.length_ns() as f64, selected_ns + ns as f64);
         }
-    }
+        (count, total_ns, selected_ns)
+    };
+    let tracks = Vec::from_par_iter((0..graph.tracks.len() as u32).into_par_iter().map(add_up));
+    let (count, total_ns, selected_ns) =
+        tracks.into_iter().fold((0, 0.0, 0.0), |all, own| (all.0 + own.0, all.1 + own.1, all.2 + own.2));
     let sampler = Sampler::new(count, graph.tracks.len(), selected_ns);
     let mut analysis = Analysis {
         graph,
@@ -149,8 +154,8 @@ impl Analysis<'_> {
         if wait.kind != WaitKind::Collective || !is_shut_down(graph.track(id.track).call(wait.call).path()) {
             return None;
         }
-        let last_exchange =
-            late.ties.iter().rfind(|tie| tie.call < wait.cause.call && graph.is_between_ranks(*tie))?;
+        let mut ties = (0..late.ties.len()).map(|index| late.ties.get(index));
+        let last_exchange = ties.rfind(|tie| tie.call < wait.cause.call && graph.is_between_ranks(*tie))?;
         Some(
             (wait.end.saturating_sub(late.call(last_exchange.call).leave) as f64 / wait.length_ns() as f64)
                 .clamp(0.0, 1.0),

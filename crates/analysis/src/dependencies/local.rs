@@ -4,7 +4,6 @@
 //! what it waited for. So the partner is the latest event of the right kind before the wait's end.
 
 use bytemuck::{CheckedBitPattern, NoUninit};
-use rustc_hash::FxHashMap;
 
 use super::event_waits::EventWaits;
 use super::record::Recording;
@@ -70,13 +69,16 @@ impl Signals {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Launch {
     point: Point,
     call: Call,
 }
 
 #[derive(Default)]
-struct Rank {
+struct Rank<'a> {
+    recordings: &'a [Recording<'a>],
+    first_track: u32,
     forks: Signals,
     releases: Signals,
     hand_offs: Signals,
@@ -85,9 +87,8 @@ struct Rank {
     /// The ends of calls after which a thread pauses, each with when that call began.
     call_ends: Vec<(Arrival, i64)>,
     kernel_ends: Signals,
-    /// By its end, the launch of each kernel.
-    kernel_launches: FxHashMap<Point, u64>,
-    launches: FxHashMap<u64, Launch>,
+    /// In the order of their ids. There can be many millions, so the rest is looked up when it is needed.
+    launches: Vec<(u64, Point)>,
     event_waits: EventWaits,
 }
 
@@ -105,23 +106,19 @@ pub(super) fn add_ties(recordings: &[Recording<'_>], first_track: u32, ties: &mu
     }
 }
 
-impl Rank {
-    fn new(recordings: &[Recording<'_>], first_track: u32) -> Self {
-        let mut rank = Self { event_waits: EventWaits::new(recordings, first_track), ..Self::default() };
-        let has_device_waits =
-            recordings.iter().flat_map(|it| it.marks.iter()).any(|mark| mark.kind == MarkKind::DeviceWait);
+impl<'a> Rank<'a> {
+    fn new(recordings: &'a [Recording<'a>], first_track: u32) -> Self {
+        let event_waits = EventWaits::new(recordings, first_track);
+        let mut rank = Self { recordings, first_track, event_waits, ..Self::default() };
         for (track, recording) in (first_track..).zip(recordings) {
-            let mut running = None;
+            let mut has_begun = false;
             for mark in recording.marks.iter() {
                 let (call, point) =
                     (recording.calls.get(mark.call as usize), Point { track, call: mark.call });
                 let signal = Arrival { time: call.enter, point };
                 match mark.kind {
                     MarkKind::Gap | MarkKind::GapBeforeCopy | MarkKind::End if recording.facts.is_stream => {
-                        if let Some(launch) = running.replace(mark.launch) {
-                            rank.kernel_ends.0.push(signal);
-                            rank.kernel_launches.extend(has_device_waits.then_some((point, launch)));
-                        }
+                        rank.kernel_ends.0.extend(std::mem::replace(&mut has_begun, true).then_some(signal));
                     }
                     MarkKind::Pause | MarkKind::End if recording.facts.has_worked && mark.call > 0 => {
                         rank.wake_ups.0.push(signal);
@@ -133,23 +130,40 @@ impl Rank {
                     }
                     MarkKind::Release => rank.releases.0.push(signal),
                     MarkKind::Fork => rank.forks.0.push(signal),
-                    MarkKind::Launch => {
-                        _ = rank.launches.entry(mark.launch).or_insert(Launch { point, call })
-                    }
+                    MarkKind::Launch => rank.launches.push((mark.launch, point)),
                     _ => {}
                 }
             }
         }
         for signals in [&mut rank.releases, &mut rank.hand_offs, &mut rank.wake_ups, &mut rank.kernel_ends] {
-            signals.0.sort_by_key(|signal| signal.time);
+            signals.0.sort_unstable_by_key(|signal| (signal.time, signal.point));
         }
         rank.call_ends.sort_by_key(|(signal, _)| signal.time);
+        rank.launches.sort_unstable();
         rank
+    }
+
+    fn recording(&self, track: u32) -> &Recording<'a> {
+        &self.recordings[(track - self.first_track) as usize]
+    }
+
+    fn launch(&self, id: u64) -> Option<Launch> {
+        let first = self.launches.get(self.launches.partition_point(|&(other, _)| other < id));
+        let &(_, point) = first.filter(|&&(own, _)| own == id)?;
+        Some(Launch { point, call: self.recording(point.track).calls.get(point.call as usize) })
+    }
+
+    /// The launch of the kernel that ends at this point.
+    fn launch_before(&self, end: Point) -> Option<Launch> {
+        let marks = &self.recording(end.track).marks;
+        let earlier = (0..marks.count_before(marks.len(), |mark| mark.call < end.call)).rev();
+        let is_gap = |mark: &Mark| matches!(mark.kind, MarkKind::Gap | MarkKind::GapBeforeCopy);
+        self.launch(earlier.map(|index| marks.get(index)).find(is_gap)?.launch)
     }
 
     fn tie_track(&self, track: u32, recording: &Recording<'_>, tie: &mut impl FnMut(Point, TieKind, Point)) {
         let mut forks_used = 0;
-        let mut running_copy: Option<&Launch> = None;
+        let mut running_copy: Option<Launch> = None;
         for mark in recording.marks.iter() {
             let (call, here) = (recording.calls.get(mark.call as usize), Point { track, call: mark.call });
             // Nothing says since when a location had waited before its first event.
@@ -173,14 +187,14 @@ impl Rank {
                     (TieKind::Fork, fork.copied())
                 }
                 MarkKind::Gap | MarkKind::GapBeforeCopy => {
-                    let launch = self.launches.get(&mark.launch);
+                    let launch = self.launch(mark.launch);
                     launch.into_iter().for_each(|launch| tie(here, TieKind::Launch, launch.point));
                     running_copy = launch.filter(|_| mark.kind == MarkKind::GapBeforeCopy);
                     self.other_cause_of_gap(track, from, call, launch)
                 }
                 _ => continue,
             };
-            let launch = || self.launches.get(&mark.launch).map(|launch| launch.call.enter);
+            let launch = || self.launch(mark.launch).map(|launch| launch.call.enter);
             match self.event_waits.causes(here, mark.kind, || from.max(launch().unwrap_or(from)), call) {
                 Some(recorded) => recorded.for_each(|cause| tie(here, kind, cause)),
                 None => cause.into_iter().for_each(|cause| tie(here, kind, cause.point)),
@@ -193,11 +207,10 @@ impl Rank {
     fn awaited_kernel(&self, track: u32, wait: Call) -> Option<Arrival> {
         let earlier = self.kernel_ends.latest(track, i64::MIN, wait.leave);
         let is_awaited = |end: &Arrival| {
-            let launch = self.kernel_launches.get(&end.point).and_then(|id| self.launches.get(id));
             end.time <= wait.leave.saturating_add(DEVICE_CLOCK_ERROR_NS)
                 && earlier
                     .is_none_or(|earlier| earlier.time < wait.leave.saturating_sub(DEVICE_CLOCK_ERROR_NS))
-                && launch.is_some_and(|launch| launch.call.leave <= wait.enter)
+                && self.launch_before(end.point).is_some_and(|launch| launch.call.leave <= wait.enter)
         };
         self.kernel_ends
             .0
@@ -231,7 +244,7 @@ impl Rank {
         track: u32,
         from: i64,
         gap: Call,
-        launch: Option<&Launch>,
+        launch: Option<Launch>,
     ) -> (TieKind, Option<Arrival>) {
         let launched = launch.filter(|launch| launch.call.enter >= from);
         let from =

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{CheckedBitPattern, NoUninit};
 use rayon::prelude::*;
 
+use super::backward::FlowStarts;
 use super::messages::{self, Layout, Partners, Tally};
 use super::plan::{Plan, RankIndex};
 use super::record::Recording;
@@ -108,11 +109,13 @@ fn match_rank<'a>(
     drop(partners);
     let parts = Column::of(shelf, &seat_parts(plan, first_track, &recordings, &mut ties));
     local::add_ties(&recordings, first_track, &mut ties);
+    let flow_starts = FlowStarts::new(&recordings);
     let track = |(recording, mut ties): (Recording<'a>, Vec<Tie>)| {
         ties.sort_by_key(|tie| tie.call);
-        let Recording { location, calls, work, facts, .. } = recording;
+        let Recording { location, calls, work, facts, flows, .. } = recording;
+        let forwards = flows.map(|flows| flow_starts.forwards(shelf, &flows).into());
         let (ties, waits) = (Column::of(shelf, &ties), Column::new(shelf));
-        Track { location, rank, calls, work, ties, waits, facts, clock: Clock::default() }
+        Track { location, rank, calls, work, ties, waits, forwards, facts, clock: Clock::default() }
     };
     (recordings.into_iter().zip(ties).map(track).collect(), Matched { parts, messages })
 }

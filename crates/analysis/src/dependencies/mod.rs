@@ -13,6 +13,7 @@
 //! receive. So ranks are handled in parallel, and the result depends on no clock. Clocks are brought into line
 //! afterwards, and the wait states are measured with them.
 
+mod backward;
 mod clocks;
 mod event_waits;
 mod local;
@@ -22,9 +23,11 @@ mod messages;
 mod needs;
 mod operations;
 mod paths;
+mod pending;
 mod plan;
 mod problems;
 mod record;
+mod record_pass;
 mod skew;
 mod states;
 mod stretches;
@@ -40,10 +43,11 @@ use crate::column::{Column, Shelf};
 pub(crate) use clocks::Clock;
 pub(crate) use meetings::{MeetingId, Pattern};
 pub(crate) use needs::Need;
-pub(crate) use paths::Paths;
+pub(crate) use paths::{Callers, Paths};
 pub(crate) use plan::RankIndex;
 pub(crate) use problems::UNMATCHED_COLLECTIVES;
-pub(crate) use record::{RecordPass, Recording};
+pub(crate) use record::Recording;
+pub(crate) use record_pass::RecordPass;
 pub(crate) use states::{WaitKind, WaitState};
 pub(crate) use stretches::{PathFacts, PathSums, Segment, overlap_ns};
 
@@ -127,6 +131,8 @@ pub(crate) struct Track<'a> {
     /// In the order of their calls, as are the wait states.
     pub(crate) ties: Column<'a, Tie>,
     pub(crate) waits: Column<'a, WaitState>,
+    /// Only where Python's frames were recorded beside a device.
+    forwards: Option<Box<Column<'a, backward::Forward>>>,
     pub(crate) facts: record::Facts,
     pub(crate) clock: Clock,
 }
@@ -145,6 +151,8 @@ pub(crate) struct Graph<'a> {
     /// Whether the trace is of a single training step. A rank that begins it late may then be late in every step, so
     /// that is not put down to start-up.
     pub(crate) is_one_step: bool,
+    /// Whether so many effects come before their causes that a replay would predict nothing real.
+    pub(crate) is_disordered: bool,
     source: &'a dyn Source,
 }
 
@@ -172,7 +180,16 @@ impl Track<'_> {
     /// With corrected times, as all times are from here on.
     #[inline(always)]
     pub(crate) fn call(&self, index: u32) -> Call {
-        let call = self.calls.get(index as usize);
+        self.corrected(self.calls.get(index as usize))
+    }
+
+    #[inline]
+    pub(crate) fn calls(&self) -> impl Iterator<Item = Call> {
+        self.calls.iter().map(|call| self.corrected(call))
+    }
+
+    #[inline(always)]
+    fn corrected(&self, call: Call) -> Call {
         Call { enter: self.clock.correct(call.enter), leave: self.clock.correct(call.leave), ..call }
     }
 
@@ -212,11 +229,13 @@ impl<'a> Graph<'a> {
             matched,
             meetings: Default::default(),
             is_one_step,
+            is_disordered: false,
             source,
         };
         graph.describe_paths();
         graph.check()?;
         let disorder = skew::align(&mut graph)?;
+        graph.is_disordered = problems::impossible_order(&graph, &disorder).is_grave;
         problems::report(&graph, &disorder, problems);
         Ok(graph)
     }

@@ -36,6 +36,10 @@ fn graded(mut kind: ProblemKind, failed: u64, all: u64) -> ProblemKind {
     kind
 }
 
+pub(super) fn impossible_order(graph: &Graph<'_>, disorder: &Disorder) -> ProblemKind {
+    graded(IMPOSSIBLE_ORDER, disorder.count, graph.matched_messages() + graph.meetings.count(graph, |_| true))
+}
+
 pub(super) fn report(graph: &Graph<'_>, disorder: &Disorder, problems: &mut Problems) {
     report_unmatched(graph, problems);
     let clocks = graph
@@ -53,9 +57,8 @@ pub(super) fn report(graph: &Graph<'_>, disorder: &Disorder, problems: &mut Prob
         });
     }
     if disorder.count > 0 {
-        let matched = graph.matched_messages() + graph.meetings.count(graph, |_| true);
         let worst = format!("the worst by {:.3} ms", disorder.worst_ns as f64 / 1e6);
-        problems.add_many(graded(IMPOSSIBLE_ORDER, disorder.count, matched), disorder.count, [worst]);
+        problems.add_many(impossible_order(graph, disorder), disorder.count, [worst]);
     }
 }
 

@@ -1,16 +1,15 @@
 //! Reads a location into calls, and the work between them.
 
-use std::sync::{Mutex, PoisonError};
-
 use proftool_trace::{
-    Batch, Collective, Definitions, Direction, EventKind, Link, LocationId, LocationKind, Message, Pass,
-    PathId, Region, RegionId, RegionKind, Request, Role, Wants,
+    Batch, Collective, Definitions, Direction, EventKind, Link, LocationId, Message, PathId, Region,
+    RegionId, RegionKind, Request, Role,
 };
-use rustc_hash::FxHashMap;
 
+use super::backward::Flows;
 use super::local::{Mark, MarkKind};
 use super::operations::{Finished, Operations};
-use super::paths::{LocalPaths, Paths};
+use super::paths::OpenPaths;
+use super::pending::Pending;
 use super::{Call, Work};
 use crate::column::{Column, Shelf};
 
@@ -46,21 +45,23 @@ pub(crate) struct Recording<'a> {
     pub(super) work: Column<'a, Work>,
     pub(super) operations: Finished<'a>,
     pub(super) marks: Column<'a, Mark>,
+    pub(super) flows: Option<Box<Flows<'a>>>,
     pub(super) facts: Facts,
     pub(crate) path_count: usize,
 }
 
 /// What the recorder needs to know of a region, in a form that is quick to test.
 #[derive(Clone, Copy)]
-struct Class {
+pub(super) struct Class {
     kind: RegionKind,
     role: Role,
     /// Whether a stay in it may turn out to be a call.
     may_meet: bool,
+    is_work: bool,
 }
 
 impl Class {
-    fn new(&Region { kind, role, .. }: &Region) -> Self {
+    pub(super) fn new(&Region { kind, role, .. }: &Region) -> Self {
         use {RegionKind::*, Role::*};
         let may_meet = matches!(kind, Communication | Wait | Runtime)
             || matches!(
@@ -76,48 +77,21 @@ impl Class {
                     | Readback
                     | Parallel
             );
-        Self { kind, role, may_meet }
-    }
-
-    fn is_work(self) -> bool {
-        matches!(self.kind, RegionKind::Work | RegionKind::Communication | RegionKind::Memory)
-            && self.role != Role::Idle
+        let is_work = matches!(kind, RegionKind::Work | Communication | Memory) && role != Idle;
+        Self { kind, role, may_meet, is_work }
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct RankShape {
-    first_thread: Option<LocationId>,
-    threads: usize,
-    has_streams: bool,
-}
-
-pub(crate) struct RecordPass<'a> {
-    definitions: &'a Definitions,
-    shelf: &'a Shelf<'a>,
-    classes: Vec<Class>,
-    ranks: FxHashMap<u32, RankShape>,
-    paths: Mutex<Paths>,
-}
-
-impl<'a> RecordPass<'a> {
-    pub(crate) fn new(definitions: &'a Definitions, shelf: &'a Shelf<'a>) -> Self {
-        let mut ranks: FxHashMap<u32, RankShape> = FxHashMap::default();
-        for (index, location) in definitions.locations().iter().enumerate() {
-            let Some(shape) = location.rank.map(|rank| ranks.entry(rank).or_default()) else { continue };
-            shape.has_streams |= location.kind == LocationKind::Stream;
-            if location.kind == LocationKind::Thread {
-                shape.first_thread.get_or_insert(LocationId::from_index(index));
-                shape.threads += 1;
-            }
-        }
-        let classes = definitions.regions().iter().map(Class::new).collect();
-        Self { definitions, shelf, classes, ranks, paths: Mutex::default() }
-    }
-
-    pub(crate) fn take_paths(&self) -> Paths {
-        std::mem::take(&mut self.paths.lock().unwrap_or_else(PoisonError::into_inner))
-    }
+/// What a location is, and what else its rank has.
+pub(super) struct Setting {
+    pub(super) is_stream: bool,
+    pub(super) is_first_thread: bool,
+    /// A thread can wait for others of its rank with no region to show it.
+    pub(super) has_peers: bool,
+    /// With a device or steps, work is asked for by the time at which it ran. Otherwise one sum for each path will do.
+    pub(super) keeps_order: bool,
+    /// Whether a forward operator can say more of a launch than its own path does.
+    pub(super) follows_flows: bool,
 }
 
 /// A stay in a region that may turn out to be a call.
@@ -154,21 +128,12 @@ enum Record {
 
 pub(crate) struct Recorder<'a, 'p> {
     location: LocationId,
-    is_first_thread: bool,
-    /// A thread can wait for others of its rank with no region to show it.
-    has_peers: bool,
-    /// With a device or steps, work is asked for by the time at which it ran. Otherwise one sum for each path will do.
-    keeps_order: bool,
-    paths: LocalPaths<'p>,
-    /// The path of the innermost open region, and those of the others.
-    path: PathId,
-    callers: Vec<PathId>,
+    setting: Setting,
+    open: OpenPaths<'p>,
     stays: Vec<Stay>,
     records: Vec<Record>,
     polling: Option<Polling>,
-    /// The work since the last call. Entries before `merges_from` are not added to.
-    pending: Vec<(PathId, u64)>,
-    merges_from: usize,
+    pending: Pending,
     now: Option<i64>,
     /// The open regions that are work. A stream with none is idle.
     open_work: u32,
@@ -178,27 +143,69 @@ pub(crate) struct Recorder<'a, 'p> {
     work: Column<'a, Work>,
     marks: Column<'a, Mark>,
     operations: Operations<'a>,
+    flows: Option<Box<Flows<'a>>>,
     facts: Facts,
 }
 
-impl Recorder<'_, '_> {
-    #[inline(always)]
-    fn spend(&mut self, ns: u64) {
-        let slot = &mut self.paths.tree[self.path].slot;
-        match self.pending.get_mut(*slot as usize) {
-            Some((path, sum)) if *path == self.path && *slot as usize >= self.merges_from => *sum += ns,
-            _ => {
-                *slot = self.pending.len() as u32;
-                self.pending.push((self.path, ns));
-            }
+impl<'a, 'p> Recorder<'a, 'p> {
+    pub(super) fn new(
+        location: LocationId,
+        setting: Setting,
+        open: OpenPaths<'p>,
+        shelf: &'a Shelf<'a>,
+    ) -> Self {
+        Self {
+            location,
+            open,
+            stays: Vec::new(),
+            records: Vec::new(),
+            polling: None,
+            pending: Pending::default(),
+            now: None,
+            open_work: 0,
+            gap: None,
+            calls: Column::new(shelf),
+            work: Column::new(shelf),
+            marks: Column::new(shelf),
+            operations: Operations::new(shelf),
+            flows: setting.follows_flows.then(|| Flows::new(shelf).into()),
+            facts: Facts { is_stream: setting.is_stream, ..Facts::default() },
+            setting,
         }
     }
 
-    fn write_pending(&mut self) {
-        for (path, ns) in self.pending.drain(..) {
-            self.work.push(Work { path: self.paths.tree[path].shared, ns: ns as f32 });
+    /// Gives nothing for a location with no events.
+    pub(super) fn finish(mut self, definitions: &'a Definitions) -> Option<Recording<'a>> {
+        if let Some(last) = self.now {
+            self.write_gap_mark();
+            self.add_marked_call(PathId::ROOT, last, last, MarkKind::End);
         }
-        (self.merges_from, self.polling) = (0, None);
+        let path_count = self.open.finish();
+        Some(Recording {
+            definitions,
+            location: self.location,
+            facts: Facts { last: self.now?, ..self.facts },
+            calls: self.calls.sealed(),
+            work: self.work.sealed(),
+            operations: self.operations.finish(),
+            marks: self.marks.sealed(),
+            flows: self.flows,
+            path_count,
+        })
+    }
+
+    #[inline(always)]
+    fn spend(&mut self, ns: u64) {
+        self.pending.add(self.open.innermost(), self.open.slot(), ns);
+    }
+
+    #[inline]
+    fn write_pending(&mut self) {
+        for &(path, ns) in self.pending.rows() {
+            self.work.push(Work { path: path.index() as u32, ns: ns as f32 });
+        }
+        self.pending.truncate(0);
+        (self.pending.merges_from, self.polling) = (0, None);
     }
 
     /// Ends the work before a call, and gives the call's number. Calls do not nest, so a stay that is still open
@@ -207,12 +214,7 @@ impl Recorder<'_, '_> {
     fn add_call(&mut self, path: PathId, enter: i64, leave: i64) -> u32 {
         self.write_pending();
         self.stays.iter_mut().for_each(|stay| (stay.enter, stay.first_work) = (leave, 0));
-        self.calls.push(Call {
-            enter,
-            leave,
-            path: self.paths.tree[path].shared,
-            work_end: self.work.len() as u32,
-        });
+        self.calls.push(Call { enter, leave, path: path.index() as u32, work_end: self.work.len() as u32 });
         self.calls.len() as u32 - 1
     }
 
@@ -224,30 +226,30 @@ impl Recorder<'_, '_> {
     /// Accounts for the time up to an event, on a rank with several locations. That time may be a wait.
     fn advance_among_peers(&mut self, classes: &[Class], before: i64, now: i64, event: EventKind) {
         let entered = if let EventKind::Enter(region) = event { Some(classes[region.index()]) } else { None };
-        let is_first = self.calls.len() == 0 && now == self.facts.first && self.callers.is_empty();
+        let is_first = self.calls.len() == 0 && now == self.facts.first && self.open.depth() == 0;
         if self.facts.is_stream {
             if self.open_work == 0
-                && let Some(class) = entered.filter(|class| class.is_work())
+                && let Some(class) = entered.filter(|class| class.is_work)
             {
                 return self.end_gap(class, before, now);
             }
-        } else if self.has_peers && self.stays.is_empty() {
-            if !self.is_first_thread && entered.is_some_and(|class| class.role == Role::Parallel) {
+        } else if self.setting.has_peers && self.stays.is_empty() {
+            if !self.setting.is_first_thread && entered.is_some_and(|class| class.role == Role::Parallel) {
                 self.facts.is_worker = true;
-                return self.add_marked_call(self.path, before, now, MarkKind::TeamStart);
+                return self.add_marked_call(self.open.innermost(), before, now, MarkKind::TeamStart);
             }
             let is_in_operator = |region: RegionId| {
                 !matches!(classes[region.index()].kind, RegionKind::Annotation | RegionKind::Frame)
             };
             let is_pause = now.abs_diff(before) >= MIN_PAUSE_NS
-                && !self.paths.tree.region(self.path).is_some_and(is_in_operator);
+                && !self.open.innermost_region().is_some_and(is_in_operator);
             if is_first || is_pause {
-                return self.add_marked_call(self.path, before, now, MarkKind::Pause);
+                return self.add_marked_call(self.open.innermost(), before, now, MarkKind::Pause);
             }
         }
         if now > before {
-            if self.keeps_order {
-                self.merges_from = self.merges_from.max(self.pending.len().saturating_sub(1));
+            if self.setting.keeps_order {
+                self.pending.merges_from = self.pending.merges_from.max(self.pending.len().saturating_sub(1));
             }
             self.spend(now.abs_diff(before));
         }
@@ -256,7 +258,11 @@ impl Recorder<'_, '_> {
     fn end_gap(&mut self, next: Class, before: i64, now: i64) {
         self.write_gap_mark();
         let kind = if next.kind == RegionKind::Memory { MarkKind::GapBeforeCopy } else { MarkKind::Gap };
-        self.gap = Some(Mark { call: self.add_call(self.path, before, now), kind, launch: Mark::NO_LAUNCH });
+        self.gap = Some(Mark {
+            call: self.add_call(self.open.innermost(), before, now),
+            kind,
+            launch: Mark::NO_LAUNCH,
+        });
     }
 
     fn write_gap_mark(&mut self) {
@@ -267,11 +273,10 @@ impl Recorder<'_, '_> {
 
     #[inline(always)]
     fn enter(&mut self, region: RegionId, class: Class, now: i64) {
-        if self.stays.last().is_some_and(|stay| stay.depth + 1 == self.callers.len()) {
+        if self.stays.last().is_some_and(|stay| stay.depth + 1 == self.open.depth()) {
             self.before_child(now);
         }
-        self.callers.push(self.path);
-        self.path = self.paths.callee(self.path, region);
+        self.open.step(true, region);
         if class.may_meet {
             self.begin_stay(class, now);
         }
@@ -279,16 +284,16 @@ impl Recorder<'_, '_> {
 
     #[inline]
     fn begin_stay(&mut self, class: Class, now: i64) {
-        if class.role == Role::Parallel && self.is_first_thread {
+        if class.role == Role::Parallel && self.setting.is_first_thread {
             self.facts.is_master = true;
-            self.add_marked_call(self.path, now, now, MarkKind::Fork);
+            self.add_marked_call(self.open.innermost(), now, now, MarkKind::Fork);
         }
         let (depth, first_work, first_record) =
-            (self.callers.len() - 1, self.pending.len(), self.records.len());
-        self.merges_from = first_work;
+            (self.open.depth() - 1, self.pending.len(), self.records.len());
+        self.pending.merges_from = first_work;
         self.stays.push(Stay {
             depth,
-            path: self.path,
+            path: self.open.innermost(),
             class,
             enter: now,
             first_work,
@@ -313,16 +318,19 @@ impl Recorder<'_, '_> {
     }
 
     #[inline(always)]
-    fn leave(&mut self, class: Class, now: i64) {
-        self.path = self.callers.pop().unwrap_or(PathId::ROOT);
+    fn leave(&mut self, region: RegionId, class: Class, now: i64) {
+        self.open.step(false, region);
         if !self.stays.is_empty() {
             self.leave_within_stay(class, now);
+        }
+        if let Some(flows) = &mut self.flows {
+            flows.leave(self.open.depth());
         }
     }
 
     #[inline]
     fn leave_within_stay(&mut self, class: Class, now: i64) {
-        let depth = self.callers.len();
+        let depth = self.open.depth();
         if let Some(stay) = self.stays.pop_if(|stay| stay.depth == depth) {
             self.end_stay(&stay, now);
         }
@@ -330,10 +338,10 @@ impl Recorder<'_, '_> {
         let Some(around) = self.stays.last_mut().filter(|stay| stay.depth + 1 == depth) else { return };
         if around.class.role == Role::Critical {
             // The lock may be given up before the tracer notes the end of the section.
-            self.add_marked_call(self.path, now, now, MarkKind::Release);
+            self.add_marked_call(self.open.innermost(), now, now, MarkKind::Release);
         } else if around.class.kind == RegionKind::Wait && class.kind == RegionKind::Work {
             // A thread that runs a task inside a barrier has not arrived yet.
-            (around.enter, around.first_work, self.merges_from) = (now, pending, pending);
+            (around.enter, around.first_work, self.pending.merges_from) = (now, pending, pending);
         }
     }
 
@@ -347,17 +355,17 @@ impl Recorder<'_, '_> {
             Role::HandOff => Some(MarkKind::HandOff),
             Role::DeviceWait => Some(MarkKind::DeviceWait),
             // A trace without the runtime's calls shows only by its length that this has blocked.
-            Role::Readback if self.keeps_order && now.abs_diff(stay.enter) >= MIN_PAUSE_NS => {
+            Role::Readback if self.setting.keeps_order && now.abs_diff(stay.enter) >= MIN_PAUSE_NS => {
                 Some(MarkKind::DeviceWait)
             }
-            _ => (stay.class.kind == RegionKind::Wait && self.has_peers && !has_records)
+            _ => (stay.class.kind == RegionKind::Wait && self.setting.has_peers && !has_records)
                 .then_some(MarkKind::Pause),
         };
         if !has_records
             && mark.is_none()
             && !matches!(stay.class.role, Role::Probe | Role::StartUp | Role::ShutDown)
         {
-            self.merges_from = self.stays.last().map_or(0, |around| around.first_work);
+            self.pending.merges_from = self.stays.last().map_or(0, |around| around.first_work);
             if stay.class.role == Role::MessagePassing && self.stays.is_empty() {
                 self.add_poll(stay);
             }
@@ -388,20 +396,21 @@ impl Recorder<'_, '_> {
     /// The polls that a stay, which has just ended, goes on with.
     fn polling_before(&self, stay: &Stay) -> Option<Polling> {
         let polling = self.polling.filter(|polling| polling.path == stay.path)?;
-        let since = self.pending.get(polling.first_work..)?;
-        since.iter().all(|&(path, _)| path == stay.path || path == self.path).then_some(polling)
+        let since = self.pending.rows().get(polling.first_work..)?;
+        since.iter().all(|&(path, _)| path == stay.path || path == self.open.innermost()).then_some(polling)
     }
 
     fn add_poll(&mut self, stay: &Stay) {
         let first = Polling { path: stay.path, enter: stay.enter, first_work: stay.first_work, count: 0 };
         let polling = self.polling_before(stay).unwrap_or(first);
         // Millions of polls take two entries: the time in them, and that between them.
-        let mut sums = [(stay.path, 0), (self.path, 0)];
-        for (path, ns) in self.pending.drain(polling.first_work..) {
+        let mut sums = [(stay.path, 0), (self.open.innermost(), 0)];
+        for &(path, ns) in &self.pending.rows()[polling.first_work..] {
             sums[usize::from(path != stay.path)].1 += ns;
         }
-        self.pending.extend(sums.into_iter().filter(|&(_, ns)| ns > 0));
-        self.merges_from = polling.first_work;
+        self.pending.truncate(polling.first_work);
+        sums.into_iter().for_each(|(path, ns)| self.pending.push(path, ns));
+        self.pending.merges_from = polling.first_work;
         self.polling = Some(Polling { count: polling.count + 1, ..polling });
     }
 
@@ -415,7 +424,8 @@ impl Recorder<'_, '_> {
             Record::Launch(_) => false,
         };
         let polling = self.polling_before(stay)?;
-        let between = self.pending[polling.first_work..].iter().filter(|&&(path, _)| path != stay.path);
+        let between =
+            self.pending.rows()[polling.first_work..].iter().filter(|&&(path, _)| path != stay.path);
         let is_loop = polling.count > 1
             && between.map(|&(_, ns)| ns).sum::<u64>() / polling.count <= MAX_POLL_INTERVAL_NS;
         (is_loop && self.records[stay.first_record..].iter().any(completes)).then_some(polling)
@@ -427,12 +437,12 @@ impl Recorder<'_, '_> {
         self.records.push(record);
         let is_launch = matches!(record, Record::Launch(_));
         let holds = |stay: &Stay| match stay.class.kind {
-            RegionKind::Runtime | RegionKind::Wait if is_launch => stay.depth + 1 == self.callers.len(),
+            RegionKind::Runtime | RegionKind::Wait if is_launch => stay.depth + 1 == self.open.depth(),
             RegionKind::Communication | RegionKind::Wait => !is_launch,
             _ => false,
         };
         if !self.stays.last().is_some_and(holds) {
-            let call = self.add_call(self.path, now, now);
+            let call = self.add_call(self.open.innermost(), now, now);
             self.apply_records(call, self.records.len() - 1);
         }
     }
@@ -444,13 +454,20 @@ impl Recorder<'_, '_> {
                 Record::Message(message) => self.operations.message(call, &message),
                 Record::Request(request) => self.operations.request(call, request),
                 Record::Collective(collective) => self.operations.collective(call, &collective),
-                Record::Launch(launch) => self.marks.push(Mark { call, kind: MarkKind::Launch, launch }),
+                Record::Launch(launch) => {
+                    self.marks.push(Mark { call, kind: MarkKind::Launch, launch });
+                    self.flows.iter_mut().for_each(|flows| flows.launch(call));
+                }
             }
         }
     }
 
     fn link(&mut self, link: Link, now: i64) {
         match (link, &mut self.gap) {
+            (Link::FlowStart(id), _) if let Some(flows) = &mut self.flows => {
+                flows.start(id, self.open.innermost())
+            }
+            (Link::FlowEnd(id), _) if let Some(flows) = &mut self.flows => flows.end(id, self.open.depth()),
             (Link::Launch(id), _) if !self.facts.is_stream => self.add_record(Record::Launch(id), now),
             (Link::Execution(id), Some(gap)) if gap.launch == Mark::NO_LAUNCH => {
                 (gap.launch, self.facts.has_launches) = (id, true)
@@ -459,32 +476,43 @@ impl Recorder<'_, '_> {
         }
     }
 
-    fn consume(&mut self, classes: &[Class], batch: &Batch) {
+    pub(super) fn consume(&mut self, classes: &[Class], batch: &Batch) {
         let Some(first) = batch.events().first() else { return };
         let mut before = *self.now.get_or_insert_with(|| {
             self.facts.first = first.time;
             first.time
         });
-        let is_alone = !(self.facts.is_stream || self.has_peers || self.keeps_order);
+        let is_alone = !(self.facts.is_stream || self.setting.has_peers || self.setting.keeps_order);
+        self.open.reserve(batch.events().len());
+        self.pending.reserve(batch.events().len());
         for event in batch.events() {
             let now = event.time;
-            if !is_alone {
-                self.advance_among_peers(classes, before, now, event.kind);
-            } else if now > before {
-                self.spend(now.abs_diff(before));
+            let since = std::mem::replace(&mut before, now);
+            if is_alone {
+                self.spend(now.wrapping_sub(since) as u64);
+                // Most events are of plain work, and need no more than this.
+                if let EventKind::Enter(region) | EventKind::Leave(region) = event.kind
+                    && let Class { may_meet: false, is_work, .. } = classes[region.index()]
+                    && self.stays.is_empty()
+                {
+                    self.facts.has_worked |= is_work;
+                    self.open.step(matches!(event.kind, EventKind::Enter(_)), region);
+                    continue;
+                }
+            } else {
+                self.advance_among_peers(classes, since, now, event.kind);
             }
-            before = now;
             match event.kind {
                 EventKind::Enter(region) => {
                     let class = classes[region.index()];
-                    self.facts.has_worked |= class.is_work();
-                    self.open_work += u32::from(class.is_work());
+                    self.facts.has_worked |= class.is_work;
+                    self.open_work += u32::from(class.is_work);
                     self.enter(region, class, now);
                 }
                 EventKind::Leave(region) => {
                     let class = classes[region.index()];
-                    self.open_work -= u32::from(class.is_work());
-                    self.leave(class, now);
+                    self.open_work -= u32::from(class.is_work);
+                    self.leave(region, class, now);
                 }
                 EventKind::Message(index) => {
                     self.add_record(Record::Message(batch.messages()[index as usize]), now)
@@ -503,72 +531,5 @@ impl Recorder<'_, '_> {
         if self.stays.is_empty() && self.pending.len() > MAX_PENDING_WORK {
             self.write_pending();
         }
-    }
-}
-
-impl<'a, 'p> Pass for &'p RecordPass<'a> {
-    type State = Option<Recorder<'a, 'p>>;
-    type Output = Vec<Recording<'a>>;
-
-    fn wants(&self) -> Wants {
-        Wants::MESSAGES | Wants::LINKS
-    }
-
-    fn begin(&self, location: LocationId) -> Self::State {
-        let RecordPass { definitions, shelf, ranks, paths, .. } = *self;
-        let kind = definitions[location].kind;
-        let shape = ranks[&definitions[location].rank?];
-        matches!(kind, LocationKind::Thread | LocationKind::Stream).then(|| Recorder {
-            location,
-            is_first_thread: shape.first_thread == Some(location),
-            has_peers: shape.threads > 1,
-            keeps_order: shape.has_streams || !definitions.steps.is_empty(),
-            paths: LocalPaths::new(definitions, paths),
-            path: PathId::ROOT,
-            callers: Vec::new(),
-            stays: Vec::new(),
-            records: Vec::new(),
-            polling: None,
-            pending: Vec::new(),
-            merges_from: 0,
-            now: None,
-            open_work: 0,
-            gap: None,
-            calls: Column::new(shelf),
-            work: Column::new(shelf),
-            marks: Column::new(shelf),
-            operations: Operations::new(shelf),
-            facts: Facts { is_stream: kind == LocationKind::Stream, ..Facts::default() },
-        })
-    }
-
-    fn consume(&self, state: &mut Self::State, batch: &Batch) {
-        state.iter_mut().for_each(|recorder| recorder.consume(&self.classes, batch));
-    }
-
-    fn finish(&self, state: Self::State) -> Self::Output {
-        let Some((last, mut recorder)) = state.and_then(|recorder| Some((recorder.now?, recorder))) else {
-            return Vec::new();
-        };
-        recorder.write_gap_mark();
-        recorder.add_marked_call(PathId::ROOT, last, last, MarkKind::End);
-        let Recorder { location, calls, work, marks, operations, facts, paths, .. } = recorder;
-        let operations = operations.finish();
-        let (calls, work, marks) = (calls.sealed(), work.sealed(), marks.sealed());
-        vec![Recording {
-            definitions: self.definitions,
-            location,
-            calls,
-            work,
-            operations,
-            marks,
-            facts: Facts { last, ..facts },
-            path_count: paths.tree.values().len(),
-        }]
-    }
-
-    fn merge(&self, mut left: Self::Output, right: Self::Output) -> Self::Output {
-        left.extend(right);
-        left
     }
 }

@@ -30,6 +30,9 @@ const MAX_STEADY_LAG_NS: u64 = 2_000_000;
 const MIN_STEADY_SAMPLES: usize = 4;
 /// Drift is measured between the first and the last part of the run, of this many.
 const DRIFT_PARTS: i64 = 4;
+/// In one part in so many of the run, a steady drift makes as small a part of its disorder. Eight times that is allowed.
+const MOMENTS_PER_RUN: i64 = 64;
+const WORST_TO_MOMENTARY: u64 = 8;
 const ALWAYS: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 
 /// Sets the clocks and wait states of the tracks, and gives the disorder that is left.
@@ -46,7 +49,7 @@ pub(super) fn align(graph: &mut Graph<'_>) -> Result<Disorder, Error> {
         return Ok(before);
     }
     let mut best = (aligner.fit_offsets(before.count == 0)?, aligner.clocks.clone());
-    if best.0.count > 0 {
+    if best.0.count > 0 && aligner.may_drift(&best.0) {
         // The first fit is rough, as the clocks drift within each part too.
         let mut previous_ns = u64::MAX;
         for _ in 0..MAX_ROUNDS {
@@ -153,6 +156,17 @@ impl Aligner<'_, '_> {
         Ok(disorder)
     }
 
+    /// Drift explains disorder only if constant offsets can nearly mend a short stretch of the run.
+    fn may_drift(&self, left: &Disorder) -> bool {
+        let Some(run) = self.graph.run() else { return false };
+        let middle = run.start().midpoint(*run.end());
+        let moment = middle..=middle + run.end().saturating_sub(*run.start()) / MOMENTS_PER_RUN;
+        let (mut constraints, unshifted) = (Constraints::default(), vec![0; self.clocks.len()]);
+        self.add_order(&mut constraints, &moment, &unshifted, false);
+        let slack_ns = (left.worst_ns / WORST_TO_MOMENTARY).max(self.tolerance_ns);
+        constraints.satisfy(unshifted, slack_ns as i64).is_some()
+    }
+
     /// Estimates offsets early and late in the run, and draws a line through the two.
     fn fit_drift(&mut self) -> Result<Disorder, Error> {
         let Some(run) = self.graph.run() else { return Ok(Disorder::default()) };
@@ -189,8 +203,8 @@ impl Aligner<'_, '_> {
         let graph = &*self.graph;
         let of_track = |track| {
             let mut quickest: FxHashMap<usize, Quickest> = FxHashMap::default();
-            graph.for_each_need(track, |_, call, needs| {
-                for need in needs.iter().filter(|need| need.is_certain && window.contains(&call.leave)) {
+            graph.for_each_need(track, window, |_, call, needs| {
+                for need in needs.iter().filter(|need| need.is_certain) {
                     let receive_ns =
                         if need.kind == WaitKind::LateSender { call.leave.abs_diff(call.enter) } else { 0 };
                     let new = Quickest { slack: call.leave.saturating_sub(need.arrival.time), receive_ns };

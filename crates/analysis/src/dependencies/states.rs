@@ -1,5 +1,7 @@
 //! Measures the wait states: for how long each call lacked what it needed.
 
+use std::ops::RangeInclusive;
+
 use bytemuck::{CheckedBitPattern, NoUninit};
 
 use super::{Call, Graph, MeetingId, NONE, Need, Point, Track};
@@ -81,12 +83,22 @@ impl Disorder {
 }
 
 impl<'a> Graph<'a> {
-    /// Calls `visit` with each call of a track that needs anything, and all that it needs.
+    /// Calls `visit` with each call of a track that ends within `window` and needs anything, and all that it needs.
     #[inline]
-    pub(super) fn for_each_need(&self, track: &Track<'_>, mut visit: impl FnMut(u32, &Call, &[Need])) {
-        let (mut ties, mut needs) = (track.ties.iter().peekable(), Vec::new());
+    pub(super) fn for_each_need(
+        &self,
+        track: &Track<'_>,
+        window: &RangeInclusive<i64>,
+        mut visit: impl FnMut(u32, &Call, &[Need]),
+    ) {
+        let earlier =
+            track.ties.count_before(track.ties.len(), |tie| track.call(tie.call).leave < *window.start());
+        let (mut ties, mut needs) = (track.ties.iter_from(earlier), Vec::new());
         while let Some(first) = ties.next() {
             let call = track.call(first.call);
+            if call.leave > *window.end() {
+                break;
+            }
             needs.extend(self.need(first, &call));
             while let Some(tie) = ties.next_if(|tie| tie.call == first.call) {
                 needs.extend(self.need(tie, &call));
@@ -104,7 +116,7 @@ impl<'a> Graph<'a> {
         tolerance_ns: u64,
     ) -> (Column<'a, WaitState>, Disorder) {
         let (mut waits, mut disorder) = (Column::new(self.shelf), Disorder::default());
-        self.for_each_need(track, |number, call, needs| {
+        self.for_each_need(track, &(i64::MIN..=i64::MAX), |number, call, needs| {
             // A call that waits both ways counts the sender first, and the receiver for what is left.
             let mut latest: [Option<&Need>; 2] = [None; 2];
             for need in needs {

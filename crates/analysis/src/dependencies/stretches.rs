@@ -73,10 +73,11 @@ impl Track<'_> {
         within: &Range<i64>,
         mut add: impl FnMut(PathId, f64),
     ) {
-        let entries = segment.work.clone().map(|index| self.work.get(index as usize));
+        let rows = segment.work.start as usize..segment.work.end as usize;
         if within.start <= segment.time.start && segment.time.end <= within.end {
-            return entries.for_each(|work| add(work.path(), work.ns.into()));
+            return self.work.for_each_in(rows, |work| add(work.path(), work.ns.into()));
         }
+        let entries = rows.map(|index| self.work.get(index));
         let [from, until] =
             [within.start, within.end].map(|time| time.saturating_sub(segment.time.start) as f64);
         let mut start = 0.0;

@@ -75,7 +75,7 @@ pub(super) fn dispatching(
         }
     };
     let mut previous = None;
-    for call in (0..track.call_count()).map(|index| track.call(index)) {
+    for call in track.calls() {
         let segment = track.segment(previous.as_ref(), &call);
         let mut now = segment.time.start;
         track.for_each_work(&segment, &(i64::MIN..i64::MAX), |path, ns| {

@@ -23,6 +23,7 @@ pub(super) struct Kernel {
 pub(super) struct Launch {
     pub(super) track: u32,
     pub(super) call: Call,
+    pub(super) forward: PathId,
 }
 
 /// Reads a stream. Its calls are the gaps between kernels, and the collectives among those.
@@ -51,8 +52,12 @@ impl Stream<'_> {
             if let Some(point) =
                 need.filter(|need| need.kind == WaitKind::Launch).map(|need| need.arrival.point)
             {
-                launch =
-                    Some(Launch { track: point.track, call: self.graph.track(point.track).call(point.call) });
+                let host = self.graph.track(point.track);
+                launch = Some(Launch {
+                    track: point.track,
+                    call: host.call(point.call),
+                    forward: host.forward_path(point.call),
+                });
             }
         }
         launch

@@ -48,6 +48,8 @@ pub(crate) struct Origin {
     pub(crate) kernel: PathId,
     /// The root, if the launch was not recorded.
     pub(crate) launch: PathId,
+    /// For a launch of the backward pass, its forward operator. Otherwise the root.
+    pub(crate) forward: PathId,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -149,7 +151,9 @@ impl Kernel {
     }
 
     fn origin(&self) -> Origin {
-        Origin { kernel: self.path, launch: self.launch.map_or(PathId::ROOT, |launch| launch.call.path()) }
+        let [launch, forward] =
+            self.launch.map_or([PathId::ROOT; 2], |launch| [launch.call.path(), launch.forward]);
+        Origin { kernel: self.path, launch, forward }
     }
 }
 
@@ -174,7 +178,7 @@ impl<'g> Sweep<'g> {
         self.run_until(start);
         match (self.now, kernel.launch) {
             (Some(dry), Some(launch)) if dry < start => self.explain(dry, &kernel, launch),
-            (None, Some(Launch { track, call })) => {
+            (None, Some(Launch { track, call, .. })) => {
                 let began = *self.graph.track(self.main).span().start();
                 let (within, sums) = (self.cut(began..call.enter.min(start)), &mut self.load.before_first);
                 host::follow(self.graph, track, self.main, within, |path, ns| add(sums, path, ns));
@@ -213,7 +217,7 @@ impl<'g> Sweep<'g> {
     }
 
     /// Finds the causes of the gap from `dry` to the start of `kernel`.
-    fn explain(&mut self, dry: i64, kernel: &Kernel, Launch { track, call }: Launch) {
+    fn explain(&mut self, dry: i64, kernel: &Kernel, Launch { track, call, .. }: Launch) {
         let start = kernel.time.start;
         let launched = call.enter.clamp(dry, start);
         if launched == dry && start.saturating_sub(dry) <= MAX_LAUNCH_LATENCY_NS {

@@ -160,7 +160,7 @@ fn starvation(evidence: &Evidence<'_>, reported: &[Chore], sync_ns: u64) -> Opti
 
 fn small_launches(evidence: &Evidence<'_>, device: &DeviceLoad) -> Starvation {
     let mut modules = Operators::new(evidence);
-    device.kernels.iter().for_each(|(origin, tally)| modules.add_to_module(origin.launch, tally.count));
+    device.kernels.iter().for_each(|(origin, tally)| modules.add_to_module(origin, tally.count));
     let rank = evidence.number(device.rank);
     let computing = evidence.summary.breakdown.ranks.iter().find(|row| row.rank == rank);
     Starvation::SmallLaunches {
@@ -214,10 +214,7 @@ fn hotspot(evidence: &Evidence<'_>) -> Option<Draft> {
         return None;
     }
     let (graph, mut places) = (evidence.graph, Operators::new(evidence));
-    device
-        .kernels
-        .iter()
-        .for_each(|(origin, tally)| places.add_to_innermost(origin.launch, origin.kernel, tally.ns));
+    device.kernels.iter().for_each(|(origin, tally)| places.add_to_innermost(origin, tally.ns));
     let operators = places.leaders(only_rank(evidence));
     let costliest = operators.first()?;
     let (operator, cost_ns) = (*costliest.path.last()?, costliest.cost_ns.min(device.compute_ns));

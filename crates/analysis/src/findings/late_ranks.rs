@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::peers::{Peers, Usual};
-use super::{Draft, Evidence, Excess, Finding, FindingKind, MIN_EXCESS, median};
+use super::{Draft, Evidence, Excess, Finding, FindingKind, MIN_EXCESS, Slowness, median};
 use crate::Delay;
 use crate::causes::{Charge, Waiters};
 use crate::dependencies::RankIndex;
@@ -48,6 +48,17 @@ struct Culprit {
     cost_ns: u64,
 }
 
+impl Culprit {
+    /// Something that explains less than a quarter of the cost is no explanation.
+    fn is_explained_by(&self, ns: u64) -> bool {
+        ns >= self.cost_ns / 4
+    }
+
+    fn main_surplus(&self) -> Option<&Surplus> {
+        self.surpluses.first().filter(|surplus| self.is_explained_by(surplus.cost_ns))
+    }
+}
+
 struct Judge<'a> {
     evidence: &'a Evidence<'a>,
     peers: &'a Peers,
@@ -71,7 +82,7 @@ pub(super) fn find(evidence: &Evidence<'_>, peers: &Peers) -> Vec<Draft> {
     let mut groups: Vec<Vec<Culprit>> = Vec::new();
     let mut open_groups = FxHashMap::default();
     for culprit in culprits {
-        let region = culprit.surpluses.first().map(|surplus| evidence.graph.paths.region(surplus.path));
+        let region = culprit.main_surplus().map(|surplus| evidence.graph.paths.region(surplus.path));
         let key = (evidence.stage(culprit.rank), region);
         let is_like =
             |&&index: &&usize| culprit.cost_ns as f64 >= MIN_SHARE_OF_FIRST * groups[index][0].cost_ns as f64;
@@ -277,13 +288,31 @@ impl<'a> Judge<'a> {
         Vec::from_iter(self.evidence.ranks().filter(is_suspect)).into_par_iter().filter_map(hidden).collect()
     }
 
-    /// A sample of the waits misses most paths of a rank that is a little slow on thousands. Its fix is its peers' pace on all.
-    fn slowness_throughout(&self, culprit: &Culprit) -> Option<Factors> {
-        let (load, usual_ns) =
-            (self.evidence.workload.rank(culprit.rank), self.peers.class(culprit.rank)?.median_work_ns);
-        let named_ns = total(culprit.surpluses.iter().map(|surplus| load.time_ns(surplus.path)));
-        (!self.evidence.blame.is_exact() && named_ns < load.work_ns.saturating_sub(usual_ns))
-            .then(|| load.paths.keys().map(|&path| (path, usual_ns as f64 / load.work_ns as f64)).collect())
+    /// A slow processor, or a larger share of the data, makes a rank a little late in each of many regions.
+    fn slowness(&self, culprit: &Culprit) -> Option<Slowness> {
+        let (own_ns, peers_ns) =
+            (self.evidence.workload.rank(culprit.rank).work_ns, self.peers.class(culprit.rank)?.work_ns);
+        let extra_ns = own_ns.saturating_sub(peers_ns);
+        let is_clear = extra_ns as f64 >= MIN_EXCESS * peers_ns as f64 && culprit.is_explained_by(extra_ns);
+        // Beside a device, a rank's longest track may be its host, whose time says little.
+        (is_clear
+            && peers_ns > 0
+            && culprit.main_surplus().is_none()
+            && !self.evidence.summary.breakdown.is_of_devices)
+            .then_some(Slowness { own_ns, peers_ns })
+    }
+
+    /// Gives a rank its peers' pace. A sample of the waits misses paths of one that is slow on hundreds.
+    fn fix(&self, culprit: &Culprit) -> Factors {
+        match self.slowness(culprit) {
+            Some(Slowness { own_ns, peers_ns }) => {
+                let paths = self.evidence.workload.rank(culprit.rank).paths.keys();
+                paths.map(|&path| (path, peers_ns as f64 / own_ns as f64)).collect()
+            }
+            None => {
+                culprit.surpluses.iter().map(|it| (it.path, it.usual_ns as f64 / it.own_ns as f64)).collect()
+            }
+        }
     }
 
     fn draft(&self, group: Vec<Culprit>) -> Option<Draft> {
@@ -294,19 +323,14 @@ impl<'a> Judge<'a> {
         let ranks = Vec::from_iter(group.iter().map(|culprit| culprit.rank));
         let mut fix = Change::default();
         for culprit in &group {
-            let factor = |surplus: &Surplus| (surplus.path, surplus.usual_ns as f64 / surplus.own_ns as f64);
-            let factors = self
-                .slowness_throughout(culprit)
-                .unwrap_or_else(|| culprit.surpluses.iter().map(factor).collect());
-            fix.scale_rank(graph, culprit.rank, factors);
+            fix.scale_rank(graph, culprit.rank, self.fix(culprit));
         }
         let named = first
             .surpluses
             .iter()
             .filter(|surplus| surplus.cost_ns as f64 >= MIN_CAUSE_SHARE * cost_ns as f64);
         let causes = evidence.causes(named.map(|surplus| (surplus.path, surplus.cost_ns)), &ranks);
-        // Something that explains less than a quarter of the cost is no explanation.
-        let explains = |&ns: &u64| ns >= cost_ns / 4;
+        let explains = |&ns: &u64| group[0].is_explained_by(ns);
         let excess =
             first.surpluses.first().filter(|surplus| explains(&surplus.cost_ns)).and_then(|surplus| {
                 let own_ns = evidence.workload.rank(first.rank).time_ns(surplus.path);
@@ -323,6 +347,7 @@ impl<'a> Judge<'a> {
                 FindingKind::LateRank {
                     delays,
                     excess,
+                    slowness: self.slowness(first).filter(|_| excess.is_none()),
                     extra_host_wait_ns: extra_host_wait(evidence, first.rank).filter(explains),
                     late_start_ns: late_start_ns.filter(explains),
                     also_late: evidence.numbers(ranks.iter().copied().filter(|&rank| rank != first.rank)),

@@ -79,6 +79,16 @@ pub struct Excess {
     pub peers_ns: u64,
 }
 
+/// A rank's time in all its work, beside that of its peers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Slowness {
+    /// The rank's time.
+    pub own_ns: u64,
+    /// The lower quartile of the ranks of its pipeline stage.
+    pub peers_ns: u64,
+}
+
 /// The kinds of finding, each with its evidence.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -90,6 +100,8 @@ pub enum FindingKind {
         delays: Vec<Delay>,
         /// What it does longer than its peers.
         excess: Option<Excess>,
+        /// Its work as a whole, if that is longer and no one region explains it.
+        slowness: Option<Slowness>,
         /// How much longer than theirs its device waits for its host, if that is much of the cost.
         extra_host_wait_ns: Option<u64>,
         /// How long after the first of them its trace begins, if that is much of the cost.
@@ -370,7 +382,8 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
 
     // A replay is of the whole run, and says nothing of a part.
     let with_gain = |(index, Draft { finding, fix }): (usize, Draft)| {
-        let fix = fix.filter(|_| index < MAX_GAINS && evidence.windows.is_everything);
+        let fix = fix
+            .filter(|_| index < MAX_GAINS && evidence.windows.is_everything && !evidence.graph.is_disordered);
         let prediction = fix.map(|fix| estimate(evidence.graph, &fix)).transpose()?;
         Ok(Finding { gain_ns: prediction.map(|prediction| prediction.gain_ns.max(0) as u64), ..finding })
     };
@@ -390,15 +403,19 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
         findings.retain(|finding| !is_late(finding));
     }
     // Ranks that are late now and then, but do no more than their peers, are no culprits beside one that does.
-    let has_excess =
-        |finding: &Finding| matches!(finding.kind, FindingKind::LateRank { excess: Some(_), .. });
+    let has_excess = |finding: &Finding| {
+        matches!(
+            finding.kind,
+            FindingKind::LateRank { excess: Some(_), .. } | FindingKind::LateRank { slowness: Some(_), .. }
+        )
+    };
     if findings.iter().any(has_excess) {
         findings.retain(|finding| {
             let wins_little = finding.gain_ns.is_some_and(|ns| ns < finding.cost_ns / MAX_COST_TO_GAIN);
             !(wins_little
                 && matches!(
                     finding.kind,
-                    FindingKind::LateRank { excess: None, extra_host_wait_ns: None, .. }
+                    FindingKind::LateRank { excess: None, slowness: None, extra_host_wait_ns: None, .. }
                 ))
         });
     }

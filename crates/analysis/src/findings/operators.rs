@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::MAX_CAUSES;
 use super::{Cause, Evidence};
+use crate::devices::Origin;
 
 /// A sentence has room for this many.
 const MAX_LEADERS: usize = 3;
@@ -35,6 +36,17 @@ impl<'a> Operators<'a> {
         regions
     }
 
+    /// A launch of the backward pass has no frames or modules of its own, and takes those of its forward operator.
+    fn regions_of_launch(&self, origin: &Origin) -> Vec<RegionId> {
+        let (own, mut regions) = (self.regions_of(origin.launch), self.regions_of(origin.forward));
+        let is_place = |id: &RegionId| {
+            self.evidence.definitions[*id].kind == RegionKind::Frame || self.first_instances.contains_key(id)
+        };
+        let has_place = own.iter().any(is_place);
+        regions.retain(|id| is_place(id) && !has_place);
+        [regions, own].concat()
+    }
+
     fn is_operator(&self, region: RegionId) -> bool {
         self.evidence.definitions[region].kind == RegionKind::Work
     }
@@ -59,20 +71,20 @@ impl<'a> Operators<'a> {
     }
 
     /// Counts a kernel's time for the innermost operator around its launch or, with none, under its own name.
-    pub(super) fn add_to_innermost(&mut self, launch: PathId, kernel: PathId, ns: u64) {
-        let mut regions = self.regions_of(launch);
+    pub(super) fn add_to_innermost(&mut self, origin: &Origin, ns: u64) {
+        let mut regions = self.regions_of_launch(origin);
         let operator = regions.iter().rposition(|&id| self.is_operator(id));
         match operator.filter(|_| self.evidence.summary.breakdown.is_of_devices) {
             Some(at) => regions.truncate(at + 1),
-            None => regions.extend(self.evidence.graph.paths.region(kernel)),
+            None => regions.extend(self.evidence.graph.paths.region(origin.kernel)),
         }
         self.add(regions, ns);
     }
 
-    /// Counts for the innermost module on a path, if it has one.
-    pub(super) fn add_to_module(&mut self, path: PathId, amount: u64) {
+    /// Counts for the innermost module around a launch, if it has one.
+    pub(super) fn add_to_module(&mut self, origin: &Origin, amount: u64) {
         if let Some(module) =
-            self.regions_of(path).into_iter().rfind(|id| self.first_instances.contains_key(id))
+            self.regions_of_launch(origin).into_iter().rfind(|id| self.first_instances.contains_key(id))
         {
             self.add(vec![module], amount);
         }

@@ -30,6 +30,8 @@ pub(crate) enum Cell<'a> {
     Instant(i64),
     /// A fraction, with a bar on the terminal.
     Share(f64),
+    /// A fraction, with no bar.
+    Percent(f64),
     /// A fraction by which something is larger.
     Excess(f64),
     /// A counter's value.
@@ -98,6 +100,7 @@ impl<'a> Cell<'a> {
             Self::Time(ns) => units::time(ns),
             Self::Instant(ns) => units::instant(ns),
             Self::Share(share) => format!("{:5.1}% {:BAR_WIDTH$}", 100.0 * share, bar(share)),
+            Self::Percent(share) => format!("{:.1}%", 100.0 * share),
             Self::Excess(excess) => format!("{:+.0}%", 100.0 * excess),
             Self::Amount(value) => units::amount(value),
         }
@@ -110,7 +113,9 @@ impl<'a> Cell<'a> {
             }
             Self::Change(ns) | Self::Instant(ns) => ns as f64,
             Self::Share(share) => return Entry(format!("{:.1}%", 100.0 * share), Some(share)),
-            Self::Bandwidth(number) | Self::Excess(number) | Self::Amount(number) => number,
+            Self::Bandwidth(number) | Self::Percent(number) | Self::Excess(number) | Self::Amount(number) => {
+                number
+            }
             Self::Text(ref text) => return Entry(text.trim().into(), None),
             _ => return Entry(self.for_terminal(), None),
         };
@@ -128,9 +133,11 @@ impl<'a> Cell<'a> {
             }
             Self::Flag(flag) => flag.to_string(),
             Self::Instant(ns) | Self::Change(ns) => ns.to_string(),
-            Self::Share(number) | Self::Excess(number) | Self::Amount(number) | Self::Bandwidth(number) => {
-                number.to_string()
-            }
+            Self::Share(number)
+            | Self::Percent(number)
+            | Self::Excess(number)
+            | Self::Amount(number)
+            | Self::Bandwidth(number) => number.to_string(),
         }
     }
 }

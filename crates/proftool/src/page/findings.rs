@@ -15,7 +15,7 @@ const MAX_FINDINGS: usize = 100;
 /// The call paths of one finding keep this many of their innermost calls.
 const MAX_DEPTH: usize = 24;
 
-pub(super) fn add_all(page: &mut Page<'_>, evidence: &Evidence<'_>, answer: &Summary, has_base: bool) {
+pub(super) fn add_all(page: &mut Page<'_>, evidence: &Evidence<'_>, answer: &Summary, has_other_runs: bool) {
     let (run, shown) = (&answer.run, answer.shown(MAX_FINDINGS));
     let (summary, problems) = (&run.outcome.output, &run.outcome.problems);
     let missing = missing_ranks(problems);
@@ -30,7 +30,7 @@ pub(super) fn add_all(page: &mut Page<'_>, evidence: &Evidence<'_>, answer: &Sum
     } else if !answer.has_faults() {
         let (text, is_whole) =
             (answer.all_clear(), missing.is_none() && problems.iter().all(|it| !it.kind.is_grave));
-        let (tone, label) = match has_base {
+        let (tone, label) = match has_other_runs {
             _ if !(is_whole && is_unreserved(&text)) => (Tone::Neutral, "No fault found"),
             true => (Tone::Good, "No other findings"),
             false => (Tone::Good, "No findings"),

@@ -62,7 +62,7 @@ pub(super) fn report(
     for size in &sizes {
         problems::add_of_run(&mut problems, &size.paths[0].display().to_string(), &size.outcome.problems);
     }
-    findings::add_all(&mut page, &evidence, &summary, base.is_some());
+    findings::add_all(&mut page, &evidence, &summary, base.is_some() || !sizes.is_empty());
     if !compared.is_empty() {
         compared.push(run);
         match Scaling::new(&compared, options.problem_size, options) {

@@ -114,7 +114,7 @@ impl Answer for Breakdown {
             _ if breakdown.ranks.is_empty() => return writeln!(out, "No rank has any activity."),
             _ if rows.is_empty() => return writeln!(out, "The trace marks no training steps."),
             true => DEVICE_HEADING,
-            false => "Host time, on the thread of each rank that communicates",
+            false => "Host time; a rank communicates while any of its threads does",
         };
         write_paragraph(out, "", heading)?;
         let devices = self.device_rows();

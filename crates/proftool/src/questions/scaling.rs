@@ -180,12 +180,7 @@ impl Scaling {
             ("computation_scaling", "Computation", |run| run.computation),
         ];
         for (expendability, (key, title, pick)) in (0..).zip(shares) {
-            table = table
-                .column(key, "", move |run| pick(run).map(Cell::Share))
-                .column("", title, move |run| {
-                    pick(run).map(|share| Cell::text(format!("{:5.1}%", 100.0 * share)))
-                })
-                .optional(expendability);
+            table = table.column(key, title, move |run| pick(run).map(Cell::Percent)).optional(expendability);
         }
         table
     }

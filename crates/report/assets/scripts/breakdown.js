@@ -204,7 +204,7 @@ export function drawBreakdown(section, data) {
   const sentences = [
     isOfDevices
       ? "Device time, from each rank's first kernel to its last."
-      : "Host time, on the thread of each rank that communicates.",
+      : "Host time. A rank communicates while any of its threads does.",
     steps.some(([first, last]) => first < last) &&
       "Neighbouring steps are added up, to keep this file small.",
     ranks.length < rankCount &&

@@ -48,9 +48,10 @@ export class Gutter {
           fillBox(pen, "line", 0, lane.top - 1, canvasWidth, 1);
         writeText(pen, `${this.prefix}${rank}`, 5, y, { ink: isMarked(lane) ? "bad" : "text", isBold: true });
       }
-      writeText(pen, `${lane.showsStacks ? "▾" : "▸"} ${name}`, this.rankWidth, y, {
-        room: this.width - this.rankWidth - 4,
-      });
+      const room = this.width - this.rankWidth - 4;
+      // In "GPU 0: stream 7", the end is what tells a lane from its neighbours.
+      const label = CHARACTER_WIDTH * (name.length + 2) > room ? name.replace(/^[^:]*: /, "") : name;
+      writeText(pen, `${lane.showsStacks ? "▾" : "▸"} ${label}`, this.rankWidth, y, { room });
     });
   }
 }

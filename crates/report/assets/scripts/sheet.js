@@ -17,7 +17,9 @@ function sheetColumns({ columns, rows }, at) {
   const [title, style] = columns[at];
   const text = (/** @type {SheetLine} */ row) => row.entries[at][0];
   const number = (/** @type {SheetLine} */ row) => row.entries[at][1];
-  if (style === "name") return [{ title, style, key: text, cell: (row) => make("bdi", {}, text(row)) }];
+  const className = title === "Source line" ? "position" : "";
+  if (style === "name")
+    return [{ title, style, key: text, cell: (row) => make("bdi", { className }, text(row)) }];
   if (style === "text") return [{ title, style, key: text, cell: text }];
   const column = { title, key: number, cell: text, startsAscending: style === "id" };
   if (title === "Rank") return [{ ...column, holdsRank: (row, rank) => number(row) === rank }];

@@ -130,6 +130,8 @@ pub(crate) fn all_clear(places: &Places<'_>, rank_count: u64, summary: &Summary)
         0 | 1 if waits.unmeasured.iter().any(|kind| matches!(kind, analysis::Unmeasured::Device { .. })) => {
             "No fault shows in what the trace measures."
         }
+        // All that is left is where the time goes.
+        0 | 1 if !summary.findings.is_empty() => "No fault shows within this rank.",
         0 | 1 => {
             "Nothing stands out within this rank. Lateness is judged between ranks, and takes two or more."
         }

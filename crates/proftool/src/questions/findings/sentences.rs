@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Summary};
+use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Slowness, Summary};
 use proftool_trace::Role;
 
 use super::devices::DeviceWording;
@@ -58,8 +58,8 @@ pub(super) fn write(
     let of_devices = DeviceWording { places, finding, subject: &devices, lists_causes };
     let everyone = if rank_count == 1 { "The run spends" } else { "The ranks each spend at least" };
     match &finding.kind {
-        FindingKind::LateRank { delays, excess, extra_host_wait_ns, late_start_ns, .. } => {
-            wording.late_rank(delays, *excess, *extra_host_wait_ns, *late_start_ns)
+        FindingKind::LateRank { delays, excess, slowness, extra_host_wait_ns, late_start_ns, .. } => {
+            wording.late_rank(delays, *excess, *slowness, *extra_host_wait_ns, *late_start_ns)
         }
         FindingKind::HiddenRank { excess, .. } => says(
             format!(
@@ -278,12 +278,20 @@ impl Wording<'_> {
         &self,
         delays: &[Delay],
         excess: Option<Excess>,
+        slowness: Option<Slowness>,
         host_wait_ns: Option<u64>,
         late_start_ns: Option<u64>,
     ) -> Sentences {
         let mut sentences = vec![self.holding_up(delays)];
         match (excess, self.finding.causes.first()) {
             (Some(excess), _) => sentences.push(self.excess(excess, "the others'")),
+            _ if let Some(Slowness { own_ns, peers_ns, .. }) = slowness => sentences.push(format!(
+                "{} slower in many regions, and takes {} the others' time for its work as a whole: {} against {}.",
+                if self.is_several() { "Each is" } else { "It is" },
+                multiple(own_ns, peers_ns),
+                time(own_ns),
+                time(peers_ns)
+            )),
             (None, Some(cause)) if cause.cost_ns >= self.finding.cost_ns / 4 => {
                 sentences.push(format!(
                     "Meanwhile {} mostly in {}.",
@@ -302,6 +310,7 @@ impl Wording<'_> {
         );
         let advice = match late_start_ns {
             Some(_) => "Record several steps, to tell a rank that begins each step late from a profiler that started late.".into(),
+            None if slowness.is_some() => "Check the clock speed and the load of the hardware there or, if the data is split unevenly, even that out.".into(),
             None => self.advice_for_excess(),
         };
         says(sentences.join(" "), advice, "waits", "--by cause")
@@ -352,10 +361,9 @@ impl Wording<'_> {
         let (cause, own, peers) = (self.cause(), time(own_ns), time(peers_ns));
         match units::share(own_ns, peers_ns) {
             _ if peers_ns == 0 => format!("{own} in {cause}, where most ranks spend nothing"),
-            ratio if ratio < 1.2 => {
-                format!("{} more than {whose} time in {cause}: {own} against {peers}", percent(ratio - 1.0))
+            ratio if ratio < 100.0 => {
+                format!("{} {whose} time in {cause}: {own} against {peers}", multiple(own_ns, peers_ns))
             }
-            ratio if ratio < 100.0 => format!("{ratio:.1}x {whose} time in {cause}: {own} against {peers}"),
             _ => format!("{own} in {cause}, against a median of {peers} on the others"),
         }
     }
@@ -380,6 +388,14 @@ impl Wording<'_> {
             _ if is_whole_nodes && self.is_several() => "These are all the ranks of their node, so run on another, and check that one's clock speed and load.".into(),
             _ => format!("Give {} less of that work or, if the work is equal, check the hardware and what else runs there.", if self.is_several() { "them" } else { "it" }),
         }
+    }
+}
+
+/// `3.0x`, or `8.0% more than`.
+fn multiple(own_ns: u64, peers_ns: u64) -> String {
+    match units::share(own_ns, peers_ns) {
+        ratio if ratio < 1.2 => format!("{} more than", percent(ratio - 1.0)),
+        ratio => format!("{ratio:.1}x"),
     }
 }
 
