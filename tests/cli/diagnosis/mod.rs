@@ -12,6 +12,8 @@ mod random_runs;
 mod recursion;
 pub(crate) mod script;
 mod simulated;
+mod slow_steps;
+mod uneven_work;
 mod verdicts;
 
 use std::path::Path;

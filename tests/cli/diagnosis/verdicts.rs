@@ -144,29 +144,3 @@ fn a_lost_rank_weakens_the_verdict() {
     std::fs::remove_file(trace.path().join("traces/2.evt")).unwrap();
     assert_eq!(verdict(trace.path()), json!([["damaged_trace", null]]));
 }
-
-#[test]
-fn ranks_that_are_slower_in_every_region_are_said_to_be() {
-    // Twenty regions take 100 µs in each round, but 150 on ranks 2 and 5, each of which has another at 151.
-    let script = |rank: u64| {
-        let mut calls = String::new();
-        for round in 0..6 {
-            let mut now = 3010 * round;
-            for region in 0..20 {
-                let length = if [2, 5].contains(&rank) { 150 + u64::from(region == rank) } else { 100 };
-                calls += &format!("phase{region}@{now}-{} ", now + length);
-                now += length;
-            }
-            calls += &format!("MPI_A@{now}-{}/all ", 3010 * (round + 1));
-        }
-        calls
-    };
-    let trace = mpi_trace(&Vec::from_iter((0..8).map(script)), &[]);
-    let findings = &result("summary", trace.path())["findings"];
-    assert_eq!(fields(findings, &["kind", "ranks"]), json!([["late_rank", [2, 5]]]));
-    assert_contains(
-        findings[0]["text"].as_str().unwrap(),
-        &["slower in many regions", "1.5x", "against 12.00 ms"],
-    );
-    assert_eq!(micros(findings, "gain_ns"), [6006]);
-}

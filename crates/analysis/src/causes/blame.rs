@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 use proftool_trace::{PathId, RegionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::wall::WallTime;
+use super::wall::{PartCounts, WallTime};
 use crate::Delay;
 use crate::dependencies::{Graph, Pattern, RankIndex, WaitKind, WaitState};
 
@@ -91,10 +91,10 @@ struct Holding {
     waited_ns: f64,
     passed_on_ns: f64,
     wall: WallTime,
+    parts: PartCounts,
     /// The other members of its largest meeting, and those that waited for it alone.
     members: usize,
     partners: FxHashSet<RankIndex>,
-
     worst_ns: u64,
     worst_at_ns: i64,
 }
@@ -134,12 +134,16 @@ impl Blame {
 
     /// Takes the sampled waits for a rank to overlap as much as all the waits for it do.
     pub(super) fn finish(mut self, graph: &Graph<'_>) -> Self {
+        self.holdings.values_mut().for_each(|holding| holding.parts.add(holding.wall.current_ns, 1.0));
         let Some(all_waits) = self.all_waits.take() else { return self };
         let shares = Vec::from_iter(
             all_waits.iter().map(|(wall, sum_ns)| if *sum_ns > 0.0 { wall.ns / sum_ns } else { 1.0 }),
         );
         self.rank_walls.iter_mut().zip(&shares).for_each(|(wall, &share)| wall.scale(share));
-        self.holdings.iter_mut().for_each(|(&(rank, _), holding)| holding.wall.scale(shares[rank as usize]));
+        for (&(rank, _), holding) in &mut self.holdings {
+            holding.wall.scale(shares[rank as usize]);
+            holding.parts.scale(shares[rank as usize]);
+        }
         for (place, charge) in self.charges.iter_mut().filter(|(place, _)| place.waiters == Waiters::Ranks) {
             let rank = graph.track(place.track).rank as usize;
             charge.wall.scale(shares[rank]);
@@ -164,8 +168,13 @@ impl Blame {
         // A server's wait takes wall time only as far as others wait for the server.
         let wall_ns = own.fault_ns.max(passed_on.fault_ns.min(own.ns)) / weight;
         let is_exact = self.all_waits.is_none();
+        // Gives the length of a separate part that is now known.
         let extend = |wall: &mut WallTime, part: f64| {
-            if is_exact { wall.join(wait.end, part * wall_ns) } else { wall.add(part * wall_ns, weight) }
+            if is_exact {
+                return wall.join(wait.end, part * wall_ns);
+            }
+            wall.add(part * wall_ns, weight);
+            Some(part * wall_ns)
         };
         let mut part_in_run = 0.0;
         for &Share { track, path, part } in shares {
@@ -195,7 +204,9 @@ impl Blame {
         let holding = self.holdings.entry((late, region)).or_default();
         holding.waited_ns += part_in_run * cost.fault_ns;
         holding.passed_on_ns += part_in_run * passed_on.fault_ns;
-        extend(&mut holding.wall, part_in_run);
+        if let Some(ns) = extend(&mut holding.wall, part_in_run) {
+            holding.parts.add(ns, weight);
+        }
         match wait.meeting().filter(|id| graph.meetings.pattern(id.series) != Pattern::ToRoot) {
             Some(id) => holding.members = holding.members.max(graph.plan.member_count(id.series) - 1),
             None if holding.partners.insert(waiter) => _ = self.partners[late as usize].insert(waiter),
@@ -225,7 +236,7 @@ impl Blame {
                 passed_on_ns: holding.passed_on_ns.round() as u64,
                 waiters: holding.members.max(holding.partners.len()) as u32,
                 cost_ns: holding.wall.ns as u64,
-                times: holding.wall.parts.round() as u64,
+                times: holding.parts.telling(),
                 worst_ns: holding.worst_ns,
                 worst_at_ns: holding.worst_at_ns,
             });

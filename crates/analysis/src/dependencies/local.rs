@@ -13,7 +13,9 @@ use super::{Arrival, Call, Point, Tie, TieKind};
 const WAKE_UP_NS: u64 = 200_000;
 const WAIT_TO_WAKE_UP: u64 = 4;
 /// A record may follow the waking by this part of the wait, as the woken thread can take the processor.
-const WAIT_TO_LATE_RECORD: u64 = 16;
+const WAIT_TO_LATE_RECORD: u64 = 8;
+/// Bounds the search for that record, among the calls that end meanwhile.
+const MAX_LATE_RECORDS: usize = 256;
 
 /// A device has a clock of its own, which profilers bring into line with the host's to about this.
 pub(super) const DEVICE_CLOCK_ERROR_NS: i64 = 50_000;
@@ -231,11 +233,13 @@ impl<'a> Rank<'a> {
     fn late_waker(&self, track: u32, pause: Call) -> Option<Arrival> {
         let later =
             &self.call_ends[self.call_ends.partition_point(|(signal, _)| signal.time <= pause.leave)..];
-        let &(signal, began) = later.first()?;
-        let is_close =
-            signal.time.abs_diff(pause.leave) <= pause.leave.abs_diff(pause.enter) / WAIT_TO_LATE_RECORD;
-        (signal.point.track != track && is_close && began < pause.enter.midpoint(pause.leave))
-            .then_some(signal)
+        let most_ns = pause.leave.abs_diff(pause.enter) / WAIT_TO_LATE_RECORD;
+        let close = later.iter().take_while(|(signal, _)| signal.time.abs_diff(pause.leave) <= most_ns);
+        let spans_pause = |began: i64| began < pause.enter.midpoint(pause.leave);
+        let (signal, _) = close
+            .take(MAX_LATE_RECORDS)
+            .find(|(signal, began)| signal.point.track != track && spans_pause(*began))?;
+        Some(*signal)
     }
 
     /// A kernel that starts long after its launch, and just after one on another stream ends, waited for that.

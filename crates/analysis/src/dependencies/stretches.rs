@@ -1,5 +1,6 @@
 //! What a track did in a stretch of time.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proftool_trace::{PathId, RegionId, RegionKind, Role};
@@ -65,6 +66,29 @@ impl Track<'_> {
         self.calls.count_before(self.calls.len(), |call| self.clock.correct(call.enter) < time) as u32
     }
 
+    /// Calls `add` with each stretch that lies in `within`, whether between calls or in one after its waiting.
+    pub(crate) fn for_each_work_within(&self, within: &Range<i64>, mut add: impl FnMut(PathId, f64)) {
+        let first = self.calls_before(within.start).saturating_sub(1);
+        let mut previous = first.checked_sub(1).map(|index| self.call(index));
+        let mut waits =
+            self.waits.iter_from(self.waits.count_before(self.waits.len(), |wait| wait.call < first));
+        for index in first..self.call_count() {
+            let call = self.call(index);
+            self.for_each_work(&self.segment(previous.as_ref(), &call), within, &mut add);
+            let mut rest = call.enter..call.leave;
+            while let Some(wait) = waits.next_if(|wait| wait.call == index) {
+                rest.start = wait.end;
+            }
+            if let ns @ 1.. = overlap_ns(&rest, within) {
+                add(call.path(), ns as f64);
+            }
+            if call.leave >= within.end {
+                break;
+            }
+            previous = Some(call);
+        }
+    }
+
     /// Calls `add` with the time on each path in the part of a segment that lies in `within`.
     #[inline(always)]
     pub(crate) fn for_each_work(
@@ -106,10 +130,32 @@ impl Graph<'_> {
 
     /// The regions of a path, outermost first.
     pub(crate) fn regions_of(&self, path: PathId) -> Vec<RegionId> {
-        let callers = std::iter::successors(Some(path), |&path| Some(self.paths.caller(path)));
-        let mut regions = Vec::from_iter(callers.map_while(|path| self.paths.region(path)));
+        let mut regions = Vec::from_iter(self.with_callers(path).filter_map(|path| self.paths.region(path)));
         regions.reverse();
         regions
+    }
+
+    /// A path and those of its callers, from the inside out and without the root.
+    pub(crate) fn with_callers(&self, path: PathId) -> impl Iterator<Item = PathId> {
+        std::iter::successors(Some(path), |&path| Some(self.paths.caller(path)))
+            .take_while(|&path| path != PathId::ROOT)
+    }
+
+    /// The deepest path that has more than half of some times, with all that it calls, and its part of them.
+    pub(crate) fn holder_of_most(&self, times: impl Iterator<Item = (PathId, u64)>) -> Option<(PathId, u64)> {
+        let (mut sums, mut all_ns) = (BTreeMap::<PathId, u64>::new(), 0u64);
+        for (path, ns) in times {
+            sums.entry(path).and_modify(|sum| *sum = sum.saturating_add(ns)).or_insert(ns);
+            all_ns = all_ns.saturating_add(ns);
+        }
+        // A path is numbered after its callers, so its sum is complete when it is the last.
+        while let Some((path, ns)) = sums.pop_last().filter(|&(path, _)| path != PathId::ROOT) {
+            if ns > all_ns / 2 {
+                return Some((path, ns));
+            }
+            sums.entry(self.paths.caller(path)).and_modify(|sum| *sum = sum.saturating_add(ns)).or_insert(ns);
+        }
+        None
     }
 
     pub(crate) fn all_paths(&self) -> impl Iterator<Item = PathId> + use<> {

@@ -45,6 +45,8 @@ struct Culprit {
     rank: RankIndex,
     /// The costliest first.
     surpluses: Vec<Surplus>,
+    /// Where no single path explains the cost, a function that does with all that it calls.
+    caller: Option<Surplus>,
     cost_ns: u64,
 }
 
@@ -55,7 +57,7 @@ impl Culprit {
     }
 
     fn main_surplus(&self) -> Option<&Surplus> {
-        self.surpluses.first().filter(|surplus| self.is_explained_by(surplus.cost_ns))
+        self.caller.iter().chain(self.surpluses.first()).find(|surplus| self.is_explained_by(surplus.cost_ns))
     }
 }
 
@@ -139,7 +141,30 @@ impl<'a> Judge<'a> {
         surpluses.sort_by_cached_key(|surplus| {
             (Reverse(surplus.cost_ns), self.evidence.graph.regions_of(surplus.path))
         });
-        Some(Culprit { rank, surpluses, cost_ns })
+        let culprit = Culprit { rank, surpluses, caller: None, cost_ns };
+        let caller = culprit.main_surplus().is_none().then(|| self.caller_of(&culprit)).flatten();
+        Some(Culprit { caller, ..culprit })
+    }
+
+    /// Saving a checkpoint is hundreds of short calls. A function around most of the peers' work too says nothing.
+    fn caller_of(&self, culprit: &Culprit) -> Option<Surplus> {
+        let (graph, rank) = (self.evidence.graph, culprit.rank);
+        let (path, cost_ns) =
+            graph.holder_of_most(culprit.surpluses.iter().map(|it| (it.path, it.cost_ns)))?;
+        let (mut own_ns, mut usual_ns) = (0u64, 0u64);
+        for (&inner, time) in &self.evidence.workload.rank(rank).paths {
+            if graph.with_callers(inner).any(|caller| caller == path) {
+                own_ns = own_ns.saturating_add(time.ns);
+                usual_ns = usual_ns.saturating_add(self.peers.median_of_others(rank, inner, 1));
+            }
+        }
+        let cost_ns = cost_ns.min(culprit.cost_ns);
+        (usual_ns <= self.peers.class(rank)?.work_ns / 2).then_some(Surplus {
+            path,
+            own_ns,
+            usual_ns,
+            cost_ns,
+        })
     }
 
     /// A rank whose surplus is there in most of the intervals in which those paths hold up the run. It need never
@@ -168,7 +193,7 @@ impl<'a> Judge<'a> {
         self.culprit(
             rank,
             surpluses,
-            if is_alone { blame.rank_walls[rank as usize].ns as u64 } else { cost_ns },
+            if is_alone { cost_ns.max(blame.rank_walls[rank as usize].ns as u64) } else { cost_ns },
         )
         .filter(|culprit| 2 * cost_ns >= culprit.cost_ns)
     }
@@ -195,8 +220,15 @@ impl<'a> Judge<'a> {
         // Being busier than only the lightest ranks is a fault if they do wait for this one.
         let is_awaited = 2.0 * charge.wall.ns >= time.ns as f64;
         let is_busier = exceeds(class.median_work_ns) || (exceeds(class.work_ns) && is_awaited);
+        // Ranks with another role have work of their own, so that only a part of this work is extra.
+        let more_ns = self.evidence.workload.rank(rank).work_ns.saturating_sub(class.median_work_ns) as f64;
+        let wall = self.evidence.blame.path_walls.get(&(self.evidence.stage(rank), path));
+        let has_heavier_role = more_ns >= MIN_EXCESS * class.median_work_ns as f64
+            && wall.is_some_and(|wall| 2.0 * more_ns >= wall.ns && 2.0 * wall.ns >= more_ns);
         let waiters = charge.direct_fault_ns / charge.wall.ns.max(1.0);
-        is_busier || (2 * usual.runners < class.size && waiters > (class.size - 1) as f64 / 2.0 + 0.25)
+        is_busier
+            || has_heavier_role
+            || (2 * usual.runners < class.size && waiters > (class.size - 1) as f64 / 2.0 + 0.25)
     }
 
     /// In a farm, whoever gets the last task looks late, and never waits.
@@ -325,19 +357,25 @@ impl<'a> Judge<'a> {
         for culprit in &group {
             fix.scale_rank(graph, culprit.rank, self.fix(culprit));
         }
-        let named = first
-            .surpluses
-            .iter()
-            .filter(|surplus| surplus.cost_ns as f64 >= MIN_CAUSE_SHARE * cost_ns as f64);
+        let is_inside = |surplus: &Surplus| {
+            first
+                .caller
+                .is_some_and(|caller| graph.with_callers(surplus.path).any(|path| path == caller.path))
+        };
+        let named = first.caller.iter().chain(first.surpluses.iter().filter(|surplus| !is_inside(surplus)));
+        let named = named.filter(|surplus| surplus.cost_ns as f64 >= MIN_CAUSE_SHARE * cost_ns as f64);
         let causes = evidence.causes(named.map(|surplus| (surplus.path, surplus.cost_ns)), &ranks);
         let explains = |&ns: &u64| group[0].is_explained_by(ns);
-        let excess =
-            first.surpluses.first().filter(|surplus| explains(&surplus.cost_ns)).and_then(|surplus| {
-                let own_ns = evidence.workload.rank(first.rank).time_ns(surplus.path);
-                let peers_ns = self.peers.median_of_others(first.rank, surplus.path, group.len());
-                Some(Excess { region: graph.paths.region(surplus.path)?, own_ns, peers_ns })
-                    .filter(|_| own_ns > peers_ns)
-            });
+        let excess = first.main_surplus().and_then(|&Surplus { path, .. }| {
+            let (own_ns, peers_ns) = match first.caller {
+                Some(caller) => (caller.own_ns, caller.usual_ns),
+                None => (
+                    evidence.workload.rank(first.rank).time_ns(path),
+                    self.peers.median_of_others(first.rank, path, group.len()),
+                ),
+            };
+            Some(Excess { region: graph.paths.region(path)?, own_ns, peers_ns }).filter(|_| own_ns > peers_ns)
+        });
         let delays = merged_delays(evidence, &ranks, cost_ns);
         let region = excess.map(|excess| excess.region).or(delays.first().and_then(|delay| delay.region));
         let late_start_ns =

@@ -4,6 +4,7 @@ mod balance;
 mod devices;
 mod evidence;
 mod feeding;
+mod gains;
 mod late_ranks;
 mod operators;
 mod outliers;
@@ -17,9 +18,8 @@ mod totals;
 use std::cmp::Reverse;
 
 use proftool_trace::{Error, LocationId, ProblemKind, RegionId};
-use rayon::prelude::*;
 
-use crate::replay::{Change, estimate};
+use crate::replay::Change;
 use crate::{Delay, Link};
 pub(crate) use evidence::Evidence;
 use peers::Peers;
@@ -29,11 +29,6 @@ const MIN_EXCESS: f64 = 0.1;
 /// The least waiting of the mean rank or thread, as a share of the run. It lies between what jitter of a few percent
 /// costs, and the tenth that must never be missed.
 const MIN_MEAN_WAITING: f64 = 0.07;
-/// A late rank that costs less than this share of the run must win at least this part of its cost when it is mended.
-const MIN_CLEAR_COST: f64 = 0.1;
-const MAX_COST_TO_GAIN: u64 = 3;
-/// Each gain takes a replay of the whole run, so only the costliest findings get one.
-const MAX_GAINS: usize = 8;
 
 /// Something that makes the run slower than it need be, or the verdict less sure.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +48,8 @@ pub struct Finding {
     pub cost_ns: u64,
     /// The wall time that a fix would win, by replay. It is less than the cost if something else then limits the run.
     pub gain_ns: Option<u64>,
+    /// On the first of several findings of late ranks, if its gain is small: what mending all of them would win.
+    pub joint_gain_ns: Option<u64>,
 }
 
 /// A call path behind a finding.
@@ -73,7 +70,7 @@ pub struct Cause {
 pub struct Excess {
     /// The region.
     pub region: RegionId,
-    /// The rank's exclusive time there.
+    /// The rank's time there. It is exclusive, unless no single callee explains the excess.
     pub own_ns: u64,
     /// The median of the other ranks of its pipeline stage.
     pub peers_ns: u64,
@@ -122,6 +119,24 @@ pub enum FindingKind {
         slow_ranks: usize,
         /// The call in which the ranks wait longest.
         waited_in: Option<RegionId>,
+    },
+    /// A few ranks have less work than all the others, and so wait for them.
+    #[non_exhaustive]
+    LightRanks {
+        /// Those ranks. They are not at fault.
+        ranks: Vec<u32>,
+        /// Their mean time in work.
+        own_ns: u64,
+        /// That of the median rank.
+        peers_ns: u64,
+    },
+    /// In a task farm, one task is so long that the other workers finish well before it.
+    #[non_exhaustive]
+    LongTask {
+        /// Its length.
+        longest_ns: u64,
+        /// The mean length of a task.
+        usual_ns: u64,
     },
     /// The ranks wait for each other in a chain, and would with even work too.
     #[non_exhaustive]
@@ -323,6 +338,8 @@ impl FindingKind {
             Self::ScatteredWaiting { .. } => "scattered_waiting",
             Self::ThreadImbalance { .. } => "thread_imbalance",
             Self::MovingImbalance { .. } => "moving_imbalance",
+            Self::LightRanks { .. } => "light_ranks",
+            Self::LongTask { .. } => "long_task",
             Self::PipelineBubble { .. } => "pipeline_bubble",
             Self::SerialSection { .. } => "serial_section",
             Self::LockContention { .. } => "lock_contention",
@@ -345,7 +362,16 @@ impl FindingKind {
 
 impl Finding {
     pub(crate) fn new(kind: FindingKind, cost_ns: u64) -> Self {
-        Self { kind, rank: None, ranks: Vec::new(), region: None, causes: Vec::new(), cost_ns, gain_ns: None }
+        Self {
+            kind,
+            rank: None,
+            ranks: Vec::new(),
+            region: None,
+            causes: Vec::new(),
+            cost_ns,
+            gain_ns: None,
+            joint_gain_ns: None,
+        }
     }
 
     fn on_rank(self, rank: Option<u32>) -> Self {
@@ -377,48 +403,11 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>, Error> {
     drafts.extend(overheads::find(evidence));
     drafts.extend(devices::exposed_communication(evidence));
     drafts.extend(feeding::find(evidence));
-    drafts.extend(outliers::slow_links(evidence).chain(outliers::slow_steps(evidence)).map(Draft::from));
+    drafts.extend(outliers::slow_links(evidence).map(Draft::from));
+    drafts.extend(outliers::slow_steps(evidence, &drafts).into_iter().map(Draft::from));
     drafts.sort_by_key(|draft| Reverse((draft.finding.kind.is_fault(), draft.finding.cost_ns)));
 
-    // A replay is of the whole run, and says nothing of a part.
-    let with_gain = |(index, Draft { finding, fix }): (usize, Draft)| {
-        let fix = fix
-            .filter(|_| index < MAX_GAINS && evidence.windows.is_everything && !evidence.graph.is_disordered);
-        let prediction = fix.map(|fix| estimate(evidence.graph, &fix)).transpose()?;
-        Ok(Finding { gain_ns: prediction.map(|prediction| prediction.gain_ns.max(0) as u64), ..finding })
-    };
-    let mut findings =
-        drafts.into_par_iter().enumerate().map(with_gain).collect::<Result<Vec<_>, Error>>()?;
-    // A small delay whose removal wins next to nothing is noise.
-    let is_late = |finding: &Finding| {
-        matches!(finding.kind, FindingKind::LateRank { .. } | FindingKind::HiddenRank { .. })
-    };
-    let is_noise = |finding: &Finding| {
-        !evidence.is_material(finding.cost_ns, MIN_CLEAR_COST)
-            && finding.gain_ns.is_some_and(|ns| ns < finding.cost_ns / MAX_COST_TO_GAIN)
-    };
-    // Two slow ranks can hide each other's gain.
-    if matches!(Vec::from_iter(findings.iter().filter(|finding| is_late(finding)))[..], [only] if is_noise(only))
-    {
-        findings.retain(|finding| !is_late(finding));
-    }
-    // Ranks that are late now and then, but do no more than their peers, are no culprits beside one that does.
-    let has_excess = |finding: &Finding| {
-        matches!(
-            finding.kind,
-            FindingKind::LateRank { excess: Some(_), .. } | FindingKind::LateRank { slowness: Some(_), .. }
-        )
-    };
-    if findings.iter().any(has_excess) {
-        findings.retain(|finding| {
-            let wins_little = finding.gain_ns.is_some_and(|ns| ns < finding.cost_ns / MAX_COST_TO_GAIN);
-            !(wins_little
-                && matches!(
-                    finding.kind,
-                    FindingKind::LateRank { excess: None, slowness: None, extra_host_wait_ns: None, .. }
-                ))
-        });
-    }
+    let mut findings = gains::predict(evidence, drafts)?;
     findings.extend(damage(evidence.problems));
     Ok(findings)
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use proftool_trace::{Error, PathId, RegionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Draft, Evidence, Finding, FindingKind, MIN_EXCESS, MIN_MEAN_WAITING, mean};
+use super::{Draft, Evidence, Finding, FindingKind, MIN_EXCESS, MIN_MEAN_WAITING, mean, median};
 use crate::causes::Waiters;
 use crate::dependencies::RankIndex;
 use crate::replay::{Change, estimate};
@@ -16,6 +16,8 @@ use crate::times::total;
 const MIN_SCATTERED: f64 = 0.15;
 /// A path moves between ranks if none of them has more than this share of its cost.
 const MAX_SHARE_OF_ONE: f64 = 0.75;
+/// Even tasks leave the mean worker idle for half a task at the end, and uneven ones for one or two.
+const MIN_TASKS_IDLE: u64 = 3;
 
 /// The waiting that begins with ranks that no finding names, added over the ranks that wait.
 #[derive(Default)]
@@ -62,11 +64,13 @@ pub(super) fn find(evidence: &Evidence<'_>, known: &[Draft]) -> Result<Vec<Draft
     paths.sort_by_cached_key(|&(path, ns)| (Reverse(ns), graph.regions_of(path)));
     // With only some ranks selected, the others' part in the waiting is not known.
     let is_whole = evidence.ranks().count() == graph.plan.ranks.len();
-    let Some(&(top, top_ns)) =
-        paths.first().filter(|_| is_whole && evidence.is_material(with_drain_ns, MIN_MEAN_WAITING))
-    else {
+    if !is_whole || !evidence.is_material(with_drain_ns, MIN_MEAN_WAITING) {
         return Ok(Vec::new());
-    };
+    }
+    if let Some(task) = workload.has_servers.then(|| long_task(evidence, &workers, with_drain_ns)).flatten() {
+        return Ok(vec![task.into()]);
+    }
+    let Some(&(top, top_ns)) = paths.first() else { return Ok(Vec::new()) };
     let times = || workers.iter().filter_map(|&rank| workload.rank(rank).paths.get(&top));
     if workload.has_servers && times().any(|time| with_drain_ns <= time.longest_ns) {
         return Ok(Vec::new());
@@ -104,7 +108,11 @@ pub(super) fn find(evidence: &Evidence<'_>, known: &[Draft]) -> Result<Vec<Draft
     // Work always varies a little.
     let is_jitter =
         (top_ns as f64) < MIN_EXCESS * mean(Vec::from_iter(times().map(|time| time.ns)).into_iter()) as f64;
-    if is_moving && !is_jitter && evidence.is_material(uneven_ns, MIN_MEAN_WAITING) {
+    if let Some(kind) =
+        light_ranks(evidence, &workers).filter(|_| evidence.is_material(uneven_ns, MIN_MEAN_WAITING))
+    {
+        drafts.push(Draft { finding: finding(kind, region, uneven_ns), fix: Some(balance) });
+    } else if is_moving && !is_jitter && evidence.is_material(uneven_ns, MIN_MEAN_WAITING) {
         let slow_ranks = by_rank.values().filter(|&&ns| ns >= worst_ns / 10).count();
         let finding = finding(FindingKind::MovingImbalance { slow_ranks, waited_in }, region, uneven_ns);
         drafts.push(Draft { finding, fix: Some(balance) });
@@ -115,6 +123,38 @@ pub(super) fn find(evidence: &Evidence<'_>, known: &[Draft]) -> Result<Vec<Draft
         drafts.push(finding(kind, waited_in, uneven_ns).into());
     }
     Ok(drafts)
+}
+
+/// The last task of a farm always ends after the others. That is a fault only if it is far longer than they are.
+fn long_task(evidence: &Evidence<'_>, workers: &[RankIndex], cost_ns: u64) -> Option<Finding> {
+    let loads = || workers.iter().map(|&rank| &evidence.workload.rank(rank).paths);
+    let longest_ns = loads().flatten().map(|(_, time)| time.longest_ns).max().filter(|&ns| ns >= cost_ns)?;
+    let longest = loads().flatten().filter(|(_, time)| time.longest_ns == longest_ns);
+    let path = longest.map(|(&path, _)| path).min_by_key(|&path| evidence.graph.regions_of(path))?;
+    let times = || loads().filter_map(|paths| paths.get(&path));
+    let usual_ns =
+        total(times().map(|time| time.ns)).checked_div(total(times().map(|time| time.stretches.into())))?;
+    let kind = FindingKind::LongTask { longest_ns, usual_ns };
+    let (region, causes) =
+        (evidence.graph.paths.region(path), evidence.causes([(path, cost_ns)].into_iter(), &[]));
+    // The others then idle for longer than any usual task could make them.
+    (cost_ns / MIN_TASKS_IDLE > usual_ns).then_some(Finding { region, causes, ..Finding::new(kind, cost_ns) })
+}
+
+/// If most waiting is that of a few ranks with less work, the others only seem to take turns at being late.
+fn light_ranks(evidence: &Evidence<'_>, workers: &[RankIndex]) -> Option<FindingKind> {
+    let load = |&rank: &RankIndex| evidence.workload.rank(rank);
+    let peers_ns = median(workers.iter().map(|rank| load(rank).work_ns))?;
+    let spare_ns = |rank: &RankIndex| peers_ns.saturating_sub(load(rank).work_ns);
+    let light = Vec::from_iter(
+        workers.iter().copied().filter(|rank| spare_ns(rank) as f64 >= MIN_EXCESS * peers_ns as f64),
+    );
+    let explained_ns = total(light.iter().map(|rank| spare_ns(rank).min(load(rank).waited_ns)));
+    let is_one_stage = workers.iter().all(|&rank| evidence.stage(rank) == evidence.stage(workers[0]));
+    (is_one_stage && explained_ns > total(workers.iter().map(|rank| load(rank).waited_ns)) / 2).then(|| {
+        let own_ns = mean(light.iter().map(|rank| load(rank).work_ns));
+        FindingKind::LightRanks { ranks: evidence.numbers(light), own_ns, peers_ns }
+    })
 }
 
 /// The call in which ranks wait longest.

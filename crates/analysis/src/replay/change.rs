@@ -14,14 +14,44 @@ use crate::workload::{PathTime, TrackLoad, Workload};
 #[derive(Clone)]
 pub(crate) struct Factors {
     by_path: FxHashMap<PathId, f64>,
+    /// On these paths a stretch takes at most so long.
+    limits_ns: FxHashMap<PathId, f64>,
     /// Whether none of those paths has time between calls, which saves a look at all the work.
     is_of_calls: bool,
 }
 
 impl FromIterator<(PathId, f64)> for Factors {
     fn from_iter<I: IntoIterator<Item = (PathId, f64)>>(factors: I) -> Self {
-        Self { by_path: factors.into_iter().collect(), is_of_calls: false }
+        Self { by_path: factors.into_iter().collect(), limits_ns: FxHashMap::default(), is_of_calls: false }
     }
+}
+
+impl Factors {
+    /// Limits that take as much from each of a track's paths as the factors do, but from its longest stretches.
+    fn as_limits(&self, track: &Track<'_>) -> Self {
+        let mut stretches: FxHashMap<PathId, Vec<f32>> = FxHashMap::default();
+        track.for_each_work_within(&(i64::MIN..i64::MAX), |path, ns| {
+            if self.by_path.get(&path).is_some_and(|&factor| factor < 1.0) {
+                stretches.entry(path).or_default().push(ns as f32);
+            }
+        });
+        let limit = |(path, lengths): (PathId, Vec<f32>)| (path, limit_for(lengths, self.by_path[&path]));
+        Self { limits_ns: stretches.into_iter().map(limit).collect(), ..Self::from_iter([]) }
+    }
+}
+
+/// The limit under which some lengths keep this share of their sum.
+fn limit_for(mut lengths: Vec<f32>, share: f64) -> f64 {
+    lengths.sort_unstable_by(f32::total_cmp);
+    let mut left_ns = share * lengths.iter().copied().map(f64::from).sum::<f64>();
+    for (index, &ns) in lengths.iter().enumerate() {
+        let even_ns = left_ns / (lengths.len() - index) as f64;
+        if f64::from(ns) >= even_ns {
+            return even_ns;
+        }
+        left_ns -= f64::from(ns);
+    }
+    f64::MAX
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +79,23 @@ impl Change {
 
     pub(crate) fn scale_rank(&mut self, graph: &Graph<'_>, rank: RankIndex, factors: Factors) {
         self.scale(graph.plan.ranks[rank as usize].tracks.clone(), factors);
+    }
+
+    /// Saves as much time on each path, but all of it in the longest stretches. That mends a rank that is slow only now
+    /// and then.
+    pub(crate) fn cutting_the_longest(&self, graph: &Graph<'_>) -> Self {
+        let limits = |(&track, all): (&u32, &Vec<Arc<Factors>>)| {
+            (track, all.iter().map(|factors| factors.as_limits(graph.track(track)).into()).collect())
+        };
+        Self { factors: self.factors.iter().map(limits).collect(), ..Self::default() }
+    }
+
+    /// Adds the factors of another change.
+    pub(crate) fn and(mut self, other: &Self) -> Self {
+        for (&track, factors) in &other.factors {
+            self.factors.entry(track).or_default().extend(factors.iter().cloned());
+        }
+        self
     }
 
     #[inline]
@@ -193,8 +240,10 @@ impl Pace {
 
     #[inline]
     pub(super) fn new_length(&self, path: PathId, ns: f64) -> f64 {
-        let factor: f64 = self.factors.iter().filter_map(|factors| factors.by_path.get(&path)).product();
-        factor * self.stretch_ns.get(&path).copied().unwrap_or(ns)
+        self.factors.iter().fold(self.stretch_ns.get(&path).copied().unwrap_or(ns), |ns, factors| {
+            let scaled_ns = factors.by_path.get(&path).map_or(ns, |factor| factor * ns);
+            factors.limits_ns.get(&path).map_or(scaled_ns, |limit_ns| limit_ns.min(scaled_ns))
+        })
     }
 
     fn is_unchanged(&self) -> bool {
@@ -224,5 +273,16 @@ impl Pace {
             .saturating_sub(segment.time.start)
             .saturating_add((extra_ns + 0.5f64.copysign(extra_ns)) as i64)
             .max(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_takes_from_the_longest_first() {
+        assert_eq!(limit_for(vec![50.0, 250.0, 50.0, 50.0], 0.5), 50.0);
+        assert_eq!(limit_for(vec![10.0, 100.0, 90.0], 0.25), 20.0);
     }
 }

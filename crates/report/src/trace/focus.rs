@@ -27,6 +27,8 @@ impl Evidence<'_> {
             | FindingKind::InputBound => &[Flame, Profile, Breakdown, Timeline],
             FindingKind::SmallMessages { .. } => &[Traffic, Profile],
             FindingKind::MovingImbalance { .. }
+            | FindingKind::LightRanks { .. }
+            | FindingKind::LongTask { .. }
             | FindingKind::PipelineBubble { .. }
             | FindingKind::StarvedDevice { .. }
             | FindingKind::HostSync { .. } => &[Timeline, Breakdown],
@@ -97,6 +99,7 @@ pub(super) fn telling_wait(definitions: &Definitions, summary: &Summary, finding
                 .or_else(|| longest(waits, &between_ranks))
         }
         FindingKind::MovingImbalance { .. }
+        | FindingKind::LightRanks { .. }
         | FindingKind::PipelineBubble { .. }
         | FindingKind::ScatteredWaiting { .. } => longest(waits, &between_ranks),
         FindingKind::ThreadImbalance { .. }

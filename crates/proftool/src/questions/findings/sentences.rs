@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proftool_analysis::{Delay, Excess, Finding, FindingKind, Link, Slowness, Summary};
+use proftool_analysis::{Cause, Delay, Excess, Finding, FindingKind, Link, Slowness, Summary};
 use proftool_trace::Role;
 
 use super::devices::DeviceWording;
@@ -103,6 +103,29 @@ pub(super) fn write(
             "waits",
             "--by cause",
         ),
+        FindingKind::LightRanks { ranks, own_ns, peers_ns, .. } => says(
+            format!(
+                "The work is split unevenly: it takes {} on {}, against {} on the others, most of all in {cause}. So the mean \
+                 rank waits {cost}, and none is slow.",
+                time(*own_ns),
+                units::ranks(ranks),
+                time(*peers_ns)
+            ),
+            format!("Move some of the others' work to {}.", units::ranks(ranks)),
+            "profile",
+            "--per-rank",
+        ),
+        FindingKind::LongTask { longest_ns, usual_ns, .. } => says(
+            format!(
+                "One call of {cause} takes {}, where the mean one takes {}. The other workers run out of tasks and wait {cost} on \
+                 average, and no rank is to blame.",
+                time(*longest_ns),
+                time(*usual_ns)
+            ),
+            "Deal out the longest tasks first, or split them.",
+            "critical-path",
+            "",
+        ),
         FindingKind::PipelineBubble { waited_in, .. } => says(
             format!(
                 "The ranks work one after another, in {cause}, so each waits {cost} on average while the chain fills and drains, \
@@ -177,7 +200,7 @@ pub(super) fn write(
         FindingKind::InputBound if !summary.waits.idle_causes.is_empty() => of_devices.input_bound(),
         FindingKind::InputBound => says(
             format!("{everyone} {cost} fetching the next batch, most of all in {cause}."),
-            "Load batches ahead in other processes, as `DataLoader(num_workers=N)` does, or make loading one cheaper.",
+            "Load batches ahead in more processes, as `DataLoader(num_workers=N)` does, or make loading one cheaper.",
             "profile",
             "--tree",
         ),
@@ -219,16 +242,7 @@ pub(super) fn write(
         FindingKind::SlowLink(link) => {
             says(slow_link(link), "Check that link's cable, port and neighbours' traffic.", "comm", "")
         }
-        FindingKind::OutlierStep { step, usual_ns, .. } => says(
-            format!(
-                "Step {step} takes {}, where the usual step takes {}.",
-                time(usual_ns + finding.cost_ns),
-                time(*usual_ns)
-            ),
-            "Look for what runs only in that step, such as a checkpoint, a compilation or a garbage collection.",
-            "summary",
-            format!("--step {step}"),
-        ),
+        FindingKind::OutlierStep { step, usual_ns, .. } => wording.outlier_step(*step, *usual_ns),
         FindingKind::Hang(hang) => super::hangs::hang(places, finding, hang),
         FindingKind::Mismatch(mismatch) => super::hangs::mismatch(places, mismatch),
         FindingKind::DamagedTrace(kinds) => {
@@ -316,6 +330,30 @@ impl Wording<'_> {
         says(sentences.join(" "), advice, "waits", "--by cause")
     }
 
+    fn outlier_step(&self, step: u64, usual_ns: u64) -> Sentences {
+        let (whole, usual) = (time(usual_ns + self.finding.cost_ns), time(usual_ns));
+        let mut text = format!("Step {step} takes {whole}, where the usual step takes {usual}.");
+        let is_named = |cause: &&Cause| {
+            cause.path.last().is_some_and(|&id| self.places.definitions[id].role != Role::Step)
+        };
+        let advice = match self.finding.causes.first().filter(is_named) {
+            Some(cause) => {
+                let rank = cause.rank.filter(|_| self.rank_count > 1).map(|rank| format!(" on rank {rank}"));
+                text += &format!(
+                    " It has {} more in {}{}.",
+                    time(cause.cost_ns),
+                    self.cause(),
+                    rank.unwrap_or_default()
+                );
+                "If that recurs, do it less often, or on another thread while the training goes on."
+            }
+            None => {
+                "Look for what runs only in that step, such as a checkpoint, a compilation or a garbage collection."
+            }
+        };
+        says(text, advice, "summary", format!("--step {step}"))
+    }
+
     fn holding_up(&self, delays: &[Delay]) -> String {
         let sum = |part: fn(&Delay) -> u64| delays.iter().map(part).fold(0, u64::saturating_add);
         let others = self.rank_count.saturating_sub(self.finding.ranks.len() as u64);
@@ -360,7 +398,7 @@ impl Wording<'_> {
     fn surplus(&self, Excess { own_ns, peers_ns, .. }: Excess, whose: &str) -> String {
         let (cause, own, peers) = (self.cause(), time(own_ns), time(peers_ns));
         match units::share(own_ns, peers_ns) {
-            _ if peers_ns == 0 => format!("{own} in {cause}, where most ranks spend nothing"),
+            _ if peers_ns == 0 => format!("{own} in {cause}, where most others spend nothing"),
             ratio if ratio < 100.0 => {
                 format!("{} {whose} time in {cause}: {own} against {peers}", multiple(own_ns, peers_ns))
             }
