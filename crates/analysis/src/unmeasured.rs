@@ -103,8 +103,9 @@ pub(crate) fn unmeasured(
         true => {
             longest(RegionKind::Communication).map(|(region, time_ns)| Unmeasured::Calls { region, time_ns })
         }
-        false => (communicates || (definitions.has_peer_ranks && graph.plan.ranks.len() > 1))
-            .then_some(Unmeasured::Ranks),
+        false => (communicates
+            || (definitions.has_peer_ranks && graph.plan.ranks.len() > 1 && !graph.plan.has_shut_down()))
+        .then_some(Unmeasured::Ranks),
     };
     let between_threads =
         longest(RegionKind::Wait).map(|(region, time_ns)| Unmeasured::Threads { region, time_ns });

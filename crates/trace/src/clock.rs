@@ -38,6 +38,9 @@ impl Clock {
         if elapsed >= self.fast_limit {
             return self.ns_by_division(ticks);
         }
+        if self.fraction == [0; 2] {
+            return (elapsed * self.whole) as i64;
+        }
         // A 128-bit division would cost more than decoding the event.
         let scaled = |word: u64| u128::from(word) * u128::from(elapsed);
         let (high, low) = (scaled(self.fraction[0]), scaled(self.fraction[1]));

@@ -44,6 +44,8 @@ const TIME_GOES_BACKWARDS: ProblemKind = ProblemKind::minor(
 #[derive(Debug)]
 pub struct Sink<'a> {
     batch: Batch,
+    /// Room for the enters that wait for the next batch.
+    held: Vec<Event>,
     open: OpenRegions,
     now: i64,
     /// The last time that needs no change of phase.
@@ -80,6 +82,7 @@ impl<'a> Sink<'a> {
     ) -> Self {
         Self {
             batch: Batch::default(),
+            held: Vec::new(),
             open: OpenRegions::default(),
             now: i64::MIN,
             phase_end: window.start().saturating_sub(1),
@@ -353,10 +356,10 @@ impl<'a> Sink<'a> {
                     |event: &&Event| event.time == self.now && matches!(event.kind, EventKind::Enter(_));
                 let count =
                     self.batch.events.iter().rev().take(MAX_HELD_ENTERS).take_while(is_latest).count();
-                let held = self.batch.events.split_off(self.batch.events.len() - count);
+                self.held.extend(self.batch.events.drain(self.batch.events.len() - count..));
                 consume(&self.batch);
                 self.batch.clear();
-                return self.batch.events.extend(held);
+                return self.batch.events.append(&mut self.held);
             }
             Phase::Past { events, .. } => {
                 self.batch.truncate(events);

@@ -42,7 +42,7 @@ fn ranks_that_are_slower_in_every_region_are_said_to_be() {
         (0..20).map(|region| (format!("phase{region}"), length(region))).collect()
     });
     assert_eq!(fields(&found, &["kind", "ranks"]), json!([["late_rank", [2, 5]]]));
-    assert_says(&found, &["slower in many regions", "1.5x", "against 20.00 ms"]);
+    assert_says(&found, &["slower in several regions", "1.5x", "against 20.00 ms"]);
     assert_eq!(micros(&found, "gain_ns"), [10_010]);
 }
 
@@ -118,4 +118,32 @@ fn farm(last: u64) -> Value {
 fn a_farm_that_ends_with_one_long_task_names_it_and_no_rank() {
     assert_eq!(fields(&farm(2000), &["kind", "ranks", "region"]), json!([["long_task", [], "task"]]));
     assert_eq!(farm(400), json!([]));
+}
+
+#[test]
+fn a_slow_node_is_one_finding_whichever_of_its_regions_is_the_largest() {
+    for regions in [2, 3, 5] {
+        let found = faults_of(8, |rank, _| {
+            let length =
+                |region| if rank >= 4 { 1300 + 8 * u64::from(region == rank % regions) } else { 1000 };
+            (0..regions).map(|region| (format!("phase{region}"), length(region))).collect()
+        });
+        assert_eq!(fields(&found, &["kind", "ranks"]), json!([["late_rank", [4, 5, 6, 7]]]), "{regions}");
+        assert!(micros(&found, "gain_ns")[0].abs_diff(3000 * regions as i64) <= 100, "{found}");
+    }
+}
+
+#[test]
+fn a_rank_that_is_slow_and_fast_by_turns_is_late_although_its_total_is_usual() {
+    let found = faults_of(6, |rank, round| {
+        one("work", if rank == 3 { 100 + 800 * (round % 2) } else { 500 + u64::from(rank == round) })
+    });
+    assert_eq!(fields(&found, &["kind", "ranks", "region"]), json!([["late_rank", [3], "work"]]));
+}
+
+#[test]
+fn two_ranks_that_take_turns_are_not_late_together() {
+    let found =
+        faults_of(8, |rank, round| one("work", if rank == [1, 6][round as usize / 5] { 1000 } else { 500 }));
+    assert_eq!(fields(&found, &["kind", "region"]), json!([["moving_imbalance", "work"]]));
 }

@@ -115,6 +115,11 @@ impl Plan {
         seats.binary_search_by_key(&rank, |&seat| self.seats[seat as usize].parts.rank).is_ok()
     }
 
+    /// Whether ranks meet in shutting down, which shows that their tracer records communication.
+    pub(crate) fn has_shut_down(&self) -> bool {
+        self.series.iter().any(|series| series.group.is_none() && series.seats.len() > 1)
+    }
+
     pub(crate) fn member_count(&self, series: u32) -> usize {
         self.series[series as usize].seats.len()
     }

@@ -1,6 +1,7 @@
 //! What is wrong with a run. Each module judges one kind of evidence, and states its thresholds.
 
 mod balance;
+mod culprits;
 mod devices;
 mod evidence;
 mod feeding;

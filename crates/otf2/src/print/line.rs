@@ -46,14 +46,11 @@ impl Line<'_> {
     }
 
     /// Adds `number` so that it ends in the column `end` of the line that starts at `start`.
-    #[inline(always)]
     pub(super) fn number_ending_at(&mut self, start: usize, end: usize, number: u64) {
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(number);
         let blanks_end = (start + end - digits.len()).max(self.out.len() + 1);
-        // More blanks than any gap needs are quicker to write than the right number.
-        self.out.extend_from_slice(&[b' '; 48]);
-        self.out.truncate(blanks_end);
+        self.out.resize(blanks_end, b' ');
         self.text(digits);
     }
 

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 
 use super::Line;
+use super::digits::{MAX_DIGITS, write_right_aligned};
 use super::line::push_escaped;
 use super::names::Names;
 use super::show::Show;
@@ -309,10 +310,20 @@ impl Listing<'_> {
     ) -> Result<()> {
         let start = self.block.len();
         let mut line = self.line(location);
-        line.out.extend_from_slice(name);
-        line.number_ending_at(start, LOCATION_END, location.0);
-        line.number_ending_at(start, TIME_END, time.wrapping_sub(line.time_offset));
-        line.text("  ");
+        let time = time.wrapping_sub(line.time_offset);
+        if name.len() + MAX_DIGITS < LOCATION_END {
+            line.out.extend_from_slice(&[b' '; TIME_END + 2]);
+            let head = &mut line.out[start..][..TIME_END];
+            head[..name.len()].copy_from_slice(name);
+            for (end, number) in [(LOCATION_END, location.0), (TIME_END, time)] {
+                head[..end].last_chunk_mut().into_iter().for_each(|field| write_right_aligned(field, number));
+            }
+        } else {
+            line.out.extend_from_slice(name);
+            line.number_ending_at(start, LOCATION_END, location.0);
+            line.number_ending_at(start, TIME_END, time);
+            line.text("  ");
+        }
         fields(&mut line);
         if !attributes.is_empty() {
             line.display(format_args!("\n{:TIME_END$}  ADDITIONAL ATTRIBUTES: ", ""));

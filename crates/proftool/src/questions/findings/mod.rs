@@ -132,7 +132,7 @@ pub(super) fn word(
                 time(gain_ns)
             ),
         };
-        let joint_ns = finding.joint_gain_ns.filter(|&ns| ns > gain_ns);
+        let joint_ns = finding.joint_gain_ns.filter(|&ns| ns > gain_ns + finding.cost_ns / 10);
         text.extend(joint_ns.map(|ns| format!(" Fixing all the slow ranks would win {}.", time(ns))));
     }
     let blames_lost_ranks = finding.ranks.iter().any(|rank| definitions.call_log.lost.contains(rank));

@@ -300,7 +300,7 @@ impl Wording<'_> {
         match (excess, self.finding.causes.first()) {
             (Some(excess), _) => sentences.push(self.excess(excess, "the others'")),
             _ if let Some(Slowness { own_ns, peers_ns, .. }) = slowness => sentences.push(format!(
-                "{} slower in many regions, and takes {} the others' time for its work as a whole: {} against {}.",
+                "{} slower in several regions, and takes {} the others' time for its work as a whole: {} against {}.",
                 if self.is_several() { "Each is" } else { "It is" },
                 multiple(own_ns, peers_ns),
                 time(own_ns),
@@ -419,10 +419,11 @@ impl Wording<'_> {
                 .into();
         };
         let path = self.finding.causes.first().map_or(&[][..], |cause| &cause.path);
-        let is_input = path.iter().any(|&region| self.places.definitions[region].role == Role::Input);
+        let is_in = |role| path.iter().any(|&region| self.places.definitions[region].role == role);
         match excess.peers_ns {
-            _ if is_input => "Find out why its data loads more slowly, or load batches ahead in other processes.".into(),
+            _ if is_in(Role::Input) => "Find out why its data loads more slowly, or load batches ahead in other processes.".into(),
             0 => "Share that work among the ranks, or let the others go on while it runs.".into(),
+            _ if is_in(Role::Io) => "Spread the reading and writing evenly or, if it is even, check the way from that node to the file system.".into(),
             _ if is_whole_nodes && self.is_several() => "These are all the ranks of their node, so run on another, and check that one's clock speed and load.".into(),
             _ => format!("Give {} less of that work or, if the work is equal, check the hardware and what else runs there.", if self.is_several() { "them" } else { "it" }),
         }
