@@ -3,9 +3,28 @@
 use std::fmt::Display;
 use std::io::Write;
 
+use super::digits::{MAX_DIGITS, write_right_aligned};
 use super::names::Names;
 use super::show::Show;
-use crate::LocationRef;
+use crate::{Attribute, LocationRef};
+
+/// The columns in which an event's location and time end.
+const LOCATION_END: usize = 48;
+const TIME_END: usize = 69;
+
+/// What all lines of a listing share.
+#[derive(Clone, Copy)]
+pub(super) struct Style<'a> {
+    pub(super) names: &'a Names,
+    pub(super) time_offset: u64,
+}
+
+impl<'a> Style<'a> {
+    /// Starts a line at the end of `out`.
+    pub(super) fn line(self, out: &'a mut Vec<u8>, location: LocationRef) -> Line<'a> {
+        Line { out, names: self.names, location, time_offset: self.time_offset, is_empty: true }
+    }
+}
 
 pub(crate) struct Line<'a> {
     pub(super) out: &'a mut Vec<u8>,
@@ -17,6 +36,44 @@ pub(crate) struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// Adds the whole line of an event or a snapshot record.
+    #[inline(always)]
+    pub(super) fn timed(
+        mut self,
+        name: &[u8],
+        time: u64,
+        attributes: &[Attribute],
+        fields: impl FnOnce(&mut Line<'_>),
+    ) {
+        let (start, location) = (self.out.len(), self.location);
+        let time = time.wrapping_sub(self.time_offset);
+        if name.len() + MAX_DIGITS < LOCATION_END {
+            self.out.extend_from_slice(&[b' '; TIME_END + 2]);
+            let head = &mut self.out[start..][..TIME_END];
+            head[..name.len()].copy_from_slice(name);
+            for (end, number) in [(LOCATION_END, location.0), (TIME_END, time)] {
+                head[..end].last_chunk_mut().into_iter().for_each(|field| write_right_aligned(field, number));
+            }
+        } else {
+            self.out.extend_from_slice(name);
+            self.number_ending_at(start, LOCATION_END, location.0);
+            self.number_ending_at(start, TIME_END, time);
+            self.text("  ");
+        }
+        fields(&mut self);
+        if !attributes.is_empty() {
+            self.display(format_args!("\n{:TIME_END$}  ADDITIONAL ATTRIBUTES: ", ""));
+            self.list(attributes, |line, (id, value)| {
+                line.text("(");
+                id.show(line);
+                line.display(format_args!("; {}; ", value.value_type()));
+                value.show(line);
+                line.text(")");
+            });
+        }
+        self.out.push(b'\n');
+    }
+
     /// Adds `caption: value`, or the value alone if the caption is empty.
     #[inline(always)]
     pub(crate) fn field(&mut self, caption: &str, value: &impl Show) {

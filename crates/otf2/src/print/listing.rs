@@ -1,30 +1,25 @@
 //! The sections of a listing.
 
 use std::collections::BTreeSet;
-use std::hint::select_unpredictable;
 use std::io::Write;
 use std::ops::RangeInclusive;
 
 use super::Line;
-use super::digits::{MAX_DIGITS, write_right_aligned};
-use super::line::push_escaped;
+use super::batch::{Batch, Next};
+use super::line::{Style, push_escaped};
 use super::names::Names;
-use super::show::Show;
 use crate::local::LocalDefinition;
 use crate::read::stream::Access;
 use crate::read::tournament::Tournament;
 use crate::record::Record;
 use crate::{
-    Anchor, Archive, Attribute, Definition, Error, Event, LocationRef, Result, Snapshot, SnapshotRecord,
-    Snapshots, Text,
+    Anchor, Archive, Definition, Error, LocationRef, Result, Snapshot, SnapshotRecord, Snapshots, Text,
 };
 
 /// Output is handed on in pieces of about this size.
 const BLOCK_SIZE: usize = 64 << 10;
 const WIDTH: usize = 80;
-/// The columns in which an event's location and time, and a definition's id, end.
-const LOCATION_END: usize = 48;
-const TIME_END: usize = 69;
+/// The column in which a definition's id ends.
 const ID_END: usize = 40;
 
 /// What [`Archive::print`] lists. The default is events alone, as `otf2-print` without flags.
@@ -67,6 +62,12 @@ impl Default for PrintOptions {
             time: 0..=u64::MAX,
             relative_times: false,
         }
+    }
+}
+
+impl PrintOptions {
+    pub(super) fn lists(&self, time: u64) -> bool {
+        !self.silent && self.time.contains(&time)
     }
 }
 
@@ -135,7 +136,7 @@ impl Archive {
             listing.events(&locations)?;
             listing.snapshots(&locations)?;
         }
-        listing.flush()
+        listing.out.write_all(&listing.block).map_err(Error::Output)
     }
 }
 
@@ -209,27 +210,24 @@ impl Listing<'_> {
         let clock = self.names.definitions.clock().filter(|_| self.options.relative_times);
         self.time_offset = clock.map_or(0, |clock| clock.global_offset);
         self.timed_heading("Event");
-        let mut events = self.archive.merged_events(locations.iter().copied());
+        // On the heap, away from the cache lines that the writing thread changes.
+        let mut events = Box::new(self.archive.merged_events(locations.iter().copied()));
+        let (options, style) = (self.options, Style { names: &self.names, time_offset: self.time_offset });
+        let (mut ready, mut coming, mut next) = (Batch::default(), Batch::default(), Next::More);
         loop {
-            match events.next_event() {
-                Ok(Some(ref record)) if self.is_listed(record.time) => {
-                    let (event, location, time) = (&record.event, record.location, record.time);
-                    // A processor cannot predict which of the two comes, so they take one path.
-                    if let Event::Enter { region } | Event::Leave { region } = *event {
-                        let is_enter = matches!(event, Event::Enter { .. });
-                        let name = *select_unpredictable(is_enter, b"ENTER", b"LEAVE");
-                        self.timed(&name, location, time, record.attributes, |line| {
-                            line.field("Region", &region)
-                        })?;
-                    } else {
-                        let name = event.name().as_bytes();
-                        self.timed(name, location, time, record.attributes, |line| event.show_fields(line))?;
-                    }
+            let after_ready = std::mem::replace(&mut next, Next::End);
+            rayon::in_place_scope(|scope| {
+                if !matches!(after_ready, Next::End) {
+                    scope.spawn(|_| next = coming.fill(&mut events, options, style));
                 }
-                Ok(Some(_)) => {}
-                Ok(None) => return Ok(()),
-                Err(error) => (self.on_damage)(error),
+                ready.list(style, &mut self.block, |block| write_when_full(block, self.out))
+            })?;
+            match after_ready {
+                Next::More => {}
+                Next::Damage(error) => (self.on_damage)(error),
+                Next::End => return Ok(()),
             }
+            std::mem::swap(&mut ready, &mut coming);
         }
     }
 
@@ -274,68 +272,20 @@ impl Listing<'_> {
             Snapshot::End { .. } => ("SNAPSHOT_END", time),
             Snapshot::Unknown { .. } => ("UNKNOWN", time),
         };
-        if !self.is_listed(time) {
+        if !self.options.lists(time) {
             return Ok(());
         }
-        self.timed(name.as_bytes(), location, time, attributes, |line| match snapshot {
+        self.line(location).timed(name.as_bytes(), time, attributes, |line| match snapshot {
             Snapshot::Start { records } => line.field("# Events", &records),
             Snapshot::Pending { event, .. } => event.show_fields(line),
             Snapshot::End { resume_at } => line.field("Cont. Read Position", &resume_at),
             Snapshot::Unknown { .. } => {}
-        })
-    }
-
-    fn is_listed(&self, time: u64) -> bool {
-        !self.options.silent && self.options.time.contains(&time)
+        });
+        write_when_full(&mut self.block, self.out)
     }
 
     fn line(&mut self, location: LocationRef) -> Line<'_> {
-        Line {
-            out: &mut self.block,
-            names: &self.names,
-            location,
-            time_offset: self.time_offset,
-            is_empty: true,
-        }
-    }
-
-    #[inline(always)]
-    fn timed(
-        &mut self,
-        name: &[u8],
-        location: LocationRef,
-        time: u64,
-        attributes: &[Attribute],
-        fields: impl FnOnce(&mut Line<'_>),
-    ) -> Result<()> {
-        let start = self.block.len();
-        let mut line = self.line(location);
-        let time = time.wrapping_sub(line.time_offset);
-        if name.len() + MAX_DIGITS < LOCATION_END {
-            line.out.extend_from_slice(&[b' '; TIME_END + 2]);
-            let head = &mut line.out[start..][..TIME_END];
-            head[..name.len()].copy_from_slice(name);
-            for (end, number) in [(LOCATION_END, location.0), (TIME_END, time)] {
-                head[..end].last_chunk_mut().into_iter().for_each(|field| write_right_aligned(field, number));
-            }
-        } else {
-            line.out.extend_from_slice(name);
-            line.number_ending_at(start, LOCATION_END, location.0);
-            line.number_ending_at(start, TIME_END, time);
-            line.text("  ");
-        }
-        fields(&mut line);
-        if !attributes.is_empty() {
-            line.display(format_args!("\n{:TIME_END$}  ADDITIONAL ATTRIBUTES: ", ""));
-            line.list(attributes, |line, (id, value)| {
-                line.text("(");
-                id.show(line);
-                line.display(format_args!("; {}; ", value.value_type()));
-                value.show(line);
-                line.text(")");
-            });
-        }
-        self.end_line()
+        Style { names: &self.names, time_offset: self.time_offset }.line(&mut self.block, location)
     }
 
     fn record(&mut self, record: &impl Record, id: Option<u64>) -> Result<()> {
@@ -350,7 +300,8 @@ impl Listing<'_> {
         }
         line.text("  ");
         record.show_fields(&mut line);
-        self.end_line()
+        line.text("\n");
+        write_when_full(&mut self.block, self.out)
     }
 
     fn definition_heading(&mut self, title: &str, id: &str) {
@@ -370,19 +321,16 @@ impl Listing<'_> {
         }
     }
 
-    #[inline]
-    fn end_line(&mut self) -> Result<()> {
-        self.block.push(b'\n');
-        if self.block.len() >= BLOCK_SIZE { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.out.write_all(&self.block).map_err(Error::Output)?;
-        self.block.clear();
-        Ok(())
-    }
-
     fn survive<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(&mut self.on_damage).ok()
     }
+}
+
+#[inline(always)]
+fn write_when_full(block: &mut Vec<u8>, out: &mut dyn Write) -> Result<()> {
+    if block.len() >= BLOCK_SIZE {
+        out.write_all(block).map_err(Error::Output)?;
+        block.clear();
+    }
+    Ok(())
 }

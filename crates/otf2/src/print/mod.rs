@@ -1,5 +1,6 @@
 //! Lists an archive in the words of `otf2-print`.
 
+mod batch;
 mod digits;
 pub(crate) mod forms;
 mod line;

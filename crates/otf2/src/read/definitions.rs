@@ -108,6 +108,7 @@ impl Definitions {
         self.class(self.instance(id).map_or(id, |instance| instance.class))
     }
 
+    #[inline(always)]
     fn get(&self, key: Key) -> Option<&Definition> {
         self.index.get(&key).map(|&position| &self.all[position])
     }
