@@ -17,13 +17,14 @@ impl OpenRegions {
     #[inline(always)]
     pub(crate) fn step(&mut self, is_enter: bool, region: RegionId) -> bool {
         let depth = self.depth;
-        let Some([top, above]) = self.slots.get_mut(depth..).and_then(<[_]>::first_chunk_mut) else {
+        let Some(top_and_above) = self.slots.get_mut(depth..).and_then(<[_]>::first_chunk_mut::<2>) else {
             return self.grow_and_step(is_enter, region);
         };
-        if (top.0 ^ region.0) & u32::from(is_enter).wrapping_sub(1) != 0 {
+        // An enter is compared with itself. Of any plainer test, the compiler makes a branch on `is_enter`.
+        top_and_above[1] = region;
+        if top_and_above[usize::from(is_enter)] != region {
             return false;
         }
-        *above = region;
         self.depth = depth + 2 * usize::from(is_enter) - 1;
         true
     }

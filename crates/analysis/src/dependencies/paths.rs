@@ -150,7 +150,8 @@ impl<'a> OpenPaths<'a> {
     pub(super) fn step(&mut self, is_enter: bool, region: RegionId) {
         let caller = self.known.notes[self.innermost().index()].anchor;
         let [latest_caller, mut path] = self.known.latest[region.index()];
-        if (latest_caller.index() ^ caller.index()) * usize::from(is_enter) != 0 {
+        // If the compiler could see what the factor is, it would make the branch after all.
+        if (latest_caller.index() ^ caller.index()) * std::hint::black_box(usize::from(is_enter)) != 0 {
             path = self.look_up(caller, region);
         }
         self.stack[self.depth + 1] = path;
