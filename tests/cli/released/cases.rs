@@ -22,11 +22,18 @@ const TRACES: &[&str] = &[
     "made/counted",
     "made/links",
     "made/kineto/rank0.json",
+    "made/training-2-300",
+    "chrome/ddp-slow-loader",
+    "chrome/tensorflow.json",
 ];
+const TRAINING: &[&str] = &["made/training-2-300"];
 const TRACE_PAIRS: &[&str] = &[
     "otf2/planted-imbalance otf2/eztrace-planted-skewed",
     "otf2/eztrace-halo otf2/eztrace-planted-skewed",
     "chrome/kineto.json made/kineto",
+    "made/training-2-0 made/training-2-300",
+    "made/training-2-0 made/training-4-0",
+    "chrome/ddp-healthy chrome/ddp-slow-loader",
 ];
 const DUMPS: &[&str] = &[
     "made/unclamped",
@@ -35,6 +42,7 @@ const DUMPS: &[&str] = &[
     "made/integers.npy",
     "dumps/msprobe",
     "dumps/float16_special.npy",
+    "dumps/recording-1",
 ];
 const DUMP_PAIRS: &[&str] = &[
     "made/clamped made/unclamped",
@@ -42,25 +50,46 @@ const DUMP_PAIRS: &[&str] = &[
     "made/clamped made/hidden",
     "made/clamped made/cut",
     "dumps/msprobe dumps/msprobe",
+    "dumps/recording-1 dumps/recording-1",
 ];
 
 /// Each command, with the rest of each of its lines. The listings name these commands, so none may be removed.
 const CASES: &[(&str, &[&str])] = &[
     ("summary", TRACES),
+    ("summary", &["flight_recorder/stuck"]),
     ("info", TRACES),
     ("profile", TRACES),
     ("profile --tree", TRACES),
     ("profile --per-rank", TRACES),
     ("profile --kernels", TRACES),
+    ("profile --by module", TRAINING),
+    ("profile --by shape", TRAINING),
+    ("profile --by class", TRAINING),
+    ("profile --by sync", &["made/training-2-300", "chrome/kineto.json"]),
+    ("profile --by annotation", TRAINING),
+    ("memory", TRAINING),
     ("breakdown", TRACES),
     ("breakdown --per-step", TRACES),
     ("waits", TRACES),
     ("waits --by region", TRACES),
     ("waits --by step", TRACES),
+    ("waits --by path", TRACES),
+    ("waits --by cause", TRACES),
     ("comm", TRACES),
     ("comm --table sizes", TRACES),
     ("comm --table collectives", TRACES),
+    ("comm --table bandwidths", TRACES),
     ("critical-path", TRACES),
+    ("critical-path --by region", TRACES),
+    (
+        "what-if",
+        &[
+            "otf2/planted-imbalance --region compute --factor 0.5 --on 2",
+            "made/training-2-300 --balance",
+            "otf2/eztrace-halo --ideal-network",
+        ],
+    ),
+    ("scaling", &["made/training-2-0 made/training-4-0", "made/counted otf2/planted-imbalance --weak"]),
     ("check", TRACES),
     ("diff --fail-above 1%", TRACE_PAIRS),
     (

@@ -18,6 +18,9 @@ pub(super) fn make() -> TempDir {
     fs::create_dir(&made).unwrap();
     runs::kineto(&made);
     runs::ascend(&made);
+    for (ranks, extra_us) in [(2, 0), (2, 300), (4, 0)] {
+        runs::training(&made, ranks, extra_us);
+    }
     counted_archive(&made.join("counted"));
     ranks_with_a_slow_link(&made.join("links"));
     copy_tree(&data("ascend/aicpu-slices/two-stamp"), &made.join("cut-log"));
