@@ -209,6 +209,16 @@ fn a_full_temporary_folder_is_blamed_and_not_the_database() {
 }
 
 #[test]
+fn steps_count_against_a_given_budget() {
+    let span = |at| format!(r#"{{"ph": "X", "name": "step", "pid": 1, "tid": 1, "ts": {at}, "dur": 1}}"#);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace.json");
+    fs::write(&path, format!("[{}]", Vec::from_iter((0..220_000).map(span)).join(","))).unwrap();
+    let error = capped(&["waits", "--memory=8M", "--step-region=step"], &path).error();
+    assert_contains(&error, &["220000 steps of all ranks", "allow at least"]);
+}
+
+#[test]
 fn tables_that_do_not_fit_a_given_budget_are_refused_with_one_that_does() {
     let span = |at| format!(r#"{{"ph": "X", "name": "n{at}", "pid": 1, "tid": 1, "ts": {at}, "dur": 1}}"#);
     let folder = tempfile::tempdir().unwrap();

@@ -1,6 +1,6 @@
 //! Which training step a moment belongs to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use proftool_trace::Definitions;
@@ -32,6 +32,12 @@ impl Steps {
     pub(crate) fn of(&self, rank: u32) -> &[StepSpan] {
         self.0.get(&Some(rank)).or(self.0.get(&None)).map_or(&[], Vec::as_slice)
     }
+}
+
+/// A step that holds for all ranks counts once for each.
+pub(crate) fn count_on_all_ranks(definitions: &Definitions) -> usize {
+    let rank_count = BTreeSet::from_iter(definitions.locations().iter().filter_map(|at| at.rank)).len();
+    definitions.steps.iter().map(|step| if step.rank.is_some() { 1 } else { rank_count }).sum()
 }
 
 #[inline]

@@ -9,6 +9,7 @@ use proftool_trace::{
 
 use crate::column::Shelf;
 use crate::dependencies::{Callers, Graph, RecordPass};
+use crate::steps;
 use crate::window::Windows;
 
 const MANY_CALL_PATHS: ProblemKind = ProblemKind::note(
@@ -21,6 +22,7 @@ const MANY_CALL_PATHS: ProblemKind = ProblemKind::note(
 const BYTES_PER_NAME: u64 = 1400;
 const BYTES_PER_LOCATION: u64 = 5000;
 const BYTES_PER_PATH: u64 = 350;
+const BYTES_PER_STEP: u64 = 500;
 
 /// The dependencies of a whole trace, and the part of it that is asked about.
 pub(crate) struct Study<'a> {
@@ -82,6 +84,11 @@ pub(crate) fn study_of<P: Pass, T>(
     selection.resolve(source.definitions())?;
     spill.count_table(source.definitions().regions().len(), "names", BYTES_PER_NAME)?;
     spill.count_table(source.definitions().locations().len(), "locations", BYTES_PER_LOCATION)?;
+    spill.count_table(
+        steps::count_on_all_ranks(source.definitions()),
+        "steps of all ranks",
+        BYTES_PER_STEP,
+    )?;
     let is_everything = *selection == everything;
     let (first_pass, second_pass) = if is_everything { (Some(pass), None) } else { (None, Some(pass)) };
     let mut recorder = RecordPass::new(source.definitions(), &shelf, Callers::All);

@@ -26,9 +26,8 @@ pub(super) struct Record {
 
 /// The records of a folder, and its tensor files that are not named as MindSpore names them.
 pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>, Vec<Loose>) {
-    let path = folder.path.join(MAPPING_FILE);
-    let mapping = folder
-        .has(MAPPING_FILE)
+    let (path, has_mapping) = (folder.path.join(MAPPING_FILE), folder.has(MAPPING_FILE));
+    let mapping = has_mapping
         .then(|| read_text(&path).map_err(|error| problems.push(Problem::metadata(&path, error))).ok());
     let mapping = mapping.flatten().unwrap_or_default();
     let long_names: FxHashMap<_, _> = lines(&mapping).filter_map(short_and_long_name).collect();
@@ -47,7 +46,7 @@ pub(super) fn read(folder: &Folder, problems: &mut Vec<Problem>) -> (Vec<Record>
     }
     // Outside a dump, a long name need not be an operator's, and a number is a name like any other.
     let is_lost = |(name, path): &&Loose| match records.is_empty() {
-        true => folder.has(MAPPING_FILE) && is_number(name.as_ref()),
+        true => has_mapping && is_number(name.as_ref()),
         false => is_number(path),
     };
     if let count @ 1.. = loose.iter().filter(is_lost).count() {
