@@ -131,7 +131,7 @@ fn the_critical_path_runs_through_the_fault() {
 
 #[test]
 fn gains_are_what_the_real_fixes_won() {
-    // In `halo`, the slow rank hides 90 ms of noise on the others, which the run with the fix happened not to have.
+    // In `halo`, the slow rank hides noise on the others, which the run with the fix happened not to have.
     for (case, truth, tolerance) in [("halo", 1.21, 0.08), ("two-phases", 1.08, 0.05), ("moving", 1.44, 0.05)]
     {
         assert_near(
@@ -150,7 +150,10 @@ fn gains_are_what_the_real_fixes_won() {
         "--format=json"
     )
     .json();
-    assert_near(seconds(&halo["base_ns"]) - seconds(&halo["predicted_ns"]), 1.21, 0.08, "what-if");
+    let gain = seconds(&halo["base_ns"]) - seconds(&halo["predicted_ns"]);
+    assert_near(gain, 1.21, 0.08, "what-if");
+    // Worked out from the recorded durations, noise included: a round ends when a rank and both neighbours are done.
+    assert_near(gain, 1.134, 0.02, "what-if, against the recorded durations");
 }
 
 #[test]
