@@ -302,26 +302,27 @@ impl<'a> Judge<'a> {
 
     /// A rank that is late in some rounds and waits in others, and that nearly all the unexplained waiting begins with.
     fn erratic(&self, known: &[Culprit]) -> Vec<Culprit> {
+        let has_all_ranks = self.evidence.ranks().count() == self.charges.len();
+        if !has_all_ranks || self.evidence.workload.has_servers {
+            return Vec::new();
+        }
         let mut rest_ns = self.stage_fault_ns.clone();
         for culprit in known {
             *rest_ns.entry(self.evidence.stage(culprit.rank)).or_default() -= culprit.fault_ns;
         }
         let is_erratic = |&rank: &RankIndex| {
             let wall = self.evidence.blame.rank_walls[rank as usize];
+            let rest_of_stage_ns = rest_ns.get(&self.evidence.stage(rank));
             self.evidence.is_material(wall.ns as u64, MIN_ERRATIC_COST)
                 && wall.times() >= MIN_TIMES
-                && rest_ns.get(&self.evidence.stage(rank)).is_some_and(|ns| self.fault_ns(rank) > MIN_SHARE_OF_REST * ns)
+                && rest_of_stage_ns.is_some_and(|ns| self.fault_ns(rank) > MIN_SHARE_OF_REST * ns)
                 // Of two ranks, one is the later in every round.
                 && self.peers.class(rank).is_some_and(|class| class.size > 2)
                 && !self.is_head_of_chain(rank)
                 && known.iter().all(|culprit| culprit.rank != rank)
         };
-        let has_all_ranks = self.evidence.ranks().count() == self.charges.len();
-        let ranks = self.evidence.ranks().filter(|_| has_all_ranks && !self.evidence.workload.has_servers);
-        ranks
-            .filter(is_erratic)
-            .filter_map(|rank| Some(Culprit { is_erratic: true, ..self.by_its_delays(rank)? }))
-            .collect()
+        let ranks = self.evidence.ranks().filter(is_erratic);
+        ranks.filter_map(|rank| Some(Culprit { is_erratic: true, ..self.by_its_delays(rank)? })).collect()
     }
 
     /// Ranks that are slow too, but hide behind a slower one: they do more than their peers, and wait that much less.
@@ -331,8 +332,7 @@ impl<'a> Judge<'a> {
         for culprit in known {
             // A rank with work of its own kind may deal out the others' work, so that their totals differ by chance.
             if culprit.surpluses.first().is_some_and(|surplus| surplus.usual_ns > 0) {
-                *explained_ns.entry(self.evidence.stage(culprit.rank)).or_default() +=
-                    self.fault_ns(culprit.rank);
+                *explained_ns.entry(self.evidence.stage(culprit.rank)).or_default() += culprit.fault_ns;
             }
             is_known[culprit.rank as usize] = true;
         }
